@@ -1,0 +1,44 @@
+"""The package's exception and warning, and help with wording them."""
+
+import difflib
+import warnings
+from collections.abc import Collection, Iterable
+from typing import Any
+
+
+class InputError(ValueError):
+    """The input cannot give a right answer. The message names the input, the cause and the mend."""
+
+
+class DataWarning(UserWarning):
+    """Part of the input was left out or mended; the result is right for the rest."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, DataWarning, stacklevel=3)
+
+
+def some(items: Iterable[Any], limit: int = 5) -> str:
+    """The first few items, quoted, for a message."""
+    items = list(items)
+    shown = ", ".join(repr(str(item)[:60]) for item in items[:limit]) or "none"
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit} more"
+
+
+def not_found(name: Any, what: str, known: Iterable[Any]) -> InputError:
+    """The error for a name that is not among the known ones, the closest first."""
+    known = [str(item) for item in known]
+    close = difflib.get_close_matches(str(name), known[:2000], n=3)
+    listed = close + [item for item in known if item not in close]
+    return InputError(f"There is no {what} {name!r}. Choose from: {some(listed, 12)}.")
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    if value not in choices:
+        raise InputError(f"{name}={value!r} is not known. Choose from: {some(choices, 12)}.")
+
+
+def check_range(name: str, value: float, low: float, high: float = float("inf")) -> None:
+    if not low <= value <= high:
+        bounds = f"at least {low:g}" if high == float("inf") else f"between {low:g} and {high:g}"
+        raise InputError(f"{name} must be {bounds}, not {value!r}.")

@@ -1,0 +1,145 @@
+"""The views of an expression matrix that tools ask for. No tool reads ``X`` itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from anndata import AnnData
+from scipy import sparse
+
+from . import scale as scales
+from .blocks import check_size, dense, is_dask, map_blocks
+from .errors import InputError
+from .inference import HOW, UNKNOWN_LOG, to_linear
+from .types import Array
+
+# "log" takes a logarithm of unknown base as given; "log2" insists on knowing the base.
+View = Literal["log", "log2", "linear", "counts"]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Which columns make each wanted gene: ``source[i]`` belongs to gene ``target[i]``."""
+
+    source: Array
+    target: Array
+
+    @classmethod
+    def of(cls, source: Array) -> "Columns":
+        return cls(np.asarray(source), np.arange(len(source)))
+
+    @property
+    def size(self) -> int:
+        return int(self.target.max(initial=-1)) + 1
+
+    def merge(self, values: Array, *, add: bool) -> Array:
+        """Sum or average the columns of each gene; ``values`` holds the ``source`` columns."""
+        if np.array_equal(self.target, np.arange(len(self.target))):
+            return values
+        weights = np.ones(len(self.target)) if add else 1 / np.bincount(self.target)[self.target]
+        return np.ascontiguousarray(values @ sparse.csr_array((weights, (np.arange(len(self.target)), self.target))))
+
+
+def is_additive(record: scales.Scale) -> bool:
+    """Reads of one gene add up; probes of one gene are averaged."""
+    return record.scale == "counts" or (record.unit in ("cpm", "tpm", "fpkm") and record.scale != UNKNOWN_LOG)
+
+
+class Expression:
+    """One layer of an AnnData, with its scale resolved."""
+
+    def __init__(self, adata: AnnData, layer: str | None = None) -> None:
+        self.layer = layer
+        self.matrix = scales.get_matrix(adata, layer)
+        self.record = scales.resolve(adata, layer)
+        self.scale, self.unit = self.record.scale, self.record.unit
+
+    def values(self, view: View, columns: Columns | None = None, rows: Array | None = None) -> Array:
+        """The view as one dense samples × genes array. Empty samples are missing throughout."""
+        keep = np.ones(self.matrix.shape[0], dtype=bool) if rows is None else rows
+        width = self.matrix.shape[1] if columns is None else columns.size
+        check_size(int(keep.sum()), width)
+        self.require(view)
+        out = np.empty((int(keep.sum()), width))
+        position = np.concatenate(([0], np.cumsum(keep)))
+        if is_dask(self.matrix):
+            return np.concatenate(self._blocks(partial(_select, keep), view, columns))
+
+        def fill(values: Array, span: slice) -> None:
+            out[position[span.start] : position[span.stop]] = values if rows is None else values[keep[span]]
+
+        self._blocks(fill, view, columns)
+        return out
+
+    def map(self, func: Callable[[Array], Array], view: View, columns: Columns | None, description: str) -> Array:
+        """Apply a per-sample function to the view, block by block, and stack the results."""
+        self.require(view)
+        return np.concatenate(self._blocks(partial(_apply, func), view, columns, description))
+
+    def require(self, view: View) -> None:
+        where, record = scales.describe(self.layer), self.record
+        if view == "counts" and self.scale != "counts":
+            raise InputError(
+                f"This step needs raw counts, but {where.lower()} is {self.scale}. Pass a layer of counts."
+            )
+        if view in ("log2", "linear") and self.scale == UNKNOWN_LOG:
+            raise InputError(f"{where} looks logarithmic ({record.reason}), and this step must know the base. {HOW}")
+        centred = (
+            self.scale == "log2" and len(record.totals) >= 5 and np.mean((record.low < 0) & (record.high > 0)) > 0.9
+        )
+        if view == "linear" and (self.scale == "logratio" or centred):
+            raise InputError(
+                f"{where} holds log ratios or centred values (logratio), which no longer say how much of "
+                "each gene there is. "
+                "This step needs counts, TPM, FPKM or intensities."
+            )
+
+    def _blocks(
+        self, func: Callable[[Array, slice], Any], view: View, columns: Columns | None, description: str = "Reading"
+    ) -> list[Any]:
+        work = partial(_convert, self.record, view, columns, func)
+        return map_blocks(self.matrix, work, width=len(columns.source) if columns else None, description=description)
+
+
+def _apply(func: Callable[[Array], Array], values: Array, _: slice) -> Array:
+    return func(values)
+
+
+def _select(keep: Array, values: Array, rows: slice) -> Array:
+    return values[keep[rows]]
+
+
+def _convert(
+    record: scales.Scale,
+    view: View,
+    columns: Columns | None,
+    func: Callable[[Array, slice], Any],
+    block: Any,
+    rows: slice,
+) -> Any:
+    values, scale = dense(block, columns.source if columns else None), record.scale
+    library = record.library[rows]
+    rescale = view != "counts" and not np.isnan(library).all()
+    add = is_additive(record)
+    repeated = columns is not None and columns.size < len(columns.source)
+    if columns and not add:
+        values = columns.merge(values, add=False)
+    if view == "linear" or rescale or (add and repeated):
+        values = to_linear(values, scale)
+        scale = "linear" if scale != "log2" or view == "linear" else "exp2"
+    if columns and add:
+        values = columns.merge(values, add=True)
+    if rescale:
+        values /= np.where(library > 0, library, np.nan)[:, None]
+        values *= 1e6
+    if view in ("log", "log2"):
+        if scale in ("linear", "exp2"):
+            values += scale == "linear"
+            np.log2(values, out=values)
+        elif scale == "log1p":
+            values /= np.log(2)
+    if record.n_genes >= 10:  # among fewer genes, all zeros can be a measurement
+        values[record.totals[rows] == 0] = np.nan
+    return func(values, rows)

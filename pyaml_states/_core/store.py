@@ -1,0 +1,165 @@
+"""Writing a tool's results into an AnnData, whole or not at all, and finding them again."""
+
+import sys
+import warnings
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData, ImplicitModificationWarning
+
+from .._version import __version__
+from .errors import InputError, some
+from .labels import storable, storable_names
+
+FORMAT_VERSION = 1
+PACKAGE_KEY = "pyaml_states"
+SLOTS = ("obs", "var", "obsm", "varm")
+
+
+def check_version(adata: AnnData) -> None:
+    found = int(adata.uns.get(PACKAGE_KEY, {}).get("format_version", FORMAT_VERSION))
+    if found > FORMAT_VERSION:
+        raise InputError(
+            f"These results are in format version {found}, from a newer pyaml_states; this one ({__version__}) reads "
+            f"up to version {FORMAT_VERSION}. Upgrade pyaml_states."
+        )
+
+
+def note(adata: AnnData, **facts: Any) -> None:
+    """Record facts about the cohort as a whole, such as which column names the patient."""
+    adata.uns[PACKAGE_KEY] = {**adata.uns.get(PACKAGE_KEY, {}), **plain(facts), "format_version": FORMAT_VERSION}
+
+
+def noted(adata: AnnData, fact: str, default: Any = None) -> Any:
+    return adata.uns.get(PACKAGE_KEY, {}).get(fact, default)
+
+
+def detach(adata: AnnData) -> None:
+    """Turn a view into an object of its own, so that writing to it leaves its parent alone."""
+    if adata.is_view:
+        if adata.isbacked:
+            raise InputError("Results cannot be stored in a view of a backed AnnData. Use mask_obs, or .to_memory().")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ImplicitModificationWarning)
+            adata.uns = dict(adata.uns)
+
+
+def target(adata: AnnData, copy: bool) -> AnnData:
+    if not copy:
+        return adata
+    return adata.to_memory(copy=True) if adata.isbacked else adata.copy()
+
+
+def save(
+    adata: AnnData,
+    key: str,
+    tool: str,
+    params: Mapping[str, Any],
+    *,
+    r_versions: Mapping[str, str] | None = None,
+    obs: Mapping[str, Any] | None = None,
+    var: Mapping[str, Any] | None = None,
+    obsm: Mapping[str, Any] | None = None,
+    varm: Mapping[str, Any] | None = None,
+    **tables: Any,
+) -> None:
+    """Store one call's results. Columns and tables that an earlier call did not write are never replaced."""
+    check_version(adata)
+    if not key or key != storable(key, always=True):
+        raise InputError(f"key_added={key!r} must be a name without a slash.")
+    given = dict(zip(SLOTS, (obs or {}, var or {}, obsm or {}, varm or {}), strict=True))
+    ours = results(adata)
+    taken = [f"uns[{key!r}]"] if key in adata.uns and key not in ours else []
+    for slot, items in given.items():
+        written = {name for entry in ours.values() for name in entry["slots"].get(slot, ())}
+        taken += [f"{slot}[{name!r}]" for name in items if name in getattr(adata, slot) and name not in written]
+    if taken:
+        raise InputError(f"{tool} would overwrite your own {', '.join(taken)}. Pass key_added, or rename yours.")
+    entry = plain({
+        "tool": tool,
+        "params": params,
+        "engine": "r" if r_versions else "native",
+        "versions": {**python_versions(), **(r_versions or {})},
+        "slots": {slot: list(items) for slot, items in given.items() if items},
+        "order": 1 + max((int(other["order"]) for other in ours.values()), default=0),
+        **tables,
+    })  # fmt: skip
+    detach(adata)
+    if key in ours:
+        discard(adata, key)
+    for slot, items in given.items():
+        for name, value in items.items():
+            getattr(adata, slot)[name] = plain(value) if isinstance(value, pd.DataFrame) else value
+    adata.uns[key] = entry
+    note(adata)
+
+
+def discard(adata: AnnData, key: str) -> None:
+    """Remove a stored call, with the columns and tables that are still its own."""
+    call = adata.uns[key]
+    for slot, names in call["slots"].items():
+        for name in names:
+            if name in getattr(adata, slot) and writer(adata, slot, name) is call:
+                del getattr(adata, slot)[name]
+    del adata.uns[key]
+
+
+def results(adata: AnnData, tool: str | None = None) -> dict[str, Any]:
+    """The stored calls, or those of one tool, by key, oldest first."""
+    found = {
+        key: entry
+        for key, entry in adata.uns.items()
+        if isinstance(entry, Mapping) and {"tool", "slots", "order"} <= set(entry) and tool in (None, entry["tool"])
+    }
+    return dict(sorted(found.items(), key=lambda item: int(item[1]["order"])))
+
+
+def result(adata: AnnData, tool: str, key: str | None = None) -> Any:
+    """One tool's stored call: the one under ``key``, or else the latest."""
+    check_version(adata)
+    found = results(adata, tool)
+    if not found:
+        raise InputError(f"This needs the result of aml.tl.{tool}; run that first.")
+    if key is not None and key not in found:
+        raise InputError(f"There is no result of {tool} under the key {key!r}. The keys are: {some(found)}.")
+    return found[key] if key is not None else list(found.values())[-1]
+
+
+def writer(adata: AnnData, slot: str, name: str) -> Any:
+    """The latest stored call that wrote this column or table, or None if it is the user's."""
+    found = [entry for entry in results(adata).values() if name in list(entry["slots"].get(slot, ()))]
+    return found[-1] if found else None
+
+
+def plain(value: Any) -> Any:
+    """The same content in types that ``write_h5ad`` takes in every supported version."""
+    if isinstance(value, pd.DataFrame):
+        table = value.set_axis(storable_names(value.columns), axis=1).copy()
+        table.attrs = {}
+        if table.index.name is not None:
+            name = storable(table.index.name, always=True)
+            table.index = table.index.rename(None if name in table.columns else name)
+        for position in np.flatnonzero([dtype.kind in "OMT" and dtype != "category" for dtype in table.dtypes]):
+            column = table.iloc[:, position].map(_text, na_action="ignore")
+            table.isetitem(position, column.astype("category") if column.isna().any() or column.empty else column)
+        return table
+    if isinstance(value, Mapping):
+        return {str(name): plain(item) for name, item in value.items() if item is not None}
+    if isinstance(value, list | tuple | pd.Index):
+        items = list(value)
+        return np.array(items, dtype=object if any(isinstance(item, str) for item in items) else None)
+    return "generator" if isinstance(value, np.random.Generator) else value
+
+
+def _text(cell: Any) -> str:
+    return "; ".join(map(str, cell)) if isinstance(cell, list | tuple) else str(cell)
+
+
+@cache
+def python_versions() -> dict[str, str]:
+    packages = ("anndata", "numpy", "scipy", "pandas", "numba", "scikit-learn")
+    return {"pyaml_states": __version__, "python": sys.version.split()[0], **{name: version(name) for name in packages}}

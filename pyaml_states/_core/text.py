@@ -1,0 +1,78 @@
+"""Numbers and missing values as people write them in tables."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from .errors import InputError
+
+# "None" and "Normal" are findings, not gaps, so they are not here.
+_ABSENT = ("unknown", "not available", "not reported", "not applicable", "not evaluated", "not done", "missing")
+MISSING = frozenset({
+    "", "na", "n/a", "n.a.", "<na>", "nan", "null", "nd", "n.d.", "n.d", "-", "--", "'--", "---", ".", "?", "–", "—",
+    "#n/a", "#na", "#div/0!", "#value!", "#num!", "#ref!", "[discrepancy]", "[pending]",
+    *_ABSENT, *(f"[{words}]" for words in _ABSENT),
+})  # fmt: skip
+_GROUPING = "[ \u00a0\u202f'’]"
+_NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+_EITHER = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(re.sub(rf"(?<=\d){_GROUPING}(?=\d{{3}})", "", cell.strip())) is not None
+
+
+def without_missing(column: pd.Series) -> pd.Series:
+    """Text with the spellings of "missing" as NaN, and no padding."""
+    text = column.astype(object).map(lambda cell: str(cell).strip(), na_action="ignore").astype(object)
+    return text.mask(text.map(is_missing, na_action="ignore").eq(True))
+
+
+def decimal_mark(cells: Iterable[str], usual: str | None, where: str) -> str | None:
+    """The decimal mark that these cells show, None if they show none, or an error if ``1,234`` could be either.
+
+    ``usual`` is the mark that settles such a doubt: a file with commas or tabs between cells writes 1.234 for a
+    fraction, but one with semicolons may not.
+    """
+    shown: dict[str, str] = {}
+    doubtful = None
+    for cell in cells:
+        cell = cell.strip()
+        marks = [char for char in cell if char in ".,"]
+        if not marks or not is_number(cell):
+            continue
+        if _EITHER.fullmatch(cell):
+            doubtful = cell if doubtful is None or "," in cell else doubtful
+        elif marks.count(marks[-1]) == 1:
+            shown.setdefault(marks[-1], cell)
+        elif re.fullmatch(r"[-+]?\d{1,3}([.,]\d{3})+", cell):
+            shown.setdefault(",."[marks[-1] == ","], cell)
+    if len(shown) == 2:
+        raise InputError(f"{where} mixes decimal points ({shown['.']}) and decimal commas ({shown[',']}). Use one.")
+    if shown or doubtful is None:
+        return next(iter(shown), None)
+    if usual is not None and usual in doubtful:
+        return usual
+    raise InputError(
+        f"In {where}, {doubtful!r} may be a fraction or a number in the thousands. Pass decimal='.' or decimal=',' "
+        "(--decimal on the command line), or save the file without thousands separators."
+    )
+
+
+def to_numbers(column: pd.Series, decimal: str = ".") -> tuple[pd.Series, pd.Series]:
+    """The column as floats, and the cells that are neither numbers nor missing."""
+    if pd.api.types.is_numeric_dtype(column):
+        return pd.Series(column.to_numpy(float, na_value=np.nan), index=column.index), column.iloc[:0]
+    text = without_missing(column)
+    cells = text.fillna("nan").astype(str).str.replace("−", "-")
+    thousands = f"(?:{_GROUPING}|{re.escape(',.'[decimal == ','])})"
+    grouped = cells.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}(?:{thousands}\d{{3}})+(?:{re.escape(decimal)}\d*)?")
+    cells = cells.mask(grouped, cells[grouped].str.replace(thousands, "", regex=True))
+    numbers = pd.to_numeric(cells.str.replace(decimal, "."), errors="coerce").astype(float)
+    return numbers, text[numbers.isna() & text.notna()]
