@@ -1,0 +1,9 @@
+from ._clinical import read_clinical
+from ._gene_map import read_gene_map
+from ._gmt import read_gmt
+from ._join import join_clinical
+from ._read import read
+from ._signature import read_signature
+from ._write import write
+
+__all__ = ["join_clinical", "read", "read_clinical", "read_gene_map", "read_gmt", "read_signature", "write"]

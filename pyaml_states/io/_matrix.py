@@ -1,0 +1,132 @@
+"""A genes × samples table as an AnnData."""
+
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._core.errors import InputError, some, warn
+from .._core.text import MISSING, decimal_mark, is_missing, is_number, to_numbers
+from ..pp._gene_facts import look_like_genes
+from ._dates import mend_dates
+from ._table import Table, check_unique
+
+_ANNOTATION = re.compile(
+    r"(entrez|ncbi)[ _.]?(gene)?[ _.]?(id)?|gene[ _.]?id|chr(om(osome)?)?([ _.]?(name|start|end))?|seqnames?|strand"
+    r"|(gene[ _.]?)?(start|end|stop|length)"
+    r"|(start|end)[ _.]position|(effective|exon|transcript)[ _.]?length|width|gc([ _.]content)?|description"
+    r"|gene[ _.]?(name|symbol|type|biotype)"
+    r"|symbol|total|sum|mean|average|median|basemean|notes?|comments?",
+    re.I,
+)
+_SUMMARY_ROW = re.compile(
+    r"N_(unmapped|multimapping|noFeature|ambiguous)|__\w+|no_feature|ambiguous|too_low_aQual|not_aligned"
+    r"|alignment_not_unique|(?i:(grand )?totals?|sum):?"
+)
+_NA_VALUES = sorted({spell(token) for token in MISSING for spell in (str.lower, str.upper, str.title)} | {"NaN"})
+
+
+def table_to_anndata(table: Table, *, decimal: str | None = None, transpose: bool = False) -> AnnData:
+    if look_like_genes(table.header[:1]) and all(is_number(cell) for cell in table.header[1:]):
+        raise InputError(
+            f"{table.name} has no header: its first row is {some(table.header, 3)}. Add a row of sample names."
+        )
+    used = [i for i, name in enumerate(table.header) if name or any(row[i].strip() for row in table.head)]
+    if len(used) > 2 and _is_row_number(table, used[0]) and _is_text(table, used[1]):
+        used = used[1:]
+    key, others = used[0], used[1:]
+    notes = [i for i in others if _ANNOTATION.fullmatch(table.header[i]) or _is_text(table, i)]
+    numeric = sorted(set(others) - set(notes))
+    if not numeric:
+        raise InputError(f"{table.name} has no column of numbers; its columns are {some(table.header)}.")
+    names = [table.header[i] for i in numeric]
+    if "" in names:
+        raise InputError(f"Column {numeric[names.index('')] + 1} of {table.name} holds numbers but has no name.")
+    if odd := [table.header[i] for i in notes if numeric[0] < i and not _ANNOTATION.fullmatch(table.header[i])]:
+        warn(f"Columns {some(odd)} of {table.name} hold text, so they are kept as annotation and not as data.")
+    body, values = _read_values(
+        table, [i for i in range(len(table.header)) if i not in set(numeric)], numeric, key, decimal
+    )
+    labels = body[key].fillna("").str.strip()
+    annotation = pd.DataFrame({_annotation_name(table.header[i], i): body[i] for i in notes}, index=body.index)
+    empty = np.isnan(values).all(axis=1) & ((labels == "") | labels.str.contains(r"^[#!]|\s")).to_numpy()
+    for column in annotation:  # cBioPortal leaves the symbol empty where it has only an Entrez ID
+        labels = labels.mask(labels == "", annotation[column].fillna(""))
+    labels = labels.mask(labels == "", "row_" + (labels.index + 1).astype(str).to_series(index=labels.index))
+    if "length" in annotation:
+        annotation["length"] = to_numbers(annotation["length"])[0]
+    annotation.index = pd.Index(labels.tolist())
+    if transpose:
+        check_unique(labels[~empty].tolist(), "sample", table)
+        return build(values[~empty], annotation[~empty], pd.DataFrame(index=names))
+    if not (len(names) >= 10 and look_like_genes(names) and not look_like_genes(labels.tolist())):
+        check_unique(names, "sample", table)
+    return build(
+        values[~empty].T if empty.any() else values.T, pd.DataFrame(index=_without_paths(names)), annotation[~empty]
+    )
+
+
+def build(values: np.ndarray, obs: pd.DataFrame, var: pd.DataFrame) -> AnnData:
+    """Samples × genes, with the counters' summary rows moved to ``obs`` and symbols that became dates mended."""
+    summary = np.array([_SUMMARY_ROW.fullmatch(name) is not None for name in var.index.tolist()], dtype=bool)
+    if summary.any():
+        obs = obs.assign(**{str(var.index[i]): values[:, i] for i in np.flatnonzero(summary)})
+        values, var = values[:, ~summary], var[~summary]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(Variable|Observation) names are not unique")
+        return AnnData(np.ascontiguousarray(values), obs=obs, var=var.set_axis(mend_dates(var.index.tolist())))
+
+
+def _read_values(
+    table: Table, text: list[int], numeric: list[int], key: int, decimal: str | None
+) -> tuple[pd.DataFrame, np.ndarray]:
+    cells = [row[i] for row in table.head[: max(5, 4000 // len(numeric))] for i in numeric]
+    mark = decimal or decimal_mark(cells, table.usual_decimal, table.name)
+    if mark is None and table.usual_decimal is None:  # no fraction yet: any further down must settle it
+        mark = decimal_mark(
+            (cell for _, row in table.rows() for cell in row[numeric[0] :] if not cell.isdigit()), None, table.name
+        )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        body = table.body(
+            dtype=dict.fromkeys(text, object), na_values=dict.fromkeys(numeric, _NA_VALUES), decimal=mark or "."
+        )
+    unparsed = [i for i, dtype in zip(numeric, body.dtypes[numeric], strict=True) if dtype.kind not in "fiu"]
+    if unparsed:
+        raw = table.body(dtype=object, usecols=unparsed)
+        mark = mark or decimal_mark(raw.stack().dropna().unique(), table.usual_decimal, table.name) or "."
+        for i in unparsed:
+            body[i], bad = to_numbers(raw[i], mark)
+            if len(bad):
+                raise InputError(
+                    f"{table.name} has {bad.iloc[0]!r} in column {table.header[i]!r}, row {body[key][bad.index[0]]!r}, "
+                    "where a number belongs. Correct or empty that cell."
+                )
+    values = body[numeric].to_numpy(np.float64)
+    if np.isnan(values[:, -1]).any():
+        table.check_widths(short=True)
+    return body[text], values
+
+
+def _is_text(table: Table, column: int) -> bool:
+    cells = [row[column] for row in table.head[:40] if not is_missing(row[column])]
+    if all(is_number(cell) for cell in cells[:3]):
+        return False
+    return sum(is_number(cell) or cell.strip().lstrip("-").lower() == "inf" for cell in cells) < len(cells) / 2
+
+
+def _is_row_number(table: Table, column: int) -> bool:
+    cells = [row[column] for row in table.head]
+    return not table.header[column] and all(cell.isdigit() for cell in cells) and cells[0] in ("0", "1")
+
+
+def _annotation_name(name: str, position: int) -> str:
+    return "length" if name.lower() == "length" else name or f"column_{position + 1}"
+
+
+def _without_paths(names: list[str]) -> list[str]:
+    """featureCounts names each sample by the path of its alignments."""
+    short = [re.sub(r"^(?:.*/)?(.+)\.[bs]am$", r"\1", name) for name in names]
+    return short if len(set(short)) == len(short) else names

@@ -1,0 +1,5 @@
+"""Preprocessing: the expression scale, gene names, filtering and normalisation."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,128 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from .._core import scale as scales
+from .._core import store
+from .._core.blocks import check_size, dense, in_memory
+from .._core.errors import InputError, check_choice
+from .._core.expression import Columns, is_additive
+from .._core.inference import to_linear
+from .._core.log import logger
+from .._core.obs import find
+from .._core.types import Array
+
+METHODS = ("auto", "sum", "mean", "median", "max_mean")
+
+
+def collapse_genes(
+    adata: AnnData, *, by: str | None = None, method: str = "auto", copy: bool = False
+) -> AnnData | None:
+    """Merge the columns that stand for one gene, in ``X`` and in every layer.
+
+    Parameters
+    ----------
+    by
+        A column of ``var`` that names each column's gene. By default, columns with equal names are merged.
+    method
+        ``"auto"`` sums counts, CPM, TPM and FPKM, and averages anything else. ``"median"`` is Han's rule for probes;
+        ``"max_mean"``, which keeps the probe with the highest mean, is Yang's. ``"sum"`` and ``"mean"`` force those.
+
+    Returns
+    -------
+    Changes ``adata`` in place. ``var["original_id"]`` lists the merged columns' names.
+
+    Examples
+    --------
+    >>> adata = aml.datasets.simulate_cohort(20)
+    >>> adata.var["gene"] = ["A", "A", *adata.var_names[2:]]
+    >>> aml.pp.collapse_genes(adata, by="gene")
+    >>> adata.var.loc["A", "original_id"]
+    'SIM0001; SIM0002'
+    """
+    adata = store.target(adata, copy)
+    names = adata.var_names.to_series()
+    if by is not None:
+        own = adata.var[find(by, adata.var.columns, "gene column")].astype(object)
+        names = own.where(own.notna(), names)
+    rename_and_collapse(adata, [str(name) for name in names], method)
+    return adata if copy else None
+
+
+def rename_and_collapse(adata: AnnData, names: Sequence[str], method: str) -> None:
+    check_choice("method", method, METHODS)
+    codes, unique = pd.factorize(np.array(names, dtype=object))
+    originals = [str(name) for name in adata.var.get("original_id", adata.var_names).tolist()]
+    if len(unique) < len(names):
+        if adata.isbacked or not in_memory(scales.get_matrix(adata, None)):
+            raise InputError(
+                "Merging repeated genes needs the matrix in memory. The per-sample tools merge them as they go."
+            )
+        layers = [None, *(name for name in adata.layers if name is not None)]
+        records = {layer: scales.resolve(adata, layer) for layer in layers}
+        keep = _representatives(adata.X, codes) if method == "max_mean" else np.unique(codes, return_index=True)[1]
+        merged = adata[:, keep].copy()
+        if method != "max_mean":
+            originals = _joined(originals, codes)
+            for layer, record in records.items():
+                put(merged, layer, _merge(scales.get_matrix(adata, layer), codes, method, record))
+        else:
+            originals = [originals[i] for i in keep]
+        merged.var_names = pd.Index(unique)
+        for layer, record in records.items():
+            scales.carry(merged, layer, record)
+        logger.info("Merged %d repeated gene rows (%s).", len(names) - len(unique), method)
+        adata._init_as_actual(merged)
+    store.detach(adata)
+    adata.var_names = pd.Index(unique)
+    adata.var["original_id"] = originals
+
+
+def put(adata: AnnData, layer: str | None, values: Any) -> None:
+    store.detach(adata)
+    if layer is None:
+        adata.X = None  # else anndata may cast the new values to the old type
+        adata.X = values
+    else:
+        adata.layers[layer] = values
+
+
+def _joined(originals: list[str], codes: Array) -> list[str]:
+    groups: dict[int, dict[str, None]] = {}
+    for code, name in zip(codes.tolist(), originals, strict=True):
+        groups.setdefault(code, {})[name] = None
+    return ["; ".join(group) for group in groups.values()]
+
+
+def _representatives(matrix: Any, codes: Array) -> Array:
+    means = (
+        np.asarray(matrix.mean(axis=0)).ravel() if sparse.issparse(matrix) else pd.DataFrame(matrix).mean().to_numpy()
+    )
+    order = np.lexsort((-np.nan_to_num(means, nan=-np.inf), codes))
+    return order[np.unique(codes[order], return_index=True)[1]]
+
+
+def _merge(matrix: Any, codes: Array, method: str, record: scales.Scale) -> Any:
+    add = method == "sum" or (method == "auto" and is_additive(record))
+    if add and record.scale in ("log", "logratio"):
+        raise InputError("Logarithms of unknown base and log ratios cannot be summed. Use method='mean' or 'max_mean'.")
+    if sparse.issparse(matrix) and add and record.scale in ("counts", "linear"):
+        return sparse.csr_matrix(matrix @ sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes))))
+    check_size(*matrix.shape)
+    merged = dense(matrix, np.unique(codes, return_index=True)[1])
+    source = np.flatnonzero(np.bincount(codes)[codes] > 1)
+    repeated, target = np.unique(codes[source], return_inverse=True)
+    values = dense(matrix, source)
+    if add:
+        total = Columns(source, target).merge(to_linear(values, record.scale), add=True)
+        again = {"log2": np.log2, "log2p1": lambda x: np.log2(x + 1), "log1p": np.log1p}
+        merged[:, repeated] = again.get(record.scale, np.asarray)(total)  # type: ignore[operator]
+    else:
+        merged[:, repeated] = (
+            pd.DataFrame(values.T).groupby(target).agg("median" if method == "median" else "mean").to_numpy().T
+        )
+    return merged

@@ -1,0 +1,63 @@
+import numpy as np
+from anndata import AnnData
+
+from .._core import scale as scales
+from .._core import store
+from .._core.blocks import check_size, dense
+from .._core.errors import InputError, check_choice, some
+from .._core.log import logger
+from ._collapse import put
+
+
+def impute(
+    adata: AnnData, *, method: str = "knn", n_neighbors: int = 10, layer: str | None = None, copy: bool = False
+) -> AnnData | None:
+    """Fill in missing values, on the stored scale.
+
+    Parameters
+    ----------
+    method
+        ``"knn"`` averages the most similar genes (Troyanskaya et al. 2001); ``"mean"`` takes the gene's mean.
+
+    Returns
+    -------
+    Replaces the matrix in place, and writes ``var["n_imputed"]``.
+
+    Examples
+    --------
+    >>> import anndata, numpy as np
+    >>> adata = anndata.AnnData(np.array([[1.5, 2], [np.nan, 4], [2.5, 6]]))
+    >>> aml.pp.impute(adata, method="mean")
+    >>> float(adata.X[1, 0])
+    2.0
+    """
+    check_choice("method", method, ("knn", "mean"))
+    adata = store.target(adata, copy)
+    record = scales.resolve(adata, layer)
+    if record.scale == "counts":
+        raise InputError(
+            "Counts depend on each sample's depth and cannot be imputed. Run aml.pp.normalize(adata, log=True) first."
+        )
+    check_size(*adata.shape)
+    values = dense(scales.get_matrix(adata, layer))
+    missing = np.isnan(values)
+    for axis, names, what in ((0, adata.var_names, "Genes"), (1, adata.obs_names, "Samples")):
+        if (empty := missing.all(axis=axis)).any():
+            raise InputError(f"{what} {some(names[empty])} have no value to impute from. Drop them first.")
+    if method == "mean":
+        values = np.where(missing, np.nanmean(values, axis=0), values)
+    else:
+        from sklearn.impute import KNNImputer
+
+        values = np.ascontiguousarray(KNNImputer(n_neighbors=n_neighbors).fit_transform(values.T).T)
+    logger.info("Imputed %d values (%.1f%%).", missing.sum(), 100 * missing.mean())
+    store.save(
+        adata,
+        "impute",
+        "impute",
+        {"method": method, "n_neighbors": n_neighbors, "layer": layer},
+        var={"n_imputed": missing.sum(axis=0)},
+    )
+    put(adata, layer, values)
+    scales.carry(adata, layer, record)
+    return adata if copy else None

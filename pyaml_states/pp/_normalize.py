@@ -1,0 +1,96 @@
+import numpy as np
+from anndata import AnnData
+
+from .._core import scale as scales
+from .._core import store
+from .._core.errors import InputError, check_choice, some, warn
+from .._core.expression import Expression
+from .._core.types import Array
+from ..methods.normalization import quantile_normalize
+from ._collapse import put
+from ._match import gene_lengths
+
+
+def normalize(
+    adata: AnnData,
+    *,
+    method: str = "cpm",
+    log: bool = False,
+    layer: str | None = None,
+    key_added: str | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Normalise between samples. The tools convert counts to CPM themselves, so this is only needed for another method.
+
+    Parameters
+    ----------
+    method
+        ``"cpm"``; ``"tpm"`` (genes of unknown length become missing); ``"upper_quartile"``; ``"tmm"`` (needs R's
+        edgeR); or ``"quantile"``.
+    log
+        Store log2(x + 1).
+    key_added
+        The layer to write. By default the matrix is replaced, and raw counts in ``X`` move to ``layers["counts"]``.
+
+    Examples
+    --------
+    >>> adata = aml.datasets.simulate_cohort(20)
+    >>> aml.pp.normalize(adata, key_added="cpm")
+    >>> round(adata.layers["cpm"][0].sum())
+    1000000
+    """
+    check_choice("method", method, ("cpm", "tpm", "upper_quartile", "tmm", "quantile"))
+    adata = store.target(adata, copy)
+    expression = Expression(adata, layer)
+    if key_added in adata.layers and key_added is not None and scales.stored(adata, key_added) is None:
+        raise InputError(f"normalize would overwrite your own layer {key_added!r}. Pass another key_added.")
+    unit = "cpm" if expression.scale == "counts" else expression.unit
+    if method in ("cpm", "tpm") and unit not in ("cpm", *(("tpm", "fpkm") if method == "tpm" else ())):
+        raise InputError(
+            f"{method.upper()} cannot be made from {expression.scale} values of unit {unit or 'unknown'}; "
+            "it needs counts."
+        )
+    values = expression.values("linear")
+    if method == "tpm":
+        values, unit = _tpm(adata, values, unit), "tpm"
+    elif method == "quantile":
+        if (gaps := np.isnan(values).any(axis=1)).any():
+            raise InputError(f"Samples {some(adata.obs_names[gaps])} have missing values. Impute or drop them first.")
+        values = quantile_normalize(values)
+    elif method == "upper_quartile":
+        quartile = np.percentile(np.nan_to_num(values[:, (values > 0).any(axis=0)]), 75, axis=1)
+        if (quartile == 0).any():
+            raise InputError(
+                f"The upper quartile of {some(adata.obs_names[quartile == 0])} is 0. Filter the genes first."
+            )
+        values /= (quartile / np.exp(np.log(quartile).mean()))[:, None]
+    elif method == "tmm":
+        from r_shims import edger
+
+        values /= edger.tmm_factors(expression.values("counts"), expression.record.library)[:, None]
+    destination = key_added or layer
+    if destination is None and expression.scale == "counts" and "counts" not in adata.layers:
+        put(adata, "counts", adata.X.copy())
+        scales.save(adata, "counts", expression.record)
+    put(adata, destination, np.log2(values + 1) if log else values)
+    scales.save(
+        adata,
+        destination,
+        scales.declare(adata, destination, "log2p1" if log else "linear", unit, reason=scales.PER_MILLION),
+    )
+    return adata if copy else None
+
+
+def _tpm(adata: AnnData, values: Array, unit: str | None) -> Array:
+    if unit == "cpm":
+        lengths = gene_lengths(adata)
+        if np.isnan(lengths).all():
+            raise InputError("No gene's length is known. Pass lengths= or gtf= to aml.pp.map_genes.")
+        if np.isnan(lengths).any():
+            warn(
+                f"{np.isnan(lengths).sum()} genes of unknown length have no TPM; "
+                "filter_genes(max_missing=0) drops them."
+            )
+        values = values / lengths
+    with np.errstate(invalid="ignore"):
+        return values * (1e6 / np.nansum(values, axis=1, keepdims=True).clip(1e-300))
