@@ -1,0 +1,27 @@
+# Runs one call, and returns its warnings and its error as data.
+guarded <- function(fun, arguments, packages) {
+  had_seed <- exists(".Random.seed", globalenv(), inherits = FALSE)
+  seed <- if (had_seed) get(".Random.seed", globalenv())
+  on.exit(
+    if (had_seed) assign(".Random.seed", seed, globalenv())
+    else suppressWarnings(rm(".Random.seed", envir = globalenv()))
+  )
+  found <- vapply(packages, function(p) suppressMessages(requireNamespace(p, quietly = TRUE)), TRUE)
+  if (!all(found)) return(list(missing = packages[!found]))
+
+  warnings <- error <- character()
+  value <- withCallingHandlers(
+    tryCatch(do.call(fun, arguments), error = function(e) {
+      error <<- conditionMessage(e)
+      list()
+    }),
+    warning = function(w) {
+      warnings <<- c(warnings, conditionMessage(w))
+      invokeRestart("muffleWarning")
+    },
+    message = function(m) invokeRestart("muffleMessage")
+  )
+  as_double <- function(x) if (is.character(x)) as.vector(x) else structure(as.double(x), dim = dim(x))
+  versions <- c(format(getRversion()), vapply(packages, function(p) format(utils::packageVersion(p)), ""))
+  list(value = lapply(value, as_double), warnings = unique(warnings), error = error, versions = unname(versions))
+}
