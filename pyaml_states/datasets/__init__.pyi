@@ -1,0 +1,23 @@
+from ._fetch import DownloadError
+from ._gene_sets import cgp, go_bp, hallmark
+from ._lsca import hemlin9, lsca_cohort
+from ._simulate_cohort import simulate_cohort, simulate_gene_sets, simulate_signature
+from ._studies import bullinger2004, cml_mice, corces2016, tissue_atlas
+from ._weights import score_weights
+
+__all__ = [
+    "DownloadError",
+    "bullinger2004",
+    "cgp",
+    "cml_mice",
+    "corces2016",
+    "go_bp",
+    "hallmark",
+    "hemlin9",
+    "lsca_cohort",
+    "score_weights",
+    "simulate_cohort",
+    "simulate_gene_sets",
+    "simulate_signature",
+    "tissue_atlas",
+]

@@ -1,0 +1,20 @@
+"""Gene-set collections from MSigDB (Liberzon et al. 2011, 2015). MSigDB's terms of use apply."""
+
+from ..io._gmt import read_gmt
+from ._fetch import fetch, fetch_r_object
+
+
+def hallmark() -> dict[str, list[str]]:
+    """The 50 hallmark sets, version 7.1."""
+    return read_gmt(fetch("hallmark_v7.1.gmt"))
+
+
+def cgp() -> dict[str, list[str]]:
+    """The 3,405 chemical and genetic perturbations, version 2023.1: Yang's collection, with Han's six LSC sets."""
+    return read_gmt(fetch("cgp_v2023.1.gmt"))
+
+
+def go_bp() -> dict[str, list[str]]:
+    """Gene Ontology biological processes, version 7.1."""
+    collection = fetch_r_object("go_bp_v7.1.rds")
+    return {str(name): genes.tolist() for name, genes in collection["genesets"].items()}

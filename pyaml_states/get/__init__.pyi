@@ -1,0 +1,3 @@
+from ._results import samples, table
+
+__all__ = ["samples", "table"]

@@ -1,0 +1,1 @@
+"""The mathematics, on arrays. Nothing here knows AnnData, R, files or plots."""

@@ -1,0 +1,32 @@
+"""Compiling kernels, and running them on every core.
+
+Kernels release the GIL and run in plain threads. That compiles several times faster than numba's own parallel loops,
+and is safe inside Dask workers and users' threads, where those are not. ``numba.set_num_threads`` sets the count.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numba
+
+from .._core.log import progress
+
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+# Sums may be reordered, so that loops vectorise; NaN and infinity keep their meaning.
+fast_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"})
+
+
+def in_threads(work: Callable[[slice], Any], n: int, chunk: int, description: str = "Computing") -> list[Any]:
+    """``work(span)`` for each span of ``chunk`` items.
+
+    The spans never depend on the thread count, so results do not.
+    """
+    spans = [slice(start, min(start + chunk, n)) for start in range(0, n, chunk)]
+    threads = min(numba.get_num_threads(), len(spans)) if len(spans) > 1 else 1
+    results = []
+    with progress(description, len(spans)) as advance, ThreadPoolExecutor(threads) as pool:
+        for result in pool.map(work, spans) if threads > 1 else map(work, spans):
+            results.append(result)
+            advance()
+    return results

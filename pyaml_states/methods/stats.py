@@ -1,0 +1,33 @@
+"""Small statistics that several methods share."""
+
+import numpy as np
+from scipy.special import ndtr
+
+from .._core.types import Array
+
+
+def q_values(p: Array) -> Array:
+    """Benjamini and Hochberg's adjustment, over the p-values that are not missing."""
+    p = np.asarray(p, dtype=float)
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    q = np.full(len(p), np.nan)
+    q[order] = np.minimum.accumulate((p[order] * len(order) / np.arange(1, len(order) + 1))[::-1])[::-1]
+    return q
+
+
+def two_sided(z: Array) -> Array:
+    return 2 * ndtr(-np.abs(z))
+
+
+def empirical_p(observed: Array | float, null: Array) -> Array:
+    """(1 + hits) / (1 + draws), where a hit is a draw at least as large. Missing draws are no hits."""
+    hits = np.count_nonzero(~np.isnan(null)) - np.searchsorted(np.sort(null), observed)
+    return np.where(np.isnan(observed), np.nan, (1 + hits) / (1 + len(null)))
+
+
+def standardize(values: Array, axis: int = -1) -> Array:
+    """z-scores with ddof 1; NaN where the values are constant."""
+    centred = values - values.mean(axis=axis, keepdims=True)
+    spread = np.sqrt(np.square(centred).sum(axis=axis, keepdims=True) / max(1, values.shape[axis] - 1))
+    centred /= np.where(np.ptp(values, axis=axis, keepdims=True) > 0, spread, np.nan)
+    return centred

@@ -1,0 +1,75 @@
+"""What every tool does before its mathematics: getting a view of the matrix, or a table in its place."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._core import obs, store
+from .._core import scale as scales
+from .._core.errors import InputError, some, warn
+from .._core.expression import Columns, Expression, View
+from .._core.types import Array
+from ..pp._match import check_orientation
+
+
+def expression(adata: AnnData, layer: str | None) -> Expression:
+    check_orientation(adata)
+    return Expression(adata, layer)
+
+
+def distinct_genes(names: Sequence[str]) -> tuple[pd.Index, Columns | None]:
+    """The genes once each, and how to merge the columns if any is repeated."""
+    codes, unique = pd.factorize(np.array(names, dtype=object))
+    return pd.Index(unique), None if len(unique) == len(names) else Columns(np.arange(len(names)), codes)
+
+
+def require_distinct_genes(adata: AnnData) -> None:
+    if not adata.var_names.is_unique:
+        raise InputError(
+            f"Genes {some(adata.var_names[adata.var_names.duplicated()].unique())} are repeated. Run "
+            "aml.pp.collapse_genes first."
+        )
+
+
+def features(
+    adata: AnnData, use: str | None, layer: str | None, view: View = "log", rows: Array | None = None
+) -> tuple[Array, pd.Index, Expression | None]:
+    """Samples × features from ``obsm[use]``, or from the genes if ``use`` is None."""
+    if use is None:
+        source = expression(adata, layer)
+        names, columns = distinct_genes(adata.var_names.tolist())
+        return source.values(view, columns, rows), names, source
+    table = obs.table(adata, use)
+    if text := [name for name, dtype in table.dtypes.items() if dtype.kind not in "fiub"]:
+        raise InputError(f"obsm[{use!r}] must hold numbers, but its columns {some(text)} do not.")
+    values = table.to_numpy(np.float64, na_value=np.nan)
+    values = values if rows is None or rows.all() else values[rows]
+    return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values, table.columns, None
+
+
+def report_missing(names: pd.Index, missing: Array, result: str, cause: str) -> None:
+    if missing.all():
+        raise InputError(f"No sample has {result}: each {cause}. aml.pp.impute fills gaps.")
+    if missing.any():
+        warn(f"{missing.sum()} of {len(missing)} samples have no {result} ({some(names[missing])}): each {cause}.")
+
+
+def save(
+    adata: AnnData, source: Expression | None, key: str, tool: str, params: dict[str, Any], **results: Any
+) -> None:
+    """Store a call's results, and with them the scale and library sizes that it used."""
+    if source is not None:
+        params = {**params, "layer": source.layer, "scale": source.scale, "unit": source.unit}
+    store.save(adata, key, tool, params, **results)
+    if source is not None:
+        scales.save(adata, source.layer, source.record)
+
+
+def spread(values: Array, rows: Array) -> Array:
+    """Values of the selected samples, with NaN for the others."""
+    out = np.full((len(rows), *values.shape[1:]), np.nan)
+    out[rows] = values
+    return out

@@ -1,0 +1,169 @@
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._core import obs
+from .._core.errors import InputError, check_choice, check_range, some, warn
+from .._core.log import track
+from .._core.types import Array, Seed
+from . import _inputs
+from ._outcome import Outcome, held_out_concordance, outcome
+
+
+def lasso_cox(
+    adata: AnnData,
+    *,
+    time: obs.Time,
+    event: str,
+    use: str | None = "fractions",
+    n_repeats: int = 100,
+    n_folds: int = 10,
+    fold_ids: Array | pd.DataFrame | pd.Series | None = None,
+    min_selected: float = 0.95,
+    alpha: float = 1,
+    rule: str = "min",
+    n_outer: int = 10,
+    event_value: Any = None,
+    subject: obs.Subject = None,
+    layer: str | None = None,
+    mask_obs: obs.Mask = None,
+    key_added: str = "lasso_cox",
+    rng: Seed = 0,
+) -> pd.DataFrame:
+    """Train a risk score as Han et al. trained LSCA, with R's glmnet.
+
+    Each repeat chooses λ by cross-validation and refits at it. A feature's weight is its mean coefficient if it is
+    non-zero in ``min_selected`` of the repeats, and otherwise 0. Samples with a time of 0 are left out, and listed.
+
+    Parameters
+    ----------
+    use
+        The ``obsm`` table of features; ``None`` for the genes.
+    fold_ids
+        Your own folds: a row per sample (or per sample used) and a column per repeat. Otherwise a patient's samples
+        share a fold.
+    alpha, rule
+        The elastic net's mixing, and ``"min"`` or ``"1se"`` for λ.
+    n_outer
+        Folds of an outer cross-validation, which repeats the training (with up to three repeats) to measure the score
+        on samples that it has not seen. 0 skips it.
+    rng
+        An integer is R's seed.
+
+    Returns
+    -------
+    A row per feature: ``coef``, ``selected`` (its share of the repeats) and ``mean_coef``. ``uns["lasso_cox"]`` also
+    has ``fold_ids``, ``lambda``, ``path``, the ``held_out`` scores and their ``performance``.
+    """
+    from r_shims import glmnet
+
+    check_choice("rule", rule, ("min", "1se"))
+    check_range("n_repeats", n_repeats, 1, 10_000)
+    check_range("n_folds", n_folds, 3)
+    values, names, source = _inputs.features(adata, use, layer, "log2")
+    rows = obs.mask(adata, mask_obs) & ~np.isnan(values).any(axis=1)
+    zero = rows & (obs.outcome(adata, time, event, event_value)[0] == 0)
+    if zero.any():
+        warn(f"glmnet cannot take a time of 0, so {some(adata.obs_names[zero], 10)} are left out.")
+    known = outcome(adata, time, event, event_value, rows & ~zero, subject=subject)
+    x = values[known.rows]
+    if (np.ptp(x, axis=0) > 0).sum() < 2:
+        raise InputError("The LASSO needs at least two features that vary.")
+    seed = int(rng if isinstance(rng, int | np.integer) else rng.integers(2**30))
+    units = np.arange(len(x)) if known.cluster is None else known.cluster
+
+    def draw(members: Array, folds: int, repeats: int, offset: int) -> Array:
+        distinct, position = np.unique(units[members], return_inverse=True)
+        return glmnet.draw_folds(len(distinct), folds, repeats, seed + offset)[position]
+
+    def train(members: Array, folds: Array) -> dict[str, Any]:
+        _check_events(known.event[members], folds)
+        replies = [
+            glmnet.lasso_cox(
+                x[members],
+                known.time[members],
+                known.event[members],
+                folds[:, start : start + 5],
+                alpha=alpha,
+                rule=rule,
+            )
+            for start in track(range(0, folds.shape[1], 5), "Cross-validating the LASSO")
+        ]
+        coef = np.hstack([reply["coef"] for reply in replies])
+        selected, mean = (coef != 0).mean(axis=1), coef.mean(axis=1)
+        columns = {"coef": np.where(selected >= min_selected - 1e-12, mean, 0), "selected": selected, "mean_coef": mean}
+        return {**replies[0], "columns": columns, "lambda": np.concatenate([reply["lambda"] for reply in replies])}
+
+    everyone = np.ones(len(x), dtype=bool)
+    folds = draw(everyone, n_folds, n_repeats, 0) if fold_ids is None else _own_folds(adata, fold_ids, known)
+    fit = train(everyone, folds)
+    table = pd.DataFrame(fit["columns"], index=names.rename("feature")).assign(**known.counts)
+    held_out, performance = pd.DataFrame(columns=["score", "fold"], dtype=float), None
+    if n_outer:
+        outer, scores = draw(everyone, n_outer, 1, 1)[:, 0], np.empty(len(x))
+        for fold in track(np.unique(outer), "Measuring the score on held-out samples"):
+            seen = outer != fold
+            inner = int(min(folds.max(), max(3, known.event[seen].sum() // 2)))
+            coef = train(seen, draw(seen, inner, min(folds.shape[1], 3), 1 + fold))["columns"]["coef"]
+            # Centred on the training samples, so that the folds' scores can be pooled; then back on the final score's
+            # level.
+            scores[~seen] = (x[~seen] - x[seen].mean(axis=0)) @ coef + x.mean(axis=0) @ table["coef"].to_numpy()
+        held_out = pd.DataFrame({"score": scores, "fold": outer}, index=adata.obs_names[known.rows])
+        performance = held_out_concordance(known, scores, outer)
+        table = table.assign(
+            cv_concordance=performance["concordance"].iloc[0], cv_concordance_se=performance["se"].iloc[0]
+        )
+    table.attrs["use"] = use
+    params = {
+        **known.params,
+        "use": use,
+        "n_repeats": folds.shape[1],
+        "n_folds": int(folds.max()),
+        "min_selected": min_selected,
+        "alpha": alpha,
+        "rule": rule,
+        "n_outer": n_outer,
+        "rng": seed,
+    }
+    path = {"lambda": fit["path_lambda"], "coef": fit["path"]}
+    _inputs.save(
+        adata,
+        source,
+        key_added,
+        "lasso_cox",
+        params,
+        r_versions=fit["versions"],
+        table=table,
+        path=path,
+        held_out=held_out,
+        performance=performance,
+        fold_ids=pd.DataFrame(folds, index=adata.obs_names[known.rows]).add_prefix("repeat_"),
+        zero_times=adata.obs_names[zero],
+        **{"lambda": fit["lambda"]},
+    )
+    return table
+
+
+def _own_folds(adata: AnnData, fold_ids: Any, known: Outcome) -> Array:
+    if isinstance(fold_ids, pd.DataFrame | pd.Series) and not isinstance(fold_ids.index, pd.RangeIndex):
+        fold_ids = fold_ids.reindex(adata.obs_names)
+    folds = np.asarray(fold_ids, dtype=float).reshape(len(fold_ids), -1)
+    folds = folds[known.rows] if len(folds) == adata.n_obs else folds
+    if len(folds) != len(known.time) or np.isnan(folds).any():
+        raise InputError(
+            f"fold_ids needs a row for each of the {adata.n_obs} samples, or of the {len(known.time)} that are used."
+        )
+    return np.column_stack([np.unique(column, return_inverse=True)[1] + 1 for column in folds.T])
+
+
+def _check_events(event: Array, folds: Array) -> None:
+    n_folds = int(folds.max())
+    if folds.max(axis=0).min() < 3:
+        raise InputError("Cross-validation needs at least three folds.")
+    if event.sum() < max(n_folds, 5) or len(event) < 3 * n_folds:
+        raise InputError(
+            f"{int(event.sum())} events in {len(event)} samples are too few for {n_folds} folds. Lower "
+            "n_folds, or n_outer=0."
+        )
