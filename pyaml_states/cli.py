@@ -1,0 +1,154 @@
+"""The command line. It parses arguments and calls ``workflow``, which it imports late so that ``--help`` is quick."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ._version import __version__
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+_COLOURS = {"done": "green", "ok": "green", "failed": "red", "error": "red"}
+
+
+def _option(text: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=text, metavar=metavar, show_default=False)
+
+
+Expression = Annotated[
+    Path, typer.Argument(help="A genes × samples table (text, gzipped or xlsx) or an h5ad file.", show_default=False)
+]
+Out = Annotated[Path, _option("The folder for the outputs.", "DIR")]
+Scale = Annotated[
+    str | None, _option("counts, linear, log2, log2p1, log1p or logratio. By default it is inferred.", "S")
+]
+Unit = Annotated[str | None, _option("tpm, fpkm, cpm or intensity.", "U")]
+Layer = Annotated[str | None, _option("The layer to analyse in place of X.", "NAME")]
+Transpose = Annotated[bool, typer.Option("--transpose", help="The table has a row per sample.")]
+Decimal = Annotated[str | None, _option("The decimal mark, where a file leaves it open: . or ,", "MARK")]
+GeneMap = Annotated[Path | None, _option("Your own table of IDs and gene symbols.", "FILE")]
+Gtf = Annotated[Path | None, _option("Your own annotation, for gene names and lengths.", "FILE")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier outputs in the folder.")]
+
+
+def _tell(status: str, message: str) -> None:
+    typer.echo(
+        typer.style(f"{status:<8}", fg=_COLOURS.get(status, "yellow")) + message.replace("\n", "\n" + " " * 8),
+        err=status == "error",
+    )
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    from .workflow.run import EXPECTED
+
+    try:
+        yield
+    except EXPECTED as error:
+        _tell("error", str(error))
+        raise typer.Exit(1) from error
+
+
+def _finish(outcomes: list[Any], out: Path) -> None:
+    typer.echo(f"The report is {out / 'report.html'}")
+    if any(outcome.status == "failed" for outcome in outcomes):
+        raise typer.Exit(1)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Analyse acute myeloid leukaemia transcriptomes. For research use only."""
+
+
+@app.command()
+def run(
+    expression: Expression,
+    out: Out,
+    clinical: Annotated[
+        list[Path] | None, _option("A table with a row per sample or patient. May be given twice.", "FILE")
+    ] = None,
+    scale: Scale = None,
+    unit: Unit = None,
+    time: Annotated[
+        str | None, _option("The column of survival times; or two: death, then last follow-up.", "COL")
+    ] = None,
+    event: Annotated[str | None, _option("The column that says who had the event.", "COL")] = None,
+    event_value: Annotated[
+        str | None, _option("The value that means an event, where that is not clear.", "VALUE")
+    ] = None,
+    covariates: Annotated[str | None, _option("Columns to adjust the Cox model for.", "COL,...")] = None,
+    group: Annotated[str | None, _option("The column of groups to compare.", "COL")] = None,
+    control: Annotated[str | None, _option("The healthy or baseline group.", "LEVEL")] = None,
+    disease: Annotated[
+        str | None, _option("The untreated disease group. By default, all but the controls.", "LEVEL")
+    ] = None,
+    subject: Annotated[str | None, _option("The column that names the patient or animal.", "COL")] = None,
+    timepoint: Annotated[str | None, _option("The column of visit times, for a time series.", "COL")] = None,
+    signature: Annotated[Path | None, _option("A genes × cell types table. By default HemLin9.", "FILE")] = None,
+    signature_unit: Annotated[
+        str | None, _option("The signature's unit. By default it is taken as length-normalised.", "U")
+    ] = None,
+    weights: Annotated[
+        Path | None, _option("Your own score: genes or cell types, and a column 'weight'.", "FILE")
+    ] = None,
+    gene_sets: Annotated[
+        str | None, _option("A GMT file, or cgp (the default), hallmark or go_bp.", "FILE|NAME")
+    ] = None,
+    layer: Layer = None,
+    id_column: Annotated[
+        str | None, _option("The clinical column with the sample names. By default the best match.", "COL")
+    ] = None,
+    gene_map: GeneMap = None,
+    gtf: Gtf = None,
+    transpose: Transpose = False,
+    decimal: Decimal = None,
+    engine: Annotated[
+        str, _option("native (the default), or r to use R wherever the papers did.", "native|r")
+    ] = "native",
+    overwrite: Overwrite = False,
+) -> None:
+    """Analyse a cohort, and write a report with its tables."""
+    given = {name: value for name, value in locals().items() if name not in ("expression", "out") and value is not None}
+    with _plain_errors():
+        from .workflow.options import Options
+        from .workflow.run import run as run_workflow
+
+        outcomes = run_workflow(expression, out, Options(**given), _tell)
+    _finish(outcomes, out)
+
+
+@app.command()
+def demo(
+    out: Annotated[Path | None, _option("The folder for the outputs. By default a new demo_results.", "DIR")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Run the whole analysis on simulated data. Needs no R and no download."""
+    if out is None:
+        names = (Path("demo_results" + (f"_{i}" if i > 1 else "")) for i in range(1, 10_000))
+        out = next(name for name in names if overwrite or not name.exists())
+    with _plain_errors():
+        from .workflow.demo import demo as run_demo
+
+        outcomes = run_demo(out, overwrite, _tell)
+    _finish(outcomes, out)
+
+
+@app.command()
+def doctor() -> None:
+    """Show what is installed, and the commands that add what is missing."""
+    from .workflow.doctor import check
+
+    for status, message in check():
+        _tell(status, message)

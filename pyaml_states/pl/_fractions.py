@@ -1,0 +1,61 @@
+import numpy as np
+from anndata import AnnData
+from matplotlib.axes import Axes
+
+from .._core import obs
+from . import _style as style
+
+
+def fractions(adata: AnnData, *, use: str = "fractions", sort_by: str | None = None, ax: Axes | None = None) -> Axes:
+    """Each sample's cell-type fractions, stacked; in order of the column ``sort_by``, or of the commonest type."""
+    table = obs.table(adata, use)
+    key = obs.column(adata, sort_by) if sort_by else table[table.mean().idxmax()]
+    table = table.iloc[key.reset_index(drop=True).sort_values(kind="stable").index].dropna()
+    ax, shades = style.axes(adata, ax, (8, 4)), style.colours(table.shape[1])
+    edges = np.arange(len(table) + 1) - 0.5
+    ax.stackplot(edges, np.vstack([table, table.iloc[-1]]).T, step="post", colors=shades, linewidth=0)
+    if len(table) <= 80:
+        ax.vlines(edges, 0, 1, color="white", linewidth=0.8)
+    ax.set(xlim=(edges[0], edges[-1]), ylim=(0, 1))
+    style.ticks(ax, "x", list(table.index))
+    style.legend(ax, table.columns[::-1], shades[::-1], marker="s")
+    return style.label_axes(ax, f"{len(table)} samples, by rising {sort_by or key.name}", "Fraction")
+
+
+def fractions_by_group(
+    adata: AnnData, groupby: str | None = None, *, use: str = "fractions", ax: Axes | None = None
+) -> Axes:
+    """Each cell type's fractions, in each group."""
+    table, groups = obs.table(adata, use), style.groups_of(adata, groupby)
+    ax, n = style.axes(adata, ax, (8, 4)), len(groups.categories)
+    shades = style.colours(n)
+    cells = [(column, code) for column in range(table.shape[1]) for code in range(n)]
+    samples = [table.to_numpy()[groups.codes == code, column] for column, code in cells]
+    style.boxes(
+        ax,
+        samples,
+        [column + 0.8 * ((code + 0.5) / n - 0.5) for column, code in cells],
+        [shades[code] for _, code in cells],
+        0.68 / n,
+    )
+    style.ticks(ax, "x", list(table.columns))
+    if groupby:
+        style.legend(ax, groups.categories, shades, title=groupby)
+    return style.label_axes(ax, y="Fraction")
+
+
+def fit_quality(adata: AnnData, *, use: str = "fractions", ax: Axes | None = None) -> Axes:
+    """How well the signature explains each sample: the correlation of fitted with observed expression."""
+    r = obs.numbers(adata, f"{use}_r")
+    ax = style.axes(adata, ax, (6, 3))
+    ax.hist(
+        r[~np.isnan(r)],
+        bins=np.arange(min(0, np.floor(np.nanmin(r) * 10) / 10), 1.001, 0.025).tolist(),
+        color=style.BLUE,
+        edgecolor="white",
+    )
+    ax.axvline(np.nanmedian(r), color=style.INK, linestyle="--", linewidth=1)
+    ax.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    return style.label_axes(
+        ax, "Correlation of fitted with observed expression", "Samples", f"Median r = {np.nanmedian(r):.2f}"
+    )

@@ -1,0 +1,166 @@
+"""What the plots share: colour-blind safe colours, plain labels, and the mark on simulated data."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from .._core import obs, store
+from .._core.labels import original
+
+# Okabe and Ito's colours, then four of Paul Tol's.
+PALETTE = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#E69F00",
+    "#CC79A7",
+    "#56B4E9",
+    "#F0E442",
+    "#332288",
+    "#999999",
+    "#882255",
+    "#117733",
+    "#DDCC77",
+)
+BLUE, RED, GREEN = PALETTE[:3]
+GREY, INK = "#999999", "#222222"
+DIVERGING = "RdBu_r"
+MAX_TICK_LABELS = 45
+
+
+def colours(n: int) -> list[Any]:
+    return list(PALETTE[:n]) if n <= len(PALETTE) else list(colormaps["viridis"](np.linspace(0, 1, n)))
+
+
+def text(label: Any, limit: int = 42) -> str:
+    """A label as it was written: matplotlib would read the part between two dollar signs as mathematics."""
+    label = original(label)
+    return (label if len(label) <= limit else f"{label[: limit - 1]}…").replace("$", r"\$")
+
+
+def p_text(p: float) -> str:
+    return "p < 1e-300" if p == 0 else f"p = {p:.2g}"
+
+
+def axes(adata: AnnData | None, ax: Axes | None, size: tuple[float, float] = (6, 4)) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    if adata is not None and store.noted(adata, "simulated"):
+        ax.set_title("simulated data", loc="right", fontsize=8, color="#666666", style="italic")
+    return ax
+
+
+def label_axes(ax: Axes, x: Any = "", y: Any = "", title: Any = None) -> Axes:
+    ax.set_xlabel(text(x, 80))
+    ax.set_ylabel(text(y, 60))
+    if title is not None:
+        ax.set_title(text(title, 70), loc="left", fontsize=10)
+    return ax
+
+
+def legend(ax: Axes, labels: Iterable[Any], shades: Sequence[Any], *, title: Any = None, marker: str = "o") -> None:
+    """Beside the plot, where it hides nothing."""
+    labels = list(labels)[:20]
+    handles = [
+        Line2D([], [], color=shade, marker=marker, linestyle="" if marker else "-") for shade in shades[: len(labels)]
+    ]
+    box = ax.legend(
+        handles,
+        [""] * len(labels),
+        title=title and text(title, 24),
+        loc="upper left",
+        bbox_to_anchor=(1.01, 1),
+        frameon=False,
+        fontsize=9,
+        alignment="left",
+    )
+    for item, label in zip(
+        box.get_texts(), labels, strict=True
+    ):  # set afterwards: a legend drops labels that start with "_"
+        item.set_text(text(label, 28))
+
+
+def ticks(ax: Axes, axis: str, labels: Sequence[Any], positions: Any = None) -> None:
+    """Label each row or column, unless there are too many to read."""
+    target = ax.xaxis if axis == "x" else ax.yaxis
+    if len(labels) > MAX_TICK_LABELS:
+        target.set_ticks([])
+        return
+    names = [text(label) for label in labels]
+    slanted: dict[str, Any] = (
+        {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        if axis == "x" and max(map(len, names), default=0) * len(names) > 48
+        else {}
+    )
+    target.set_ticks(
+        np.arange(len(labels)) if positions is None else positions,
+        names,
+        fontsize=9 if len(labels) < 16 else 7,
+        **slanted,
+    )
+
+
+def point_size(n: int) -> float:
+    return float(np.clip(2500 / max(n, 1), 4, 22))
+
+
+def groups_of(adata: AnnData, groupby: str | None) -> pd.Categorical:
+    return pd.Categorical(["all"] * adata.n_obs) if groupby is None else obs.factor(adata, groupby)
+
+
+def scatter(ax: Axes, x: Any, y: Any, groups: pd.Categorical, title: str | None = None) -> None:
+    shades = colours(len(groups.categories))
+    ax.scatter(
+        x,
+        y,
+        s=point_size(len(groups)),
+        c=[shades[code] if code >= 0 else GREY for code in groups.codes],
+        alpha=0.8,
+        linewidths=0,
+        zorder=3,
+    )
+    if len(shades) > 1:
+        legend(ax, groups.categories, shades, title=title)
+
+
+def boxes(ax: Axes, samples: Sequence[Any], positions: Any, shades: Sequence[Any], width: float = 0.6) -> None:
+    """Box plots with their points, which a box alone would hide in a small group."""
+    rng = np.random.default_rng(0)
+    samples = [np.asarray(values, dtype=float)[np.isfinite(values)] for values in samples]
+    line = {"color": INK, "linewidth": 0.9}
+    ax.boxplot(
+        samples,
+        positions=positions,
+        widths=width,
+        showfliers=False,
+        showcaps=False,
+        manage_ticks=False,
+        medianprops=line | {"linewidth": 1.6},
+        boxprops=line,
+        whiskerprops=line,
+    )
+    size = point_size(sum(map(len, samples)))
+    for values, position, shade in zip(samples, positions, shades, strict=True):
+        ax.scatter(
+            position + rng.uniform(-0.35, 0.35, len(values)) * width,
+            values,
+            s=size,
+            color=shade,
+            alpha=0.55,
+            linewidths=0,
+        )
+
+
+def boxes_by_group(ax: Axes, values: Any, groups: pd.Categorical) -> None:
+    n = len(groups.categories)
+    boxes(ax, [np.asarray(values)[groups.codes == code] for code in range(n)], np.arange(n), colours(n))
+    ticks(ax, "x", list(groups.categories))

@@ -1,0 +1,80 @@
+"""Running the steps, and writing what they found."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from anndata import AnnData
+
+from r_shims import RError, RWarning
+
+from .. import get, io
+from .._core.errors import DataWarning, InputError
+from .._core.log import logger, progress
+from . import load, outputs, report, tables
+from .options import Options
+from .report import Outcome
+from .step import Analysis, SkipStep, Step
+from .steps import STEPS
+
+EXPECTED = (InputError, OSError, ImportError, RError)
+FILES = ("report.html", "results.h5ad", "results.xlsx", "samples.tsv")
+Tell = Callable[[str, str], None]  # a status and a message
+
+
+def run(expression: Path | AnnData, out: Path, options: Options, tell: Tell = lambda *_: None) -> list[Outcome]:
+    """Analyse a cohort and write the outputs. A step that fails does not stop the others."""
+    outputs.check(
+        out, FILES, options.overwrite, inputs=[] if isinstance(expression, AnnData) else [expression, *options.clinical]
+    )
+    with collected_warnings(tell) as notes, progress("Reading"):
+        if isinstance(expression, AnnData):
+            analysis = Analysis(expression, options, "Given in memory")
+        else:
+            analysis = Analysis(load.read_cohort(expression, options), options, expression.name)
+        load.check_columns(analysis)
+    outcomes = [_run_step(step, analysis, tell) for step in STEPS]
+    outcomes[0].notes[:0] = notes
+    adata = analysis.adata
+    with progress("Writing"), outputs.staged(out) as folder:
+        io.write(adata, folder / "results.h5ad")
+        tables.write_tsv(get.samples(adata), folder / "samples.tsv", adata)
+        tables.write_workbook(adata, folder / "results.xlsx")
+        (folder / "report.html").write_text(report.render(adata, outcomes), encoding="utf-8")
+    return outcomes
+
+
+def _run_step(step: Step, analysis: Analysis, tell: Tell) -> Outcome:
+    outcome = Outcome(step.title)
+    with collected_warnings(tell) as outcome.notes, progress(step.title):
+        try:
+            section = step.run(analysis)
+            outcome.blocks = [report.prepare(block) for block in section.blocks]
+            outcome.findings, outcome.methods = section.findings, section.methods
+        except SkipStep as reason:
+            outcome.status, outcome.message = "skipped", str(reason)
+        except Exception as error:  # even a fault of ours must not cost the other steps' results
+            logger.debug("%s failed", step.title, exc_info=True)
+            outcome.status, outcome.message = (
+                "failed",
+                str(error) if isinstance(error, EXPECTED) else f"Internal error: {error!r}",
+            )
+    tell(outcome.status, f"{step.title}: {outcome.message}" if outcome.message else step.title)
+    return outcome
+
+
+@contextmanager
+def collected_warnings(tell: Tell) -> Iterator[list[str]]:
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DataWarning)
+        warnings.simplefilter("always", RWarning)
+        yield notes
+    notes += dict.fromkeys(
+        str(warning.message) for warning in caught if issubclass(warning.category, DataWarning | RWarning)
+    )
+    for note in notes:
+        tell("note", note)
+    for warning in caught:
+        logger.debug("%s", warning)

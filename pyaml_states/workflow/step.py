@@ -1,0 +1,108 @@
+"""What a step is, and what it gives to the report."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._core import obs, store
+from .._core.types import Array
+from ..pp._gene_facts import symbol_share
+from .options import Options
+
+
+class SkipStep(Exception):
+    """An input of the step is missing; the message says what would enable it."""
+
+
+@dataclass
+class Figure:
+    caption: str
+    draw: Callable[..., Any]  # takes ax=
+    size: tuple[float, float] = (7.5, 4.2)
+
+
+@dataclass
+class Table:
+    caption: str
+    frame: pd.DataFrame
+
+
+@dataclass
+class Section:
+    findings: list[str] = field(default_factory=list)  # in plain words, for the top of the report
+    blocks: list[str | Figure | Table] = field(default_factory=list)
+    methods: str = ""
+
+
+@dataclass
+class Step:
+    title: str
+    run: Callable[["Analysis"], Section]
+
+
+@dataclass
+class Analysis:
+    """The cohort and the options, with what several steps derive from them."""
+
+    adata: AnnData
+    options: Options
+    source: str = ""
+    markers: dict[str, str] = field(
+        default_factory=dict
+    )  # the risk scores so far, the main one first: column and title
+
+    def columns(self, names: str | None) -> list[str]:
+        """The columns in a comma-separated option. A name may itself hold a comma."""
+        if not names:
+            return []
+        parts = [names] if names in self.adata.obs else [part.strip() for part in names.split(",") if part.strip()]
+        return [obs.column(self.adata, part).name for part in parts]
+
+    def free(self, name: str) -> str:
+        """A name for a result that leaves the user's own columns alone."""
+        taken = [column for column in self.adata.obs if store.writer(self.adata, "obs", column) is None]
+        while name in taken or f"{name}_group" in taken:
+            name += "_new"
+        return name
+
+    @cached_property
+    def human(self) -> bool:
+        return symbol_share(self.adata.var_names.tolist()) > 0.25
+
+    @cached_property
+    def outcome(self) -> dict[str, Any]:
+        """The survival tools' arguments."""
+        if self.options.time is None:
+            raise SkipStep("Pass --time and --event, with the clinical table that holds them.")
+        time = self.columns(self.options.time)
+        return {
+            "time": time[0] if len(time) == 1 else time,
+            "event": self.options.event,
+            "event_value": self.options.event_value,
+        }
+
+    @cached_property
+    def patients(self) -> Array:
+        """Everyone but the controls that have no outcome: risk groups are split at the patients' median."""
+        if self.options.control is None or self.options.group is None:
+            return np.ones(self.adata.n_obs, dtype=bool)
+        controls = obs.in_levels(obs.factor(self.adata, self.options.group), self.options.control, self.options.group)
+        return ~(controls & np.isnan(obs.outcome(self.adata, **self.outcome)[0]) if self.options.time else controls)
+
+
+def p_text(p: float) -> str:
+    return f"p = {p:.2g}" if p > 0 else "p < 1e-300"
+
+
+def ratio_text(row: pd.Series) -> str:
+    return f"{row['hr']:.3g} (95% interval {row['ci_low']:.3g} to {row['ci_high']:.3g})"
+
+
+def listed(items: Any) -> str:
+    items = [str(item) for item in items]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

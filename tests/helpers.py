@@ -1,0 +1,75 @@
+"""Small builders, and a plain Rscript that shares no code with the bridge."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+import pyaml_states as aml
+from r_shims.install import rscript
+
+OS = {"time": "os_months", "event": "os_status"}
+DAYS = {"time": "os_days", "event": "os_event"}
+TE = {"time": "time", "event": "event"}
+
+
+def matrix(values, scale=None, genes=None, unit=None, **obs):
+    n, p = values.shape
+    names = [f"s{i}" for i in range(n)]
+    adata = AnnData(
+        values,
+        pd.DataFrame(obs, index=names),
+        pd.DataFrame(index=genes if genes is not None else [f"g{i}" for i in range(p)]),
+    )
+    if scale:
+        aml.pp.set_scale(adata, scale, unit=unit)
+    return adata
+
+
+def samples(**obs):
+    table = pd.DataFrame(obs)
+    return AnnData(obs=table.set_axis([f"s{i}" for i in range(len(table))]))
+
+
+def tsv(path):
+    return pd.read_csv(path, sep="\t", index_col=0)
+
+
+def survival_cohort(seed, n=150):
+    """Simulated, with tied and zero times, strata and repeated patients."""
+    rng = np.random.default_rng(seed)
+    a, b = rng.normal(size=n), rng.normal(50, 10, n)
+    return samples(
+        a=a,
+        b=b,
+        level=rng.choice(["x", "y", "z"], n),
+        centre=rng.choice(["p", "q"], n),
+        who=rng.integers(0, n // 2, n),
+        time=np.round(rng.exponential(12 * np.exp(-0.6 * a))),
+        event=(rng.random(n) < 0.7).astype(int),
+    )
+
+
+def plain_r(code, **tables):
+    """Run R code on tables, and return its last value as a DataFrame."""
+    with tempfile.TemporaryDirectory() as folder:
+        lines = []
+        for name, table in tables.items():
+            pd.DataFrame(table).to_csv(Path(folder) / name, float_format="%.17g")
+            lines.append(f'{name} <- read.csv("{name}", row.names = 1, check.names = FALSE)')
+        lines += [
+            f"result <- as.data.frame({{\n{code}\n}})",
+            'result[] <- lapply(result, function(x) if (is.numeric(x)) sprintf("%.17g", as.double(x)) else x)',
+            'write.csv(result, "result")',
+        ]
+        (Path(folder) / "script.R").write_text("\n".join(lines))
+        done = subprocess.run([rscript(), "script.R"], cwd=folder, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stderr
+        return pd.read_csv(Path(folder) / "result", index_col=0, float_precision="round_trip")
+
+
+def close(actual, expected, atol=0.0, rtol=0.0):
+    np.testing.assert_allclose(np.asarray(actual, dtype=float), np.asarray(expected, dtype=float), rtol=rtol, atol=atol)

@@ -1,0 +1,58 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import pyaml_states as aml
+from tests.helpers import close, matrix
+
+
+def named(*names):
+    adata = matrix(np.zeros((len(names), 2)))
+    adata.obs_names = list(names)
+    return adata
+
+
+def test_cells_as_people_write_them(tmp_path):
+    (tmp_path / "c.csv").write_text(
+        "My cohort;;;\n\nid;age;sex;fusion\n007;61,5;Male;None\nNA;[Not Available];MALE;'--\n010;N.D.;Male;inv(16)\n"
+    )
+    table = aml.io.read_clinical(tmp_path / "c.csv")
+    assert list(table.index) == ["007", "NA", "010"]
+    close(table["age"], [61.5, np.nan, np.nan])
+    assert (set(table["sex"]), table["fusion"].dropna().tolist()) == ({"Male"}, ["None", "inv(16)"])
+
+
+def test_join_is_by_id_and_lists_the_rest():
+    adata = named("a-1", "X2b", "c")
+    with pytest.warns(aml.DataWarning, match="1 of 3 samples.*'c'"):
+        aml.io.join_clinical(adata, pd.DataFrame({"age": [1.5, 2.5, 3.5], "name": ["2b", "z", "A.1"]}))
+    close(adata.obs["age"], [3.5, 1.5, np.nan])
+    assert list(adata.uns["pyaml_states"]["join"]["rows_without_sample"]) == ["z"]
+
+
+def test_barcodes_match_the_patient_and_record_repeats():
+    adata = named("TCGA.AB.2803.03A", "TCGA-AB-2803-11A-01T", "TCGA-AB-2804-03")
+    aml.io.join_clinical(
+        adata, pd.DataFrame({"age": [30, 61]}, index=pd.Index(["TCGA-AB-2804", "tcga-ab-2803"], name="who"))
+    )
+    assert (adata.obs["age"].tolist(), adata.uns["pyaml_states"]["subject"]) == ([61, 61, 30], "who")
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ({"id": ["x", "y"], "v": [1, 2]}, "No column"),
+        ({"id": ["1", "1", "2"], "v": [7, 8, 9]}, "several different rows"),
+        ({"id": ["1", "2"], "lab_id": [2, 1]}, "id_column"),
+    ],
+)
+def test_doubtful_joins_are_refused(table, cause):
+    with pytest.raises(aml.InputError, match=cause):
+        aml.io.join_clinical(named("1", "2"), pd.DataFrame(table))
+
+
+def test_cbioportal_sample_and_patient_files(data):
+    files = [data / f"formats/cbioportal_laml_data_clinical_{kind}.txt.gz" for kind in ("sample", "patient")]
+    adata = aml.io.read(data / "tcga_laml/tcga170_rsem_500genes.tsv.gz", clinical=files)
+    expected = pd.read_csv(files[1], sep="\t", comment="#", index_col=0)["OS_MONTHS"]
+    close(adata.obs["OS_MONTHS"], expected[adata.obs_names.str[:12]])

@@ -1,0 +1,107 @@
+import anndata
+import numpy as np
+import openpyxl
+import pytest
+from typer.testing import CliRunner
+
+import pyaml_states as aml
+from pyaml_states.cli import app
+from pyaml_states.workflow.run import FILES
+from tests.helpers import tsv
+
+AWKWARD = ["=1+1", "<script>alert(1)</script>", "@x", "-y", "$a_$", "HSC/MPP"]
+
+
+def cli(*arguments):
+    return CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)
+
+
+@pytest.fixture
+def command(tmp_path):
+    adata = aml.datasets.simulate_cohort(40, 1000)
+    adata.obs_names = [*AWKWARD, *adata.obs_names[6:]]
+    adata.to_df().div(adata.var["length"] / 1000).T.round(3).to_csv(tmp_path / "x.csv")
+    adata.obs.to_csv(tmp_path / "c.csv")
+    aml.datasets.simulate_signature().set_axis(AWKWARD, axis=1).to_csv(tmp_path / "s.csv")
+    files = ["--clinical", tmp_path / "c.csv", "--signature", tmp_path / "s.csv", "--out", tmp_path / "out"]
+    return ["run", tmp_path / "x.csv", "--scale", "linear", *files]
+
+
+def test_tcga_counts_with_no_other_option(data, tmp_path):
+    clinical = data / "formats/cbioportal_laml_data_clinical_patient.txt.gz"
+    result = cli(
+        "run",
+        data / "tcga_laml/tcga20_htseq_counts.tsv.gz",
+        "--clinical",
+        clinical,
+        "--time",
+        "OS_MONTHS",
+        "--event",
+        "OS_STATUS",
+        "--out",
+        tmp_path,
+    )
+    assert result.exit_code == 0, result.output
+    adata = anndata.read_h5ad(tmp_path / "results.h5ad")
+    authors = tsv(data / "lsca/table_tcga.tsv.gz").loc[adata.obs_names.str[:12]]
+    ours = adata.obsm["fractions"]
+    assert adata.obs["OS_MONTHS"].count() == 20
+    assert np.corrcoef(ours.to_numpy().ravel(), authors[ours.columns].to_numpy().ravel())[0, 1] >= 0.85
+    assert np.corrcoef(adata.obs["lsca"], authors["lsca"])[0, 1] >= 0.85
+
+
+def test_demo_needs_no_r_or_download_and_says_simulated(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYAML_STATES_DATA", str(tmp_path / "none"))
+    monkeypatch.setattr("r_shims.session.start", None)
+    result = cli("demo", "--out", tmp_path / "demo")
+    assert result.exit_code == 0, result.output
+    page = (tmp_path / "demo/report.html").read_text()
+    assert (
+        "Simulated data" in page
+        and "research use" in page
+        and "http" not in page.replace("base64", "").split("<body>")[0]
+    )
+    assert tsv(tmp_path / "demo/samples.tsv")["simulated"].all()
+
+
+def test_text_stays_text(command, tmp_path):
+    result = cli(*command)
+    assert result.exit_code == 0 and "Pass --time and --event" in result.output
+    page = (tmp_path / "out/report.html").read_text()
+    assert "<script>alert" not in page and "&lt;script&gt;alert" in page and "HSC/MPP" in page
+    book = openpyxl.load_workbook(tmp_path / "out/results.xlsx")
+    assert [cell.value for cell in book["samples"]["A"][1:7]] == AWKWARD
+    assert not any(cell.data_type == "f" for sheet in book for row in sheet.iter_rows() for cell in row)
+    assert not tsv(tmp_path / "out/samples.tsv").index.str.match("[-=+@]").any()
+    assert list(aml.io.read_clinical(tmp_path / "out/samples.tsv").index[:6]) == AWKWARD
+
+
+def test_earlier_results_survive_a_rerun_and_a_full_disk(command, tmp_path, monkeypatch):
+    cli(*command)
+    before = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    assert set(before) == set(FILES)
+    assert "--overwrite" in cli(*command).output
+
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("pyaml_states.workflow.tables.write_workbook", full)
+    result = cli(*command, "--overwrite")
+    assert result.exit_code == 1 and "No space" in result.output
+    assert {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+
+
+def test_a_failed_step_keeps_the_others(command, tmp_path):
+    result = cli(*command, "--time", "os_months", "--event", "os_status", "--covariates", "group")
+    assert result.exit_code == 1 and "constant" in (tmp_path / "out/report.html").read_text()
+    assert "fractions" in aml.io.read(tmp_path / "out/results.h5ad").obsm
+
+
+def test_a_mistyped_column_stops_at_once(command, tmp_path):
+    result = cli(*command, "--time", "os_month", "--event", "os_status")
+    assert result.exit_code == 1 and "os_months" in result.output and not (tmp_path / "out").exists()
+
+
+@pytest.mark.r("survival")
+def test_doctor():
+    assert "ok      R package survival" in cli("doctor").output
