@@ -11,6 +11,9 @@ from pathlib import Path
 PACKAGES = {
     "survival": ("cran", "engine='r' for log-rank and Cox; the proportional-hazards check"),
     "glmnet": ("cran", "lasso_cox"),
+    "limma": ("bioc", "differential, state_events and build_signature"),
+    "edgeR": ("bioc", "differential and state_events on counts"),
+    "statmod": ("cran", "limma's blocking by subject"),
 }
 APT_BASE = ("r-base-core", "r-base-dev", "libtirpc-dev")
 

@@ -41,7 +41,10 @@ def start() -> Any:
 
 
 def source(module: str) -> str:
-    return (Path(__file__).with_name("R") / f"{module}.R").read_text(encoding="utf-8")
+    """The text of ``R/<module>.R``; ``a+b`` is one file after the other."""
+    return "\n".join(
+        (Path(__file__).with_name("R") / f"{name}.R").read_text(encoding="utf-8") for name in module.split("+")
+    )
 
 
 @cache

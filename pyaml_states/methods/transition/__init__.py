@@ -1,0 +1,1 @@
+"""State transition (Rockne et al. 2020, Uechi et al. 2024)."""

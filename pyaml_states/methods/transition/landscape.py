@@ -1,0 +1,231 @@
+"""The quasi-potential, and what a sample does in it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.polynomial import Polynomial
+from numpy.typing import ArrayLike
+
+from ..._core.errors import InputError
+from ..._core.types import Array, Seed
+from .chain import Chain, mean_passage_times, place
+
+if TYPE_CHECKING:
+    from .treatment import TreatedLandscape
+
+WALL = 30  # in units of D: how far up the outer slopes the grid reaches
+MAX_LANGEVIN_STEPS = 5_000_000
+
+
+def potential_of(points: Array, alpha: float, x: ArrayLike) -> Array:
+    """U with U′ = α Π(x − c), and U = 0 at the first point."""
+    return alpha * Polynomial.fromroots(points - points[0]).integ()(np.asarray(x, dtype=float) - points[0])
+
+
+class Landscape:
+    """A sample as a particle: dX = −U′(X) dt + √(2D) dB, with U′(x) = α (x − c1)(x − c2)(x − c3).
+
+    Parameters
+    ----------
+    points
+        The critical points from health to disease, rising or falling: three for two wells, five for three. Leukaemia is
+        reaching the last. A single point is one well, which can describe a treated state.
+    alpha, diffusion
+        α and D. Times are in their unit.
+
+    Examples
+    --------
+    >>> landscape = aml.Landscape([0, 0.35, 1], alpha=4, diffusion=0.02)
+    >>> round(landscape.mean_passage_time(0), 1)
+    22.0
+    >>> landscape.survival(0, [0, 6, 12]).round(2)
+    array([1.  , 0.76, 0.44])
+    """
+
+    def __init__(self, points: ArrayLike, *, alpha: float, diffusion: float) -> None:
+        self.points = np.array(points, dtype=float, ndmin=1)
+        self.alpha, self.diffusion = float(alpha), float(diffusion)
+        # The mathematics works on sign · x, along which disease lies upwards.
+        self._sign = -1.0 if self.points[-1] < self.points[0] else 1.0
+        if (
+            self.points.shape not in ((1,), (3,), (5,))
+            or not np.isfinite(self.points).all()
+            or (np.diff(self._sign * self.points) <= 0).any()
+        ):
+            raise InputError(
+                f"A landscape needs 3 or 5 distinct points in order from health to disease, not {self.points.tolist()}."
+            )
+        if not (0 < self.alpha < np.inf and 0 < self.diffusion < np.inf):
+            raise InputError(f"alpha and diffusion must be positive, not {alpha} and {diffusion}.")
+
+    def __repr__(self) -> str:
+        return (
+            f"Landscape({[float(f'{c:.4g}') for c in self.points]}, alpha={self.alpha:.4g}, "
+            f"diffusion={self.diffusion:.4g})"
+        )
+
+    def potential(self, x: ArrayLike) -> Any:
+        """U(x), which is 0 at the first point."""
+        return potential_of(self.points, self.alpha, x)
+
+    def force(self, x: ArrayLike) -> Any:
+        """−U′(x): the expected velocity."""
+        return -self.alpha * np.prod(np.asarray(x, dtype=float)[..., None] - self.points, axis=-1)
+
+    def stationary(self, x: ArrayLike) -> Any:
+        """The density in the long run, proportional to exp(−U/D)."""
+        grid, floor = self._grid(self.points, size=8000), self.potential(self.points).min()
+        total = np.exp((floor - self.potential(self._sign * grid)) / self.diffusion).sum() * (grid[1] - grid[0])
+        return np.exp((floor - self.potential(x)) / self.diffusion) / total
+
+    def density(self, x0: ArrayLike, t: ArrayLike) -> Any:
+        """The Fokker–Planck density at time ``t``, from one start ``x0`` or evenly from several.
+
+        Returns a Series indexed by an even, rising grid of x; for several times, a DataFrame with a row for each.
+        """
+        starts, times = _finite(x0, "x0").ravel(), _times(t)
+        grid = self._grid(starts)
+        mass = self._evolve(grid, place(grid, self._sign * starts).mean(axis=0), times.ravel())
+        table = pd.DataFrame(
+            mass / (grid[1] - grid[0]), pd.Index(times.ravel(), name="t"), pd.Index(self._sign * grid, name="x")
+        ).sort_index(axis=1)
+        return table if times.ndim else table.iloc[0]
+
+    def survival(self, x0: ArrayLike, t: ArrayLike) -> Any:
+        """The probability of not having reached the last point by ``t``; shaped as ``x0``, then ``t``."""
+        starts, times = _finite(x0, "x0"), _times(t)
+        grid = self._grid(starts, absorbing=True)
+        curves = self._survival(grid, self._sign * starts.ravel(), times.ravel())
+        curves[:, times.ravel() == 0] = (self._sign * starts.ravel() < grid[-1])[:, None]
+        return _plain(curves.clip(0, 1).reshape(starts.shape + times.shape))
+
+    def mean_passage_time(self, x0: ArrayLike) -> Any:
+        """The mean time to reach the last point."""
+        starts = _finite(x0, "x0")
+        grid = self._grid(starts, absorbing=True, size=8000)
+        return _plain(
+            np.interp(
+                self._sign * starts, grid, mean_passage_times(grid, self.potential(self._sign * grid), self.diffusion)
+            )
+        )
+
+    def simulate(
+        self, x0: ArrayLike, t: ArrayLike, *, n_paths: int | None = None, absorb: bool = False, rng: Seed = 0
+    ) -> pd.DataFrame:
+        """Simulated Langevin paths: a row per time and a column per path.
+
+        ``t`` is the times to record, or the end of 200 even steps. ``x0`` is one start, or one per path. With
+        ``absorb``, a path stays at the last point once it has touched it.
+        """
+        times, random = _times(t), np.random.default_rng(rng)
+        times = np.unique(times) if times.ndim else np.linspace(0, times, 201)
+        starts = _finite(x0, "x0")
+        x = np.array(np.broadcast_to(starts, n_paths or starts.size), dtype=float)
+        longest, end = 0.02 / self._stiffness(starts), self.points[-1]
+        if times[-1] / longest > MAX_LANGEVIN_STEPS:
+            raise InputError(
+                f"Paths to t = {times[-1]:g} would take over {MAX_LANGEVIN_STEPS:,} steps. Use survival() or density()."
+            )
+        arrived = absorb & (self._sign * (x - end) >= 0)
+        paths = []
+        for start, stop in zip(np.append(0, times), times, strict=False):
+            n = int(np.ceil((stop - start) / longest))
+            for now in np.linspace(start, stop, n, endpoint=False):
+                dt = (stop - start) / n
+                kick = random.normal(0, np.sqrt(2 * self.diffusion * dt), len(x))
+                drift = self._force_at(x, now) * dt
+                new = x + kick + (drift + self._force_at(x + drift + kick, now + dt) * dt) / 2  # Heun's method
+                if absorb:  # the path may have touched the point between two steps
+                    arrived |= (end - x) * (end - new) <= self.diffusion * dt * random.exponential(size=len(x))
+                x = new
+            paths.append(np.where(arrived, end, x))
+        return pd.DataFrame(paths, pd.Index(times, name="t")).rename_axis(columns="simulated path")
+
+    def treat(
+        self,
+        treated: "Landscape",
+        dosing: Sequence[float] | Sequence[Sequence[float]],
+        *,
+        strength: float = 1,
+        half_life: float = 0,
+    ) -> "TreatedLandscape":
+        """This landscape under treatment: U + γ g(t) (U_treated − U), with the same methods.
+
+        Parameters
+        ----------
+        treated
+            The landscape at full effect. Its diffusion is not used.
+        dosing
+            ``(start, stop)``, or a list of them. g is 1 during dosing, and halves every ``half_life`` after it.
+        strength
+            γ, from 0 to 1.
+
+        Examples
+        --------
+        >>> untreated = aml.Landscape([0, 0.35, 1], alpha=4, diffusion=0.02)
+        >>> dosed = untreated.treat(aml.Landscape([0, 0.9, 1], alpha=4, diffusion=0.02), (6, 9), half_life=1)
+        >>> round(dosed.mean_passage_time(0) - untreated.mean_passage_time(0), 1)
+        6.8
+        """
+        from .treatment import TreatedLandscape
+
+        return TreatedLandscape(self, treated, dosing, strength, half_life)
+
+    def _force_at(self, x: Array, t: float) -> Array:
+        return self.force(x)
+
+    def _stiffness(self, starts: Array) -> float:
+        """The fastest rate at which paths relax, where they can go."""
+        x = self._sign * self._grid(starts, size=200, wall=8)
+        return float(np.abs(np.gradient(self.force(x), x)).max())
+
+    def _evolve(self, grid: Array, mass: Array, times: Array) -> Array:
+        return self._chain(grid).advance(np.tile(mass, (len(times), 1)), times)
+
+    def _survival(self, grid: Array, starts: Array, times: Array) -> Array:
+        alive = np.tile((grid < grid[-1]).astype(float), (len(times), 1))
+        curves = self._chain(grid, absorbing=True).advance(alive, times, backward=True)
+        return np.column_stack([np.interp(starts, grid, curve) for curve in curves])
+
+    def _chain(self, grid: Array, *, absorbing: bool = False) -> Chain:
+        return Chain(grid, self.potential(self._sign * grid), self.diffusion, absorbing=absorbing)
+
+    def _bounds(self, wall: float) -> Array:
+        """The two x, beyond the outer wells, at which U has risen by ``wall`` × D."""
+        bounds = []
+        for well in (self.points.min(), self.points.max()):
+            roots = (Polynomial.fromroots(self.points - well).integ() - wall * self.diffusion / self.alpha).roots()
+            bounds.append(well + roots.real[np.abs(roots.imag) < 1e-7 * np.abs(roots)])
+        return np.array([bounds[0].min(), bounds[1].max()])
+
+    def _grid(self, starts: Array, *, absorbing: bool = False, size: int | None = None, wall: float = WALL) -> Array:
+        if absorbing and len(self.points) == 1:
+            raise InputError("A single well has no state of leukaemia to reach.")
+        reach = self._sign * self._bounds(wall)
+        margin = 0.05 * np.ptp(reach)
+        low = min(reach.min(), (self._sign * starts).min() - margin)
+        high = self._sign * self.points[-1] if absorbing else max(reach.max(), (self._sign * starts).max() + margin)
+        curvature = self.alpha * np.abs(Polynomial.fromroots(self.points).deriv()(self.points)).max()
+        return np.linspace(
+            low, high, size or int(np.clip(5 * (high - low) * np.sqrt(curvature / self.diffusion), 400, 1500))
+        )
+
+
+def _finite(values: ArrayLike, name: str) -> Array:
+    array = np.asarray(values, dtype=float)
+    if array.size == 0 or not np.isfinite(array).all():
+        raise InputError(f"{name} must be one or more finite numbers.")
+    return array
+
+
+def _times(t: ArrayLike) -> Array:
+    times = _finite(t, "t")
+    if (times < 0).any():
+        raise InputError("t must not be negative.")
+    return times
+
+
+def _plain(values: Array) -> Any:
+    return values if values.ndim else float(values)
