@@ -10,7 +10,7 @@ from anndata import AnnData
 from .errors import InputError, not_found, some, warn
 from .labels import original, restored
 from .store import noted
-from .text import to_numbers, without_missing
+from .text import is_missing, to_numbers
 from .types import Array
 
 Subject = str | Literal[False] | None
@@ -70,18 +70,22 @@ def label(value: Any) -> str:
 def factor(adata: AnnData, name: str, first: Any = None, keep: Array | None = None) -> pd.Categorical:
     """A column as levels, with ``first`` as the baseline. Samples outside ``keep`` are missing."""
     values = column(adata, name)
-    text = without_missing(values.astype(object).map(label, na_action="ignore"))
-    if keep is not None:
-        text = text.where(keep)
-    order = values.cat.categories if isinstance(values.dtype, pd.CategoricalDtype) else values.dropna().unique()
     if not isinstance(values.dtype, pd.CategoricalDtype):
-        order = sorted(order, key=None if pd.api.types.is_numeric_dtype(values) else str)
-    present = set(text.dropna())
-    levels = list(dict.fromkeys(level for level in (label(item).strip() for item in order) if level in present))
+        values = (
+            values.astype("category")
+            if pd.api.types.is_numeric_dtype(values)
+            else values.map(label, na_action="ignore").astype("category")
+        )
+    names = [label(item).strip() for item in values.cat.categories.tolist()]
+    codes = values.cat.codes.to_numpy() if keep is None else np.where(keep, values.cat.codes, -1)
+    levels = list(dict.fromkeys(names[code] for code in np.unique(codes[codes >= 0]) if not is_missing(names[code])))
     if first is not None:
         first = level_of(levels, first, name)
         levels = [first, *(level for level in levels if level != first)]
-    return pd.Categorical(text, categories=levels)
+    position = {level: code for code, level in enumerate(levels)}
+    return pd.Categorical.from_codes(
+        np.array([*(position.get(item, -1) for item in names), -1])[codes], categories=levels
+    )
 
 
 def level_of(levels: Any, wanted: Any, name: str) -> str:

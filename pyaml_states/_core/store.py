@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -68,17 +68,9 @@ def save(
     **tables: Any,
 ) -> None:
     """Store one call's results. Columns and tables that an earlier call did not write are never replaced."""
-    check_version(adata)
-    if not key or key != storable(key, always=True):
-        raise InputError(f"key_added={key!r} must be a name without a slash.")
     given = dict(zip(SLOTS, (obs or {}, var or {}, obsm or {}, varm or {}), strict=True))
+    check_free(adata, tool, key, **given)
     ours = results(adata)
-    taken = [f"uns[{key!r}]"] if key in adata.uns and key not in ours else []
-    for slot, items in given.items():
-        written = {name for entry in ours.values() for name in entry["slots"].get(slot, ())}
-        taken += [f"{slot}[{name!r}]" for name in items if name in getattr(adata, slot) and name not in written]
-    if taken:
-        raise InputError(f"{tool} would overwrite your own {', '.join(taken)}. Pass key_added, or rename yours.")
     entry = plain({
         "tool": tool,
         "params": params,
@@ -96,6 +88,20 @@ def save(
             getattr(adata, slot)[name] = plain(value) if isinstance(value, pd.DataFrame) else value
     adata.uns[key] = entry
     note(adata)
+
+
+def check_free(adata: AnnData, tool: str, key: str, **names: Iterable[str]) -> None:
+    """Refuse if the key, or a name in one of the slots, holds something of the user's."""
+    check_version(adata)
+    if not key or key != storable(key, always=True):
+        raise InputError(f"key_added={key!r} must be a name without a slash.")
+    taken = [f"uns[{key!r}]"] if key in adata.uns and key not in results(adata) else []
+    for slot, items in names.items():
+        taken += [
+            f"{slot}[{name!r}]" for name in items if name in getattr(adata, slot) and not writer(adata, slot, name)
+        ]
+    if taken:
+        raise InputError(f"{tool} would overwrite your own {', '.join(taken)}. Pass key_added, or rename yours.")
 
 
 def discard(adata: AnnData, key: str) -> None:
@@ -149,7 +155,7 @@ def plain(value: Any) -> Any:
         return table
     if isinstance(value, Mapping):
         return {str(name): plain(item) for name, item in value.items() if item is not None}
-    if isinstance(value, list | tuple | pd.Index):
+    if isinstance(value, list | tuple | set | pd.Index):
         items = list(value)
         return np.array(items, dtype=object if any(isinstance(item, str) for item in items) else None)
     return "generator" if isinstance(value, np.random.Generator) else value

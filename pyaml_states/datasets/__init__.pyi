@@ -2,6 +2,7 @@ from ._fetch import DownloadError
 from ._gene_sets import cgp, go_bp, hallmark
 from ._lsca import hemlin9, lsca_cohort
 from ._simulate_cohort import simulate_cohort, simulate_gene_sets, simulate_signature
+from ._simulate_states import simulate_mice, simulate_states, simulate_time_series
 from ._studies import bullinger2004, cml_mice, corces2016, tissue_atlas
 from ._weights import score_weights
 
@@ -18,6 +19,9 @@ __all__ = [
     "score_weights",
     "simulate_cohort",
     "simulate_gene_sets",
+    "simulate_mice",
     "simulate_signature",
+    "simulate_states",
+    "simulate_time_series",
     "tissue_atlas",
 ]

@@ -31,3 +31,21 @@ def standardize(values: Array, axis: int = -1) -> Array:
     spread = np.sqrt(np.square(centred).sum(axis=axis, keepdims=True) / max(1, values.shape[axis] - 1))
     centred /= np.where(np.ptp(values, axis=axis, keepdims=True) > 0, spread, np.nan)
     return centred
+
+
+def auc(values: Array, positive: Array) -> tuple[float, Array]:
+    """The area under the ROC curve, and each sample's influence on it, whose squares sum to DeLong's variance."""
+    cases, controls = np.sort(values[positive]), np.sort(values[~positive])
+
+    def share_below(reference: Array, queries: Array) -> Array:
+        return (np.searchsorted(reference, queries) + np.searchsorted(reference, queries, "right")) / (
+            2 * len(reference)
+        )
+
+    placement = np.where(positive, share_below(controls, values), 1 - share_below(cases, values))
+    area, size = placement[positive].mean(), np.where(positive, len(cases), len(controls))
+    return float(area), (placement - area) / np.sqrt(size * np.maximum(size - 1, 1))
+
+
+def standard_error(influence: Array, cluster: Array | None = None) -> float:
+    return float(np.linalg.norm(influence if cluster is None else np.bincount(cluster, influence)))

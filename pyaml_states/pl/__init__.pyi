@@ -1,4 +1,29 @@
 from ._fractions import fit_quality, fractions, fractions_by_group
+from ._genes import eigengenes, pathway_vectors, volcano
+from ._states import density, gene, potential, predicted_survival, state_space, trajectories
+from ._surprisal import amplitudes, barcodes, fec, fec_landscape, process_network, reconstruction, steady_state
 from ._survival import forest, kaplan_meier
 
-__all__ = ["fit_quality", "forest", "fractions", "fractions_by_group", "kaplan_meier"]
+__all__ = [
+    "amplitudes",
+    "barcodes",
+    "density",
+    "eigengenes",
+    "fec",
+    "fec_landscape",
+    "fit_quality",
+    "forest",
+    "fractions",
+    "fractions_by_group",
+    "gene",
+    "kaplan_meier",
+    "pathway_vectors",
+    "potential",
+    "predicted_survival",
+    "process_network",
+    "reconstruction",
+    "state_space",
+    "steady_state",
+    "trajectories",
+    "volcano",
+]

@@ -164,3 +164,14 @@ def boxes_by_group(ax: Axes, values: Any, groups: pd.Categorical) -> None:
     n = len(groups.categories)
     boxes(ax, [np.asarray(values)[groups.codes == code] for code in range(n)], np.arange(n), colours(n))
     ticks(ax, "x", list(groups.categories))
+
+
+def sample_ticks(ax: Axes, names: Sequence[str], groups: pd.Categorical) -> None:
+    """Under a heat map whose samples are sorted by group: the groups' names, or without groups the samples'."""
+    if len(groups.categories) < 2:
+        ticks(ax, "x", list(names))
+        return
+    codes, starts, sizes = np.unique(groups.codes, return_index=True, return_counts=True)
+    ticks(ax, "x", [groups.categories[code] if code >= 0 else "no group" for code in codes], starts + sizes / 2 - 0.5)
+    for start in starts[1:]:
+        ax.axvline(start - 0.5, color=INK, linewidth=0.8)

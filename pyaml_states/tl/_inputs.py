@@ -73,3 +73,36 @@ def spread(values: Array, rows: Array) -> Array:
     out = np.full((len(rows), *values.shape[1:]), np.nan)
     out[rows] = values
     return out
+
+
+def varying_genes(values: Array, names: pd.Index) -> Array:
+    """Which genes are complete and not constant. Incomplete ones are reported."""
+    spread = np.ptp(values, axis=0)
+    if np.isnan(spread).any():
+        if np.isnan(spread).mean() > 0.5:
+            raise InputError(
+                f"{np.isnan(spread).sum()} of {len(names)} genes have missing values. Run aml.pp.impute, or drop the "
+                "incomplete samples."
+            )
+        warn(
+            f"{np.isnan(spread).sum()} genes with missing values are left out ({some(names[np.isnan(spread)])}); "
+            "aml.pp.impute would keep them."
+        )
+    if (spread > 0).sum() < 2:
+        raise InputError("Fewer than two genes vary between these samples.")
+    return spread > 0
+
+
+def two_groups(adata: AnnData, groupby: str, group: Any, control: Any, rows: Array) -> tuple[Array, Array]:
+    """Who is a control and who is in the group, among ``rows``. Either may be None, for everyone else with a label."""
+    levels = obs.factor(adata, groupby)
+    sides = [None if wanted is None else obs.in_levels(levels, wanted, groupby) for wanted in (control, group)]
+    first, second = (rows & (levels.notna() & ~other if own is None else own) for own, other in (sides, sides[::-1]))  # type: ignore[operator]
+    if (first & second).any():
+        raise InputError(f"The control and the group overlap in {groupby!r}.")
+    if not first.any() or not second.any():
+        raise InputError(
+            f"Two groups are needed, but these samples hold only one group of {groupby!r}: "
+            f"{some(levels[rows].dropna().unique())}."
+        )
+    return first, second

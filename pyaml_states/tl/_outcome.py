@@ -15,7 +15,7 @@ from .._core.log import logger
 from .._core.text import to_numbers
 from .._core.types import Array
 from ..methods.cox import RiskSets
-from ..methods.stats import two_sided
+from ..methods.stats import standard_error, two_sided
 from ..methods.survival import Z95, concordance
 
 ENGINES = ("native", "r")
@@ -183,10 +183,6 @@ def hazard_columns(coef: Array, se: Array) -> dict[str, Array]:
             "statistic": coef / se,
             "p_value": two_sided(coef / se),
         }
-
-
-def standard_error(influence: Array, cluster: Array | None) -> float:
-    return float(np.linalg.norm(influence if cluster is None else np.bincount(cluster, influence)))
 
 
 def held_out_concordance(known: Outcome, scores: Array, fold: Array) -> pd.DataFrame:

@@ -23,4 +23,14 @@ def demo(out: Path, overwrite: bool, tell: Tell) -> list[Outcome]:
         weights=pd.Series(TRUE_WEIGHTS),
         gene_sets=datasets.simulate_gene_sets(),
     )
-    return run(datasets.simulate_cohort(), out, options, tell)
+    series = Options(
+        group="group",
+        control="control",
+        subject="mouse",
+        timepoint="month",
+        gene_sets=options.gene_sets,
+        overwrite=overwrite,
+    )
+    outcomes = run(datasets.simulate_cohort(), out, options, tell)
+    tell("", f"A simulated time series follows; its report is {out / 'time_series' / 'report.html'}")
+    return outcomes + run(datasets.simulate_mice(12, 6), out / "time_series", series, tell)

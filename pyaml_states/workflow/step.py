@@ -9,9 +9,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .. import datasets
 from .._core import obs, store
+from .._core import scale as scales
 from .._core.types import Array
 from ..pp._gene_facts import symbol_share
+from ..tl._gene_sets import as_dict
 from .options import Options
 
 
@@ -70,9 +73,24 @@ class Analysis:
             name += "_new"
         return name
 
+    def require_linear(self) -> None:
+        if scales.resolve(self.adata, self.options.layer).scale == "logratio":
+            raise SkipStep("This needs amounts, which log ratios do not give. Pass counts, TPM, FPKM or intensities.")
+
     @cached_property
     def human(self) -> bool:
         return symbol_share(self.adata.var_names.tolist()) > 0.25
+
+    @cached_property
+    def gene_sets(self) -> dict[str, list[str]]:
+        given = self.options.gene_sets
+        if given is None and not self.human:
+            raise SkipStep(
+                "The default gene sets, CGP, are human. Pass --gene-sets, or --gene-map to translate the IDs."
+            )
+        collections = {"cgp": datasets.cgp, "hallmark": datasets.hallmark, "go_bp": datasets.go_bp}
+        name = "cgp" if given is None else given.lower() if isinstance(given, str) else ""
+        return collections[name]() if name in collections else as_dict(given)
 
     @cached_property
     def outcome(self) -> dict[str, Any]:

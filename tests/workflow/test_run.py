@@ -105,3 +105,26 @@ def test_a_mistyped_column_stops_at_once(command, tmp_path):
 @pytest.mark.r("survival")
 def test_doctor():
     assert "ok      R package survival" in cli("doctor").output
+
+
+def test_mouse_counts_give_the_right_axis_and_times(tmp_path):
+    mice = aml.datasets.simulate_mice(rng=1)
+    mice.to_df().T.astype(int).to_csv(tmp_path / "x.csv")
+    mice.obs.to_csv(tmp_path / "c.csv")
+    options = "--group group --control control --subject mouse --timepoint month"
+    result = cli(
+        "run", tmp_path / "x.csv", "--clinical", tmp_path / "c.csv", "--out", tmp_path / "out", *options.split()
+    )
+    assert result.exit_code == 0, result.output
+    adata = aml.io.read(tmp_path / "out/results.h5ad")
+    assert adata.uns["state_space"]["table"]["component"].iloc[0] == 2
+    assert abs(np.corrcoef(adata.obsm["X_state"][:, 0], adata.obs["month"])[0, 1]) > 0.95
+    assert adata.obs["state_x"].corr(adata.obs["true_x"]) > 0.9
+    waiting = adata.obs[adata.obs["true_time_to_leukemia"] > 0]
+    assert (
+        waiting["true_time_to_leukemia"]
+        .between(waiting["time_to_leukemia_low"], waiting["time_to_leukemia_high"])
+        .mean()
+        > 0.8
+    )
+    assert adata.obs.query("group == 'control'")["time_to_leukemia"].isna().all()

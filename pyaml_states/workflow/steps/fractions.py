@@ -4,7 +4,6 @@ import pandas as pd
 
 from ... import datasets, io, pl, tl
 from ..._core import obs
-from ..._core import scale as scales
 from ..._core.errors import some
 from ...pp._match import common_keys
 from ..step import Analysis, Figure, Section, SkipStep, Step, Table, listed
@@ -63,8 +62,7 @@ def _signature(analysis: Analysis) -> pd.DataFrame:
         return (
             given if isinstance(given, pd.DataFrame) else io.read_signature(given, unit=analysis.options.signature_unit)
         )
-    if scales.resolve(analysis.adata, analysis.options.layer).scale == "logratio":
-        raise SkipStep("Log ratios cannot be deconvolved. Give counts, TPM, FPKM or intensities.")
+    analysis.require_linear()
     if not analysis.human:
         raise SkipStep(
             "The default signature, HemLin9, needs human genes. Pass --signature, or --gene-map to translate the IDs."

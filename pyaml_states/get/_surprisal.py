@@ -1,0 +1,222 @@
+"""Tables from a surprisal analysis."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._core import obs, store
+from .._core.errors import InputError, check_range, not_found
+from .._core.expression import Expression
+from ..pp._match import common_keys, match
+from ..tl._gene_sets import GeneSets, flags, resolve
+from ..tl._outcome import as_list, is_numeric
+from ..tl._pathways import enrichment
+
+MAX_PAIRED_SAMPLES = 3000
+
+
+def stored_tables(adata: AnnData, key: str | None) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """λ, the limits, the barcodes and G."""
+    name = store.result(adata, "surprisal", key)["slots"]["varm"][0]
+    return adata.obsm[name], adata.obsm[f"{name}_limits"], adata.obsm[f"{name}_barcode"], adata.varm[name]
+
+
+def process_name(weights: pd.DataFrame, process: int) -> str:
+    check_range("process", process, 1, weights.shape[1] - 1)
+    return f"process_{process}"
+
+
+def barcode_subtypes(adata: AnnData, groupby: str | None = None, *, key: str | None = None) -> pd.DataFrame:
+    """A row per barcode, the commonest first: ``n``, ``share``, and the count in each level of ``groupby``.
+
+    Examples
+    --------
+    >>> adata = aml.datasets.simulate_cohort(60)
+    >>> aml.tl.surprisal(adata)
+    >>> int(aml.get.barcode_subtypes(adata, "group")["healthy"].sum())
+    15
+    """
+    barcodes = adata.obs[store.result(adata, "surprisal", key)["slots"]["obs"][2]].astype(object).rename("barcode")
+    table = barcodes.value_counts().sort_index().sort_values(ascending=False, kind="stable").to_frame("n")
+    table["share"] = table["n"] / table["n"].sum()
+    if groupby is None:
+        return table
+    counts = pd.crosstab(barcodes, np.asarray(obs.factor(adata, groupby), dtype=object)).reindex(
+        table.index, fill_value=0
+    )
+    return pd.concat([table, counts], axis=1)
+
+
+def process_genes(
+    adata: AnnData, process: int | None = None, *, threshold: float = 2.5, key: str | None = None
+) -> pd.DataFrame:
+    """The genes of one process, or of each, whose weight G is over ``threshold`` times the root mean square weight.
+
+    ``direction`` is how the gene moves in a sample whose barcode is + for the process.
+
+    Examples
+    --------
+    >>> adata = aml.datasets.simulate_cohort(60)
+    >>> aml.tl.surprisal(adata)
+    >>> list(aml.get.process_genes(adata, 1).columns)
+    ['process', 'gene', 'weight', 'direction']
+    """
+    weights = stored_tables(adata, key)[3].dropna()
+    chosen = weights.iloc[:, 1:] if process is None else weights[[process_name(weights, process)]]
+    columns, rows = np.nonzero(np.abs(chosen.to_numpy().T) > threshold / np.sqrt(len(weights)))
+    values = chosen.to_numpy()[rows, columns]
+    table = pd.DataFrame(
+        {
+            "process": columns + (process or 1),
+            "gene": weights.index[rows],
+            "weight": values,
+            "direction": np.where(values > 0, "up", "down"),
+        }
+    )
+    return table.iloc[np.lexsort((-np.abs(values), columns))].reset_index(drop=True)
+
+
+def process_enrichment(
+    adata: AnnData,
+    gene_sets: GeneSets,
+    *,
+    threshold: float = 2.5,
+    max_q: float = 0.05,
+    min_size: int = 5,
+    key: str | None = None,
+) -> pd.DataFrame:
+    """The sets enriched in each process's up and down genes, against the genes that the analysis used."""
+    used = stored_tables(adata, key)[3].dropna().index
+    sets = resolve(adata, gene_sets, min_size)
+    background = flags(adata, sets, used)
+    narrowed = sets.restricted(background, min_size, None)
+    tables = [enrichment(narrowed, np.zeros(background.sum(), dtype=bool)).assign(process=0, direction="")[:0]]
+    for (process, direction), part in process_genes(adata, threshold=threshold, key=key).groupby(
+        ["process", "direction"]
+    ):
+        table = enrichment(narrowed, flags(adata, sets, part["gene"].tolist())[background], max_q)
+        tables.append(table.assign(process=process, direction=direction))
+    table = pd.concat([part for part in tables if len(part)] or tables[:1]).reset_index()
+    return table[["process", "direction", *table.columns[:-2]]]
+
+
+def gene_drivers(adata: AnnData, sample: str, genes: str | Sequence[str], *, key: str | None = None) -> pd.DataFrame:
+    """Which of a sample's active processes move each gene (Uechi's Fig. 4).
+
+    Returns
+    -------
+    A row per gene and active process: ``weight`` (G), ``amplitude`` (λ) and ``log2_fc``, their product in base 2.
+    """
+    amplitudes, _, barcode, weights = stored_tables(adata, key)
+    found = weights.iloc[match(adata, as_list(genes), what="the list", min_share=1, aliases=True).columns.source]
+    if found.isna().any(axis=None):
+        raise InputError(
+            f"{', '.join(found.index[found.isna().any(axis=1)])} is expressed too weakly to be in the analysis. Lower "
+            "min_expression."
+        )
+    active = _active(barcode, sample)
+    table = found[active].rename_axis("gene").reset_index().melt("gene", var_name="process", value_name="weight")
+    table["amplitude"] = amplitudes.loc[sample, table["process"]].to_numpy()
+    table["log2_fc"] = table["weight"] * table["amplitude"] / np.log(2)
+    return table.sort_values(
+        ["gene", "log2_fc"], key=lambda column: -column.abs() if column.name == "log2_fc" else column
+    ).reset_index(drop=True)
+
+
+def fec_by_gene(adata: AnnData, sample: str, *, key: str | None = None) -> pd.Series:
+    """Each gene's part of a sample's free energy change, the largest first. The parts add up to ``obs["fec"]``."""
+    amplitudes, _, barcode, weights = stored_tables(adata, key)
+    params, active = store.result(adata, "surprisal", key)["params"], _active(barcode, sample)
+    linear = (
+        Expression(adata, params.get("layer")).values("linear", rows=np.asarray(adata.obs_names == sample))[0]
+        + params["pseudocount"]
+    )
+    parts = (linear * (weights[active] @ amplitudes.loc[sample, active]))[weights.iloc[:, 0].notna()]
+    return parts.sort_values(key=np.abs, ascending=False).rename("fec")
+
+
+def patient_pairs(
+    adata: AnnData, clinical: Sequence[str], *, tolerance: float = 0.5, key: str | None = None
+) -> pd.DataFrame:
+    """Every pair of samples, by barcode and by clinical likeness (Uechi's Fig. 5).
+
+    Two levels are alike if equal, and two numbers if within ``tolerance`` SDs.
+
+    Returns
+    -------
+    A row per pair: ``same_barcode``, ``n_differences`` between the barcodes, and ``n_alike`` of ``n_compared`` clinical
+    columns.
+    """
+    barcode = stored_tables(adata, key)[2]
+    known = np.flatnonzero(barcode.notna().all(axis=1))
+    if len(known) > MAX_PAIRED_SAMPLES:
+        raise InputError(
+            f"{len(known):,} samples make too many pairs; the limit is {MAX_PAIRED_SAMPLES:,} samples. Take a subset."
+        )
+    first, second = (known[side] for side in np.triu_indices(len(known), 1))
+    differences, alike, compared = (np.zeros(len(first), dtype=np.int16) for _ in range(3))
+    for column in barcode.to_numpy().T:
+        differences += column[first] != column[second]
+    for name in as_list(clinical):
+        numeric = is_numeric(adata, name)
+        values = (
+            obs.numbers(adata, name)
+            if numeric
+            else np.where((codes := obs.factor(adata, name).codes) < 0, np.nan, codes)
+        )
+        gap = np.abs(values[first] - values[second])
+        alike += gap <= (tolerance * np.nanstd(values, ddof=1) if numeric else 0)
+        compared += ~np.isnan(gap)
+    names = {
+        f"sample_{i + 1}": pd.Categorical.from_codes(side, adata.obs_names) for i, side in enumerate((first, second))
+    }
+    return pd.DataFrame(
+        {
+            **names,
+            "same_barcode": differences == 0,
+            "n_differences": differences,
+            "n_alike": alike,
+            "n_compared": compared,
+        }
+    )
+
+
+def process_network(
+    adata: AnnData, process: int, links: pd.DataFrame, *, n_genes: int = 60, key: str | None = None
+) -> Any:
+    """The links among a process's strongest genes, as a ``networkx.Graph``. ``links`` is from :func:`io.read_string`.
+
+    Nodes have ``weight`` (G) and ``direction``; edges have ``score``.
+    """
+    import networkx
+
+    genes = process_genes(adata, process, key=key).head(n_genes).set_index("gene")
+    listed = pd.unique(np.concatenate([links["gene1"].unique(), links["gene2"].unique()])).tolist()
+    keys, listed_keys = common_keys(adata, listed, aliases=True)
+    measured = dict(zip(keys, adata.var_names, strict=True))
+    if not set(listed_keys) & set(measured):
+        raise InputError(
+            f"The links name none of the measured genes: they have {listed[:3]}, and the matrix has {keys[:3]}."
+        )
+    own = {
+        name: measured[gene]
+        for name, gene in zip(listed, listed_keys, strict=True)
+        if measured.get(gene) in genes.index
+    }
+    network = networkx.Graph(process=int(process), simulated=bool(store.noted(adata, "simulated")))
+    network.add_nodes_from(
+        (gene, {"name": gene, "weight": float(row.weight), "direction": row.direction})
+        for gene, row in genes.iterrows()
+    )
+    inside = links[links["gene1"].isin(own) & links["gene2"].isin(own)]
+    network.add_edges_from((own[row.gene1], own[row.gene2], {"score": float(row.score)}) for row in inside.itertuples())
+    return network
+
+
+def _active(barcode: pd.DataFrame, sample: str) -> pd.Index:
+    if sample not in barcode.index:
+        raise not_found(sample, "sample", barcode.index)
+    return barcode.columns[barcode.loc[sample] != 0]

@@ -1,0 +1,47 @@
+"""STRING's protein links in, and networks out for Cytoscape."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+from .._core.errors import InputError, some
+from ._gene_map import read_gene_map
+from ._source import FilePath, existing
+from ._write import whole_file
+
+
+def read_string(links: FilePath, *, info: FilePath | None = None, min_score: float = 0.4) -> pd.DataFrame:
+    """Read a STRING download (``protein.links``, with its ``protein.info`` for the names) or the website's TSV export.
+
+    Returns
+    -------
+    A row per link with a combined score, from 0 to 1, of at least ``min_score``: ``gene1``, ``gene2`` and ``score``.
+    """
+    path = existing(links)
+    first = pd.read_csv(path, sep=r"\s+", nrows=200)
+    if "combined_score" not in first or first.shape[1] < 3:
+        raise InputError(
+            f"{path.name} is not a STRING links file: it needs two columns of proteins and 'combined_score'."
+        )
+    scale, columns = 1000 if first["combined_score"].max() > 1 else 1, [*first.columns[:2], "combined_score"]
+    with pd.read_csv(path, sep=r"\s+", usecols=columns, keep_default_na=False, chunksize=1_000_000) as chunks:
+        table = pd.concat(chunk[chunk["combined_score"] >= min_score * scale] for chunk in chunks)[columns].set_axis(
+            ["gene1", "gene2", "score"], axis=1
+        )
+    if info is not None:
+        names = read_gene_map(info).to_dict()
+        table = table.assign(gene1=table["gene1"].map(names), gene2=table["gene2"].map(names)).dropna()
+    elif re.match(r"\d+\.", str(first.iloc[0, 0])):
+        raise InputError(
+            f"{path.name} names proteins by ID ({some(first.iloc[:1, 0])}). Pass STRING's protein.info file as info=."
+        )
+    return table.assign(score=table["score"] / scale).reset_index(drop=True)
+
+
+def write_graphml(network: Any, path: FilePath) -> None:
+    """Write a network, such as :func:`get.process_network` returns, for Cytoscape."""
+    import networkx
+
+    with whole_file(path) as draft:
+        networkx.write_graphml(network, draft, named_key_ids=True)

@@ -1,0 +1,104 @@
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+
+from .._core import obs, store
+from ..get._surprisal import process_name, stored_tables
+from ..get._surprisal import process_network as get_network
+from . import _style as style
+from ._networks import draw_network, spring
+from ._states import potential
+
+
+def steady_state(adata: AnnData, groupby: str | None = None, *, key: str | None = None, ax: Axes | None = None) -> Axes:
+    """λ0 of each sample, on an axis from 0: the steady state should be the same in health and disease."""
+    values, groups = stored_tables(adata, key)[0].iloc[:, 0].to_numpy(), style.groups_of(adata, groupby)
+    ax, order = style.axes(adata, ax, (7, 3)), np.argsort(groups.codes, kind="stable")
+    style.scatter(ax, np.arange(len(order)), values[order], groups[order], groupby)
+    ax.set(ylim=(min(0, 1.15 * np.nanmin(values)), max(0, 1.15 * np.nanmax(values))), xticks=[])
+    return style.label_axes(ax, "Samples", "λ0")
+
+
+def amplitudes(
+    adata: AnnData, process: int = 1, groupby: str | None = None, *, key: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """A process's amplitude in each sample. It is active in those outside their limits, the grey band."""
+    values, limits, _, weights = stored_tables(adata, key)
+    name, ax = process_name(weights, process), style.axes(adata, ax, (7, 3.5))
+    order, x = np.argsort(values[name].to_numpy()), np.arange(len(values))
+    limit = limits[name].to_numpy()[order]
+    ax.fill_between(x, -limit, limit, step="mid", color="#dddddd", linewidth=0)
+    style.scatter(ax, x, values[name].to_numpy()[order], style.groups_of(adata, groupby)[order], groupby)
+    ax.set_xticks([])
+    return style.label_axes(ax, "Samples, by amplitude", f"λ{process}")
+
+
+def reconstruction(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
+    """How much of the deviation from the steady state the first processes rebuild."""
+    call, ax = store.result(adata, "surprisal", key), style.axes(adata, ax, (6, 3.5))
+    squares, kept = np.asarray(call["singular_values"])[1:] ** 2, call["params"]["n_processes"]
+    share = np.append(0, squares.cumsum() / squares.sum())[: max(30, 2 * kept + 1)]
+    ax.plot(share, marker="o", markersize=3, color=style.BLUE)
+    ax.axvline(kept, color=style.INK, linestyle="--", linewidth=1)
+    ax.set_ylim(0, 1.02)
+    return style.label_axes(
+        ax, "Number of processes", "Share of the deviation rebuilt", f"{kept} kept, which rebuild {share[kept]:.0%}"
+    )
+
+
+def barcodes(adata: AnnData, groupby: str | None = None, *, key: str | None = None, ax: Axes | None = None) -> Axes:
+    """Which processes are active in which samples."""
+    table, groups = stored_tables(adata, key)[2], style.groups_of(adata, groupby)
+    process_name(stored_tables(adata, key)[3], 1)
+    order = np.lexsort((*table.to_numpy().T[::-1], groups.codes))
+    ax, shades = style.axes(adata, ax, (8, 4)), [style.BLUE, "#f2f2f2", style.RED]
+    ax.imshow(
+        table.to_numpy()[order].T, aspect="auto", interpolation="nearest", cmap=ListedColormap(shades), vmin=-1, vmax=1
+    )
+    style.ticks(ax, "y", [f"P{i + 1}" for i in range(table.shape[1])])
+    style.sample_ticks(ax, adata.obs_names[order], groups[order])
+    style.legend(ax, ["+", "not active", "−"], shades[::-1], marker="s")
+    return style.label_axes(ax, "Samples", "Process")
+
+
+def fec(adata: AnnData, groupby: str = "state_label", *, key: str | None = None, ax: Axes | None = None) -> Axes:
+    """The absolute free energy change by state, by any other groups, or by ``"surprisal_n_processes"``."""
+    ax = style.axes(adata, ax, (5.5, 4))
+    style.boxes_by_group(
+        ax,
+        np.abs(obs.numbers(adata, store.result(adata, "surprisal", key)["slots"]["obs"][0])),
+        obs.factor(adata, groupby),
+    )
+    return style.label_axes(ax, groupby, "|FEC| / RT")
+
+
+def fec_landscape(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
+    """The samples on the potential, coloured by their absolute free energy change."""
+    return potential(adata, color=store.result(adata, "surprisal", key)["slots"]["obs"][0], ax=ax)
+
+
+def process_network(
+    adata: AnnData,
+    process: int,
+    links: pd.DataFrame,
+    *,
+    n_genes: int = 60,
+    key: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A process's strongest genes and their STRING links; a larger node has a larger weight."""
+    network, ax = get_network(adata, process, links, n_genes=n_genes, key=key), style.axes(adata, ax, (7, 6))
+    weight = np.array([value for _, value in network.nodes(data="weight")])
+    draw_network(
+        ax,
+        spring(network),
+        list(network.edges),
+        edge_style={"colors": style.GREY, "linewidths": 0.7},
+        labelled=list(network)[:60],
+        s=120 * (weight / np.abs(weight).max(initial=1e-12)) ** 2,
+        c=np.where(weight > 0, style.RED, style.BLUE),
+    )
+    style.legend(ax, ["up", "down"], [style.RED, style.BLUE], title=f"Process {process}")
+    return ax

@@ -1,0 +1,185 @@
+import warnings
+
+import numpy as np
+import pytest
+
+import pyaml_states as aml
+from tests.helpers import close, samples
+
+X = {"x": "x", "disease_side": "high"}
+SERIES = {"subject": "subject", "timepoint": "time", **X}
+
+
+def points(x, **options):
+    adata = samples(x=x)
+    try:
+        aml.tl.critical_points(adata, **X, n_boot=0, **options)
+    except aml.InputError as error:
+        assert "single well" in str(error)
+        return None
+    return adata.uns["critical_points"]["points"]
+
+
+def euler_series(seed, n=60):
+    """Plain Euler steps that share no code with the package: 13 visits, and the first passage after the first."""
+    rng, x, seen, arrival = np.random.default_rng(seed), np.zeros(n), [], np.full(n, np.inf)
+    for step in range(1201 if n == 60 else 9000):
+        if step % 100 == 0 and len(seen) < 13:
+            seen.append(x + rng.normal(0, 0.05, n))
+        arrival[(x >= 1) & np.isinf(arrival)] = step / 100
+        x = x - 4 * x * (x - 0.35) * (x - 1) * 0.01 + rng.normal(0, np.sqrt(2 * 0.02 * 0.01), n)
+    return samples(
+        subject=np.tile(np.arange(n), 13),
+        time=np.repeat(np.arange(13), n),
+        x=np.ravel(seen),
+        arrival=np.tile(arrival, 13),
+    )
+
+
+def test_axis_equals_a_plain_svd_and_projects_the_rest():
+    adata = aml.datasets.simulate_mice(6, 6)
+    train = (adata.obs["month"] % 2 == 0).to_numpy()
+    aml.tl.state_space(adata, "group", control="control", component=2, mask_obs=train, n_folds=0)
+    log = np.log2(adata.X / adata.X.sum(axis=1, keepdims=True) * 1e6 + 1)
+    log -= log[train].mean(axis=0)
+    x = log @ np.linalg.svd(log[train], full_matrices=False)[2][1]
+    x -= x[train & (adata.obs["group"] == "control")].mean()
+    close(adata.obs["state_x"], x * np.sign(x[train].sum()), 1e-8)
+
+
+def test_bad_axes():
+    adata = aml.datasets.simulate_cohort(60)
+    with pytest.raises(aml.InputError, match="only one group"):
+        aml.tl.state_space(adata[:15].copy(), "group", control="healthy")
+    with pytest.warns(aml.DataWarning, match="No separation"):
+        aml.tl.state_space(adata, "sex", control="male")
+    with pytest.raises(aml.InputError, match="No separation"):
+        aml.tl.critical_points(adata)
+    with pytest.raises(aml.InputError, match="direction"):
+        aml.tl.critical_points(adata, x="true_x")
+
+
+def test_the_barrier_is_recovered():
+    def draws(rng):
+        x = rng.uniform(-0.6, 1.6, 20_000)
+        u = 120 * (x**4 / 4 - 1.42 * x**3 / 3 + 0.21 * x**2)
+        return x[rng.random(len(x)) < np.exp(u.min() - u)][:400]
+
+    found = [points(draws(np.random.default_rng(seed))) for seed in range(20)]
+    assert sum(c is not None and abs(c[1] - 0.42) < 0.05 for c in found) >= 17
+
+
+@pytest.mark.parametrize("method", ["likelihood", "boltzmann"])
+@pytest.mark.parametrize(
+    ("shape", "arguments"), [("normal", (0, 1)), ("uniform", (0, 1)), ("gamma", (2, 1)), ("standard_t", (3,))]
+)
+def test_one_mode_gets_no_barrier(method, shape, arguments):
+    rng = np.random.default_rng(0)
+    assert np.mean([points(getattr(rng, shape)(*arguments, 300), method=method) is not None for _ in range(60)]) <= 0.1
+
+
+def test_three_wells_intervals_and_the_low_side():
+    adata = aml.datasets.simulate_states(1500, points=[0, -0.21, -0.5, -0.79, -1], steepness=8000)
+    aml.tl.critical_points(adata, x="x", disease_side="low", n_wells=3, n_boot=50)
+    table = adata.uns["critical_points"]["table"]
+    close(table["x"], [0, -0.21, -0.5, -0.79, -1], 0.03)
+    assert ((table["ci_low"] < table["x"]) & (table["x"] < table["ci_high"])).all()
+
+
+def test_boltzmann_matches_the_count_ratio():
+    x = np.r_[np.random.default_rng(0).normal(0, 0.1, 60), np.random.default_rng(1).normal(1, 0.1, 140)]
+    landscape = aml.Landscape(points(x, method="boltzmann", steepness=80), alpha=80, diffusion=1)
+    close(np.exp(-landscape.potential(landscape.points[2])), 140 / 60, 1e-9)
+
+
+def test_few_tight_controls_still_make_a_well():
+    rng = np.random.default_rng(0)
+    adata = samples(x=np.r_[rng.normal(0, 0.05, 70), rng.normal(1, 0.3, 430)], group=["n"] * 70 + ["aml"] * 430)
+    aml.tl.critical_points(adata, **X, groupby="group", control="n", n_boot=0)
+    close(adata.uns["critical_points"]["control_point"], 0, 0.02)
+    close(adata.uns["critical_points"]["points"][0], 0, 0.15)
+
+
+def test_dynamics_are_recovered():
+    hits = 0
+    for seed in range(20):
+        landscape = aml.get.landscape(aml.tl.fit_dynamics(euler_series(seed), **SERIES, copy=True))
+        hits += abs(landscape.alpha / 4 - 1) < 0.35 and abs(landscape.diffusion / 0.02 - 1) < 0.35
+    assert hits >= 17
+
+
+def test_intervals_cover_new_subjects_and_validation_agrees():
+    adata = euler_series(100, 1060)
+    aml.tl.fit_dynamics(adata, **SERIES, mask_obs=adata.obs["subject"] < 60)
+    aml.tl.time_to_leukemia(adata, horizon=5)
+    new = adata.obs.query("subject >= 60 and time in [0, 4] and arrival > time")
+    truth = new["arrival"] - new["time"]
+    assert 0.85 <= truth.between(new["time_to_leukemia_low"], new["time_to_leukemia_high"]).mean() <= 0.95
+    close(new["time_to_leukemia_probability"].mean(), (truth <= 5).mean(), 0.06)
+    assert (adata.obs.query("time > arrival + 2")["time_to_leukemia"] == 0).mean() > 0.95
+    adata.obs["end"], adata.obs["came"] = adata.obs["arrival"].clip(upper=12), adata.obs["arrival"] <= 12
+    table = aml.tl.validate_dynamics(adata, time="end", event="came")
+    assert len(table) == 1000
+    close(adata.uns["validate_dynamics"]["summary"]["expected_events"], table["event"].sum(), rtol=0.3)
+
+
+def test_predictions_use_earlier_visits_only_and_either_direction():
+    adata = aml.datasets.simulate_time_series(30, jitter=0.3)
+    mirrored = samples(**adata.obs.assign(x=-adata.obs["x"]).reset_index(drop=True))
+    for data, side in ((adata, "high"), (mirrored, "low")):
+        aml.tl.fit_dynamics(data, **SERIES | {"disease_side": side})
+        aml.tl.time_to_leukemia(data)
+    close(mirrored.obs["time_to_leukemia"], adata.obs["time_to_leukemia"], 1e-8)
+    early = aml.tl.time_to_leukemia(adata[adata.obs["time"] < 5][::-1], copy=True).obs["time_to_leukemia"]
+    close(early, adata.obs["time_to_leukemia"][early.index], 1e-8)
+    first = adata.obs.iloc[:2]
+    close(first["state_velocity"], first["x"].diff() / first["time"].diff(), 1e-12)
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: aml.datasets.simulate_time_series(20, 1), "one visit per subject"),
+        (lambda: samples(subject=["a"] * 3, time=[0, 1, 1], x=[0.0, 1, 2]), "Repeated timepoints.*a at 1"),
+        (
+            lambda: aml.datasets.simulate_time_series(20, landscape=aml.Landscape([0], alpha=1, diffusion=0.02)),
+            "single well",
+        ),
+    ],
+)
+def test_bad_series(make, cause):
+    with pytest.raises(aml.InputError, match=cause):
+        aml.tl.fit_dynamics(make(), **SERIES)
+
+
+def test_selection_on_real_cells_and_on_permuted_labels(data):
+    adata = aml.datasets.corces2016()
+    adata = adata[adata.obs["group"].isin(["progenitor", "leukemic"])].copy()
+    aml.tl.state_space(adata, "group", control="progenitor", select="mi", subject="donor")
+    x, ill = adata.obs["state_x"], adata.obs["group"] == "leukemic"
+    assert x[ill].min() > x[~ill].max() and adata.uns["state_space"]["table"]["cv_auc"].iloc[0] > 0.9
+    areas = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", aml.DataWarning)
+        for seed in range(10):
+            adata.obs["shuffled"] = np.random.default_rng(seed).permutation(ill.to_numpy())
+            aml.tl.state_space(adata, "shuffled", control=False, select="mi", subject=False)
+            areas.append(adata.uns["state_space"]["table"]["cv_auc"].iloc[0])
+    close(np.mean(areas), 0.5, 0.1)
+
+
+def test_enrichment_and_pathway_sums():
+    from scipy.stats import fisher_exact
+
+    adata = aml.datasets.simulate_cohort(40)
+    names = adata.var_names.tolist()
+    sets = {"a": [*names[:40], names[0], "unmeasured"]}
+    close(
+        aml.tl.enrich(adata, names[30:130], sets)["p_value"],
+        fisher_exact([[10, 30], [90, 1870]], alternative="greater")[1],
+        rtol=1e-9,
+    )
+    aml.tl.state_space(adata, "group", control="healthy")
+    row = aml.tl.pathway_vectors(adata, sets, genes=names[30:130]).iloc[0]
+    loading = adata.varm["state_loadings"]["disease"]
+    close(row[["disease", "differential_disease"]], [loading[:40].sum(), loading[30:40].sum()], 1e-12)
