@@ -14,6 +14,9 @@ PACKAGES = {
     "limma": ("bioc", "differential, state_events and build_signature"),
     "edgeR": ("bioc", "differential and state_events on counts"),
     "statmod": ("cran", "limma's blocking by subject"),
+    "GSVA": ("bioc", "engine='r' for gsva and ssgsea"),
+    "GOSemSim": ("bioc", "go_similarity"),
+    "org.Hs.eg.db": ("bioc", "go_similarity"),
 }
 APT_BASE = ("r-base-core", "r-base-dev", "libtirpc-dev")
 

@@ -1,10 +1,12 @@
 from ._fetch import DownloadError
-from ._gene_sets import cgp, go_bp, hallmark
+from ._gene_sets import cgp, go_bp, hallmark, lsc_gene_sets
 from ._lsca import hemlin9, lsca_cohort
 from ._simulate_cohort import simulate_cohort, simulate_gene_sets, simulate_signature
+from ._simulate_modules import simulate_modules
 from ._simulate_states import simulate_mice, simulate_states, simulate_time_series
 from ._studies import bullinger2004, cml_mice, corces2016, tissue_atlas
 from ._weights import score_weights
+from ._yang import yang_gene_sets, yang_signature
 
 __all__ = [
     "DownloadError",
@@ -15,13 +17,17 @@ __all__ = [
     "go_bp",
     "hallmark",
     "hemlin9",
+    "lsc_gene_sets",
     "lsca_cohort",
     "score_weights",
     "simulate_cohort",
     "simulate_gene_sets",
     "simulate_mice",
+    "simulate_modules",
     "simulate_signature",
     "simulate_states",
     "simulate_time_series",
     "tissue_atlas",
+    "yang_gene_sets",
+    "yang_signature",
 ]

@@ -18,3 +18,15 @@ def go_bp() -> dict[str, list[str]]:
     """Gene Ontology biological processes, version 7.1."""
     collection = fetch_r_object("go_bp_v7.1.rds")
     return {str(name): genes.tolist() for name, genes in collection["genesets"].items()}
+
+
+LSC_SETS = (
+    "GENTLES_LEUKEMIC_STEM_CELL_UP", "GENTLES_LEUKEMIC_STEM_CELL_DN", "GAL_LEUKEMIC_STEM_CELL_UP",
+    "GAL_LEUKEMIC_STEM_CELL_DN", "EPPERT_LSC_R", "EPPERT_CE_HSC_LSC",
+)  # fmt: skip
+
+
+def lsc_gene_sets() -> dict[str, list[str]]:
+    """The six leukaemic stem cell sets of Han et al. 2024, from :func:`cgp`."""
+    collection = cgp()
+    return {name: collection[name] for name in LSC_SETS}

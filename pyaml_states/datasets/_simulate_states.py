@@ -12,7 +12,7 @@ from ..methods.transition.landscape import Landscape
 from ._simulate_cohort import as_simulated, draw_counts, gene_names
 
 
-def _without_genes(obs: pd.DataFrame) -> AnnData:
+def without_genes(obs: pd.DataFrame) -> AnnData:
     adata = AnnData(obs=store.plain(obs.set_axis([f"simulated_{i + 1:03d}" for i in range(len(obs))])))
     store.note(adata, simulated=True)
     return adata
@@ -26,7 +26,7 @@ def simulate_states(
     low, high = landscape._bounds(30)
     grid = np.linspace(low, high, 8000)
     cumulative = landscape.stationary(grid).cumsum()
-    return _without_genes(
+    return without_genes(
         pd.DataFrame({"x": np.interp(np.random.default_rng(rng).random(n_samples), cumulative / cumulative[-1], grid)})
     )
 
@@ -56,7 +56,7 @@ def simulate_time_series(
     subject, visit = np.divmod(np.arange(n_subjects * n_visits), n_visits)
     step = np.rint((visit + (visit > 0) * random.uniform(-jitter, jitter, len(visit))) * per_unit).astype(int)
     x = paths[step, subject]
-    return _without_genes(
+    return without_genes(
         pd.DataFrame(
             {
                 "subject": [f"S{i + 1:03d}" for i in subject],

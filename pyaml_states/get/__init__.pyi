@@ -1,3 +1,4 @@
+from ._gene_sets import gene_sets, score_drivers
 from ._landscape import landscape
 from ._results import samples, table
 from ._surprisal import (
@@ -14,11 +15,13 @@ __all__ = [
     "barcode_subtypes",
     "fec_by_gene",
     "gene_drivers",
+    "gene_sets",
     "landscape",
     "patient_pairs",
     "process_enrichment",
     "process_genes",
     "process_network",
     "samples",
+    "score_drivers",
     "table",
 ]

@@ -1,7 +1,7 @@
 """Small statistics that several methods share."""
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, stdtr
 
 from .._core.types import Array
 
@@ -49,3 +49,8 @@ def auc(values: Array, positive: Array) -> tuple[float, Array]:
 
 def standard_error(influence: Array, cluster: Array | None = None) -> float:
     return float(np.linalg.norm(influence if cluster is None else np.bincount(cluster, influence)))
+
+
+def correlation_p(r: Array, n: Array | int) -> Array:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return 2 * stdtr(n - 2, -np.abs(r) * np.sqrt((n - 2) / (1 - np.minimum(r * r, 1))))

@@ -1,5 +1,7 @@
 from ._fractions import fit_quality, fractions, fractions_by_group
 from ._genes import eigengenes, pathway_vectors, volcano
+from ._heatmap import score_heatmap
+from ._modules import empirical_p, module_network, module_scores
 from ._states import density, gene, potential, predicted_survival, state_space, trajectories
 from ._surprisal import amplitudes, barcodes, fec, fec_landscape, process_network, reconstruction, steady_state
 from ._survival import forest, kaplan_meier
@@ -9,6 +11,7 @@ __all__ = [
     "barcodes",
     "density",
     "eigengenes",
+    "empirical_p",
     "fec",
     "fec_landscape",
     "fit_quality",
@@ -17,11 +20,14 @@ __all__ = [
     "fractions_by_group",
     "gene",
     "kaplan_meier",
+    "module_network",
+    "module_scores",
     "pathway_vectors",
     "potential",
     "predicted_survival",
     "process_network",
     "reconstruction",
+    "score_heatmap",
     "state_space",
     "steady_state",
     "trajectories",

@@ -56,7 +56,7 @@ def cox(
     ['age', 'sex[male]']
     """
     check_choice("engine", engine, ENGINES)
-    names = _covariates(adata, covariates)
+    names = _covariates(adata, covariates, mask_obs)
     known = outcome(
         adata,
         time,
@@ -67,6 +67,7 @@ def cox(
         strata=strata,
     )
     table, versions = fit_model(adata, names, known, baseline, ties, engine)
+    table = table.rename(index=dict(zip(names, as_list(covariates), strict=True)))  # `covariate` shows a twin
     params = {**known.params, "covariates": names, "ties": ties}
     store.save(adata, key_added, "cox", params, r_versions=versions, table=table)
     return table
@@ -104,7 +105,7 @@ def cox_table(
     ['univariate', 'univariate', 'multivariable', 'multivariable']
     """
     check_choice("engine", engine, ENGINES)
-    names, rows = _covariates(adata, covariates), obs.mask(adata, mask_obs)
+    names, rows = _covariates(adata, covariates, mask_obs), obs.mask(adata, mask_obs)
     if unknown := set(baseline or ()) - set(names):
         raise InputError(f"baseline names {some(unknown)}, which are not among the covariates.")
 
@@ -179,10 +180,10 @@ def stored_model(adata: AnnData, call: Mapping[str, Any]) -> tuple[Outcome, Arra
     return known, design(adata, list(call["params"]["covariates"]), known.rows, baseline)[0]
 
 
-def _covariates(adata: AnnData, covariates: str | Sequence[str]) -> list[str]:
+def _covariates(adata: AnnData, covariates: str | Sequence[str], mask_obs: obs.Mask) -> list[str]:
     if not as_list(covariates):
         raise InputError("A Cox model needs at least one covariate.")
-    return [honest(adata, name) for name in as_list(covariates)]
+    return [honest(adata, name, obs.mask(adata, mask_obs)) for name in as_list(covariates)]
 
 
 def fit_model(

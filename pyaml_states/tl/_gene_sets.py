@@ -134,7 +134,7 @@ def resolve(adata: AnnData, gene_sets: GeneSets, min_size: int = 1, max_size: in
     return sets
 
 
-def flags(adata: AnnData, sets: Sets, genes: Iterable[str]) -> Array:
+def flags(adata: AnnData, sets: Sets, genes: Iterable[str], *, min_share: float = 0.5) -> Array:
     """Which of the measured genes are in the list. A boolean Series by gene counts as the list of its true ones."""
     if isinstance(genes, pd.Series) and genes.dtype == bool:
         genes = genes.index[genes]
@@ -149,7 +149,7 @@ def flags(adata: AnnData, sets: Sets, genes: Iterable[str]) -> Array:
         chosen |= adata.var_names.isin(genes)
     elif sets.columns is not None:
         chosen[sets.columns.target[adata.var_names[sets.columns.source].isin(genes)]] = True
-    if chosen.sum() < 0.5 * len(set(genes)):
+    if chosen.sum() < max(1, min_share * len(set(genes))):
         raise too_few(
             adata,
             genes,

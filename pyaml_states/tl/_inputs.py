@@ -50,7 +50,7 @@ def features(
     return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values, table.columns, None
 
 
-def report_missing(names: pd.Index, missing: Array, result: str, cause: str) -> None:
+def report_missing(names: pd.Index, missing: Any, result: str, cause: str) -> None:
     if missing.all():
         raise InputError(f"No sample has {result}: each {cause}. aml.pp.impute fills gaps.")
     if missing.any():

@@ -43,7 +43,7 @@ def kaplan_meier(
     groups, cutoff = (
         (pd.Categorical(["all"] * adata.n_obs), np.nan)
         if by is None
-        else split_groups(adata, honest(adata, by), split, rows)
+        else split_groups(adata, honest(adata, by, rows), split, rows)
     )
     known = outcome(adata, time, event, event_value, rows & groups.notna(), subject=subject)
     table = curves(known, groups[known.rows])
@@ -90,7 +90,8 @@ def logrank(
     True
     """
     check_choice("engine", engine, ENGINES)
-    rows, by = obs.mask(adata, mask_obs), honest(adata, by)
+    rows = obs.mask(adata, mask_obs)
+    by = honest(adata, by, rows)
     searched = split == "best"
     groups, cutoff = split_groups(adata, by, "median" if searched else split, rows)
     known = outcome(adata, time, event, event_value, rows & groups.notna(), subject=subject, strata=strata)

@@ -90,18 +90,21 @@ def as_list(names: str | Sequence[str] | None) -> list[str]:
     return [] if names is None else [names] if isinstance(names, str) else list(names)
 
 
-def honest(adata: AnnData, name: str) -> str:
-    """The column to evaluate for this one: its cross-validated twin, if it is a score trained on these very samples."""
+def honest(adata: AnnData, name: str, rows: Array) -> str:
+    """The column to evaluate for this one: its cross-validated twin, if it was trained on these very samples."""
     call = store.writer(adata, "obs", name)
-    if call is None or not call.get("trained_here") or name.endswith("_cv"):
+    if call is None or not call.get("trained_here") or name.removesuffix("_group").endswith("_cv"):
         return name
-    twin = f"{name.removesuffix('_group')}_cv"
-    if twin not in adata.obs:
+    score = name.removesuffix("_group")
+    if f"{score}_cv" not in adata.obs:
         warn(
             f"{name!r} was trained on these samples without cross-validation, so its performance here "
             "is too optimistic."
         )
         return name
+    if adata.obs[score][rows].equals(adata.obs[f"{score}_cv"][rows]):
+        return name
+    twin = name.replace(score, f"{score}_cv", 1)
     warn(f"{name!r} was trained on these samples, so its cross-validated values ({twin!r}) are evaluated in its place.")
     return twin
 

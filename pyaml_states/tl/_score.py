@@ -99,6 +99,7 @@ def score(
     if trained is not None and len(trained["held_out"]):
         held_out = trained["held_out"]["score"].reindex(adata.obs_names).to_numpy()
         columns[f"{name}_cv"] = np.where(np.isnan(held_out) | ~rows, values, held_out)
+        columns[f"{name}_cv_group"] = risk_groups(columns[f"{name}_cv"], np.nanmedian(columns[f"{name}_cv"]))
     _inputs.save(
         adata,
         source,

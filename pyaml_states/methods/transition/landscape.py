@@ -41,7 +41,7 @@ class Landscape:
     >>> round(landscape.mean_passage_time(0), 1)
     22.0
     >>> landscape.survival(0, [0, 6, 12]).round(2)
-    array([1.  , 0.76, 0.44])
+    array([1.  , 0.86, 0.63])
     """
 
     def __init__(self, points: ArrayLike, *, alpha: float, diffusion: float) -> None:

@@ -1,6 +1,6 @@
 """The steps of ``run``, in order."""
 
-from . import fractions, inputs, scores, states, surprisal, survival
+from . import fractions, gene_sets, inputs, scores, states, surprisal, survival
 
 STEPS = [
     inputs.STEP,
@@ -13,4 +13,7 @@ STEPS = [
     states.EVENTS,
     states.PATHWAYS,
     surprisal.STEP,
+    gene_sets.STEP,
+    gene_sets.MODULES,
+    gene_sets.RISK,
 ]

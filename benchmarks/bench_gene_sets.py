@@ -1,0 +1,73 @@
+"""GSVA, ssGSEA, FAIME and RXA-GSP, on simulated expression and the real CGP collection."""
+
+from collections import Counter
+
+import gseapy
+import numpy as np
+import pandas as pd
+
+import pyaml_states as aml
+from tests.helpers import TE, matrix, samples
+
+from .timing import compare, peak_bytes, r_seconds, seconds
+
+
+def workload(n_samples: int) -> tuple[np.ndarray, list[str], dict[str, list[str]]]:
+    """Counts of the 20,000 genes that CGP lists most often."""
+    rng, sets = np.random.default_rng(0), aml.datasets.cgp()
+    genes = [gene for gene, _ in Counter(gene for members in sets.values() for gene in members).most_common(20_000)]
+    mean = rng.lognormal(5, 1.8, len(genes)) * rng.lognormal(0, 0.25, (n_samples, 1))
+    return rng.poisson(rng.gamma(4, mean / 4)).astype(float), rng.permutation(genes).tolist(), sets
+
+
+def gseapy_gsva(log: np.ndarray, genes: list[str], sets: dict[str, list[str]]) -> float:
+    table = pd.DataFrame(log.T, genes).add_prefix("s")
+    return seconds(lambda: gseapy.gsva(table, sets, min_size=5, max_size=5000, threads=1, outdir=None), 1)
+
+
+def log_cpm(counts: np.ndarray) -> np.ndarray:
+    return np.log2(counts / counts.sum(axis=1, keepdims=True) * 1e6 + 1)
+
+
+def main() -> None:
+    counts, genes, sets = workload(451)
+    log = log_cpm(counts)
+    adata = matrix(log, genes=genes)
+    compare(
+        "gsva, 451 × 20,000 × 3,405",
+        seconds(lambda: aml.tl.gsva(adata, sets)),
+        "gseapy",
+        gseapy_gsva(log, genes, sets),
+        50,
+    )
+    table = pd.DataFrame(log[:41].T, genes).add_prefix("s")
+    peer = 11 * seconds(lambda: gseapy.ssgsea(table, sets, min_size=5, max_size=5000, threads=1, outdir=None), 1)
+    for tool in (aml.tl.ssgsea, aml.tl.faime):
+        compare(
+            tool.__name__, seconds(lambda tool=tool: tool(adata, sets)), "gseapy's ssGSEA (41 samples, × 11)", peer, 100
+        )
+    for tool in (aml.tl.gsva, aml.tl.ssgsea, aml.tl.faime):
+        print(
+            f"{tool.__name__}: memory beyond the input is "
+            f"{peak_bytes(lambda tool=tool: tool(adata, sets)) / log.nbytes:.2f} × the matrix"
+        )
+    subset, few = matrix(counts[:100], genes=genes), dict(list(sets.items())[:500])
+    native, in_r = (
+        seconds(lambda e=e: aml.tl.gsva(subset, few, kcdf="poisson", engine=e), n) for e, n in (("native", 3), ("r", 1))
+    )
+    compare("Poisson gsva, 100 × 20,000 × 500", native, "R's GSVA", in_r, 100)
+    risk_draws()
+
+
+def risk_draws() -> None:
+    rng = np.random.default_rng(0)
+    cohort = samples(time=rng.exponential(size=760), event=rng.random(760) < 0.7)
+    cohort.obsm["faime"] = x = pd.DataFrame(rng.normal(size=(760, 3400)), cohort.obs_names).add_prefix("x")
+    ours = seconds(lambda: aml.tl.rxa_gsp(cohort, x.columns[:3], x.columns[3:7], **TE, mask_obs=np.arange(760) < 518))
+    setup = "library(survival); x <- as.matrix(x); y <- Surv(d$time, d$event == 'True'); train <- 1:518"
+    loop = """for (draw in 1:2000) {
+        sets <- sample(ncol(x), 7)
+        beta <- sapply(sets, function(j) coef(coxph(y[train] ~ x[train, j])))
+        survdiff(y[-train] ~ I(sweep(x[-train, sets], 2, colMeans(x[train, sets])) %*% beta > 0))
+    }"""
+    compare("rxa_gsp, 2,000 draws of 7 sets", ours, "the same loop in R", r_seconds(setup, loop, x=x, d=cohort.obs), 50)

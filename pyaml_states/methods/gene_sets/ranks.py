@@ -1,0 +1,83 @@
+"""Ranks within each sample, and the two scores that need nothing else: FAIME and ssGSEA.
+
+``values`` is samples × genes, and ``members`` a sparse 0/1 matrix of sets × genes.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..._core.types import Array
+from .._jit import in_threads, kernel
+
+ROWS = 16
+
+
+def rank(values: Array) -> tuple[Array, Array]:
+    """Rising ranks with ties averaged (0 if missing), and places from the top, the earlier gene first in a tie."""
+    ranks, places = np.zeros(values.shape), np.empty(values.shape, dtype=np.int32)
+    _rank(values, np.argsort(values, axis=1), ranks, places)
+    return ranks, places
+
+
+def by_rows(score: Callable[[Array], Array], values: Array) -> Array:
+    return np.concatenate(in_threads(lambda rows: score(values[rows]), len(values), ROWS, "Scoring gene sets"))
+
+
+def set_sums(members: Any, values: Array) -> Array:
+    return (members @ np.ascontiguousarray(values.T)).T
+
+
+def faime(members: Any, alpha: float, values: Array) -> Array:
+    """The mean of r·exp(α(r/n − 1)) inside each set, less the mean outside. A missing value counts as 0."""
+    n, size = values.shape[1], np.diff(members.indptr)
+    outside = np.where(size < n, n - size, np.nan)
+
+    def score(part: Array) -> Array:
+        ranks = rank(part)[0]
+        weights = ranks * np.exp(alpha * (ranks / n - 1))
+        weights -= weights.min(axis=1, keepdims=True)  # changes no score, and makes a constant sample's exactly 0
+        inside = set_sums(members, weights)
+        scores = inside / size - (weights.sum(axis=1, keepdims=True) - inside) / outside
+        return np.where(ranks.any(axis=1, keepdims=True), scores, np.nan)
+
+    return by_rows(score, values)
+
+
+def ssgsea(members: Any, alpha: float, values: Array) -> Array:
+    """The sum of Barbie et al.'s walk, in closed form, on ranks truncated to integers as in R."""
+    n, size = values.shape[1], np.diff(members.indptr)
+    outside, powers = np.where(size < n, n - size, np.nan), np.arange(n + 1.0) ** alpha
+
+    def score(part: Array) -> Array:
+        ranks, places = rank(part)
+        weights, remaining = powers[ranks.astype(np.intp)], (n - places).astype(float)
+        with np.errstate(invalid="ignore"):
+            inside = set_sums(members, weights * remaining) / set_sums(members, weights)
+        scores = inside - (n * (n + 1) / 2 - set_sums(members, remaining)) / outside
+        return np.where(np.ptp(part, axis=1, keepdims=True) > 0, scores, np.nan)
+
+    return by_rows(score, values)
+
+
+@kernel
+def _rank(values: Array, order: Array, ranks: Array, places: Array) -> None:
+    n = values.shape[1]
+    next_place = np.empty(n, dtype=np.int32)
+    for row in range(len(values)):
+        x, by_value = values[row], order[row]
+        start = 0
+        while start < n:
+            value, stop = x[by_value[start]], start + 1
+            while stop < n and x[by_value[stop]] == value:
+                stop += 1
+            for i in range(start, stop):
+                ranks[row, by_value[i]] = (start + stop + 1) / 2 if value == value else 0.0
+                places[row, by_value[i]] = start
+            next_place[start] = n - stop
+            start = stop
+        for gene in range(n):
+            tie = places[row, gene]
+            places[row, gene] = next_place[tie]
+            next_place[tie] += 1

@@ -1,0 +1,104 @@
+"""Dynamic network mechanisms, and the empirical p of a risk score."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+
+from .._core import obs, store
+from .._core.errors import InputError
+from ..tl._inputs import features
+from . import _style as style
+from ._networks import draw_network
+
+
+def module_network(
+    adata: AnnData, group: Any = None, *, min_r: float = 0.4, key: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """The best module (squares) and its outside sets (circles) in one group, by default its own: Yang's Fig. 3.
+
+    Nodes are shaded by their SD, on one scale for all groups. Links show correlations beyond ``min_r``: red if
+    positive.
+    """
+    call = _with_module(adata, key)
+    params, members, outside = call["params"], list(call["members"])[:20], list(call["outside"])[:60]
+    values, names, _ = features(adata, params.get("use"), params.get("layer"))
+    table = pd.DataFrame(values, columns=names)[members + outside]
+    groups = obs.factor(adata, params["groupby"], keep=adata.obs_names.isin(params["rows"]))
+    group = (
+        call["table"]["group"].iloc[0] if group is None else obs.level_of(groups.categories, group, params["groupby"])
+    )
+    spreads, r = table.groupby(groups, observed=True).std(), table[groups == group].corr()
+    places = {
+        name: radius * np.array([np.sin(angle := 2 * np.pi * i / len(ring)), np.cos(angle)])
+        for ring, radius in ((members, 0.5), (outside, 1)) for i, name in enumerate(ring)
+    }  # fmt: skip
+    edges = [(a, b) for i, a in enumerate(members) for b in table.columns[i + 1 :] if abs(r.loc[a, b]) > min_r]
+    strength = np.array([r.loc[edge] for edge in edges])
+    ax = style.axes(adata, ax, (6.5, 5))
+    shading: dict[str, Any] = {"cmap": "viridis", "vmin": 0, "vmax": spreads.max(axis=None)}
+    nodes = draw_network(
+        ax,
+        places,
+        edges,
+        edge_style={"colors": colormaps[style.DIVERGING]((strength + 1) / 2), "linewidths": 2 * strength**2},
+        labelled=members if len(members) <= 10 else [],
+        c=spreads.loc[group],
+        s=45,
+        **shading,
+    )
+    x, y = np.array([places[name] for name in members]).T
+    ax.scatter(x, y, c=spreads.loc[group, members],
+        marker="s",
+        s=90,
+        zorder=2,
+        **shading,
+    )
+    ax.figure.colorbar(nodes, ax=ax, label="SD", shrink=0.6)
+    ax.set_aspect("equal")
+    return style.label_axes(ax, title=group)
+
+
+def module_scores(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
+    """The best module's score in each group, against the score that its own group would reach by chance."""
+    call, ax = _with_module(adata, key), style.axes(adata, ax, (6, 3.5))
+    scores, best = call["scores"]["score"], call["table"].iloc[0]
+    ax.bar(np.arange(len(scores)), scores, 0.6, color=np.where(scores.index == best["group"], style.RED, style.BLUE))
+    style.ticks(ax, "x", list(scores.index))
+    if len(call["null"]):
+        ax.axhline(
+            np.quantile(call["null"], 0.95) * best["score"] / best["statistic"],
+            color=style.INK,
+            linestyle="--",
+            linewidth=1,
+        )
+        style.legend(ax, ["95% of permutations"], [style.INK], marker="")
+    return style.label_axes(
+        ax, call["params"]["groupby"], "Module score", style.p_text(best["p_value"]) if len(call["null"]) else None
+    )
+
+
+def empirical_p(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
+    """The log-rank z of :func:`tl.rxa_gsp` in the validation samples, among those of randomly chosen sets."""
+    call = store.result(adata, "rxa_gsp", key)
+    if "validation" not in call:
+        raise InputError(
+            "There is no empirical p: it needs samples that were not used for training (train= or mask_obs=)."
+        )
+    row, ax = call["validation"].iloc[0], style.axes(adata, ax, (6, 3.5))
+    ax.hist(call["null"], bins=40, color=style.GREY, edgecolor="white")
+    ax.axvline(row["statistic"], color=style.RED)
+    style.legend(ax, ["random sets", "this score"], [style.GREY, style.RED], marker="s")
+    return style.label_axes(
+        ax, "Log-rank z (positive: the high group does worse)", "Draws", f"Empirical {style.p_text(row['empirical_p'])}"
+    )
+
+
+def _with_module(adata: AnnData, key: str | None) -> Any:
+    call = store.result(adata, "dnm", key)
+    if "members" not in call:
+        raise InputError("DNM found no module, so there is none to draw.")
+    return call

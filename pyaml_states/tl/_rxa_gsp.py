@@ -1,0 +1,208 @@
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+from scipy.special import chdtrc
+
+from .._core import obs, store
+from .._core.errors import InputError, check_range, some, warn
+from .._core.log import logger
+from .._core.types import Array, Seed
+from ..datasets._yang import SIGNATURES, yang_gene_sets
+from ..methods import resampling, survival
+from ..methods.stats import empirical_p
+from . import _inputs
+from ._cox_screen import screen
+from ._outcome import Outcome, as_list, outcome
+from ._score import risk_groups
+
+MAX_P = 0.01
+N_FOLDS = 10
+
+
+def rxa_gsp(
+    adata: AnnData,
+    sets: str | Sequence[str],
+    control_sets: Sequence[str] | None = None,
+    *,
+    time: obs.Time,
+    event: str,
+    use: str = "faime",
+    select: bool | None = None,
+    train: AnnData | None = None,
+    n_draws: int = 2000,
+    event_value: Any = None,
+    subject: obs.Subject = None,
+    mask_obs: obs.Mask = None,
+    key_added: str = "rxa_gsp",
+    rng: Seed = 0,
+    copy: bool = False,
+) -> AnnData | None:
+    """Yang's risk score: Σ β (y − training mean) over a module's sets and control sets. Above 0 is poor.
+
+    Each β is the set's own Cox coefficient in the training samples.
+
+    Parameters
+    ----------
+    sets
+        Columns of ``obsm[use]``, or ``"lsc-"`` or ``"lsc+"`` for the paper's 30- and 25-gene signatures.
+    control_sets, select
+        With ``select``, only those with β > 0 at p < 0.01 are kept. ``None`` selects from the outside sets of the best
+        module of :func:`dnm`.
+    train, mask_obs
+        The training cohort: another AnnData, scored on the same collection, or some of these samples. By default all.
+    n_draws
+        Random choices of as many sets, each fitted in the same way, for the empirical p of the log-rank test. That is
+        only valid, and only made, in samples that were not used for training.
+
+    Returns
+    -------
+    Writes ``obs["rxa_gsp"]`` and ``["rxa_gsp_group"]``, and for training samples cross-validated twins (``_cv``), which
+    the survival tools evaluate in their place. ``uns["rxa_gsp"]`` has the ``weights``, the ``validation`` and its
+    ``null``.
+
+    Examples
+    --------
+    >>> adata = aml.datasets.simulate_cohort(100)
+    >>> aml.tl.rxa_gsp(adata, ["myeloid"], ["stem"], time="os_months", event="os_status", use="true_fractions")
+    >>> bool(adata.obs["rxa_gsp"].corr(adata.obs["true_risk"]) > 0.9)
+    True
+    """
+    check_range("n_draws", n_draws, 0, 100_000)
+    adata = store.target(adata, copy)
+    source = adata if train is None else train
+    seen, names, _ = _inputs.features(source, use, None)
+    values = seen if train is None else obs.table(adata, use).reindex(columns=names).to_numpy(float)
+    select = control_sets is None if select is None else select
+    if control_sets is None:
+        found = next((data for data in (adata, source) if store.results(data, "dnm")), None)
+        if found is None:
+            raise InputError(
+                "Without control_sets, the controls are chosen from a module's outside sets: run aml.tl.dnm first, or "
+                "name candidates."
+            )
+        control_sets = [name for name in store.result(found, "dnm").get("outside", ()) if name in names]
+    wanted = list(yang_gene_sets(sets)) if isinstance(sets, str) and sets.lower() in SIGNATURES else as_list(sets)
+    listed = list(dict.fromkeys([*wanted, *as_list(control_sets)]))
+    scored = ~np.isnan(values).all(axis=0)
+    if not wanted:
+        raise InputError("sets is empty.")
+    if missing := [name for name in listed if name not in names[scored]]:
+        raise InputError(
+            f"obsm[{use!r}] has no scores for {some(missing)}. Score a collection that has them; "
+            "aml.datasets.yang_gene_sets() has the paper's."
+        )
+    columns, is_module = names.get_indexer(listed), np.isin(listed, wanted)
+    known = outcome(
+        source,
+        time,
+        event,
+        event_value,
+        obs.mask(source, mask_obs) & ~np.isnan(seen[:, columns]).any(axis=1),
+        subject=subject,
+    )
+
+    def fit(rows: Array, part: Outcome) -> pd.DataFrame:
+        x = seen[np.ix_(rows, columns)]
+        table = screen(x, part, x[:, :0])[["coef", "p_value", "note"]].assign(
+            mean=x.mean(axis=0), role=np.where(is_module, "module", "control")
+        )
+        return table.set_axis(pd.Index(listed, name="gene_set")).assign(
+            used=is_module | (not select) | ((table["coef"] > 0) & (table["p_value"] < MAX_P)).to_numpy()
+        )
+
+    def risk(x: Array, weights: pd.DataFrame) -> Array:
+        return (x[:, columns] - weights["mean"].to_numpy()) @ (weights["coef"] * weights["used"]).fillna(0).to_numpy()
+
+    weights = fit(known.rows, known)
+    if (failed := weights["used"] & weights["coef"].isna()).any():
+        raise InputError(f"{some(weights.index[failed])} cannot be fitted: {some(weights['note'][failed].unique())}.")
+    if select and not weights["used"][~is_module].any():
+        warn(
+            f"None of the {(~is_module).sum()} candidate controls has β > 0 at p < {MAX_P}, so the score has the "
+            "module's sets alone."
+        )
+    score, random = risk(values, weights), np.random.default_rng(rng)
+    _inputs.report_missing(adata.obs_names, np.isnan(score), "a risk score", "lacks a set's score")
+    results: dict[str, Any] = {"obs": {key_added: score, f"{key_added}_group": risk_groups(score, 0)}}
+    if source is adata:
+        held_out, members = score.copy(), np.flatnonzero(known.rows)
+        fold = resampling.folds(
+            np.arange(len(members)) if known.cluster is None else known.cluster, known.event, N_FOLDS, random
+        )
+        for own in (fold == number for number in np.unique(fold)):
+            held_out[members[own]] = risk(values[members[own]], fit(members[~own], _subset(known, ~own)))
+        results["obs"] |= {f"{key_added}_cv": held_out, f"{key_added}_cv_group": risk_groups(held_out, 0)}
+    fresh = ~np.isnan(score) & (~known.rows if source is adata else True)
+    if n_draws and event in adata.obs and np.nansum(obs.outcome(adata, time, event, event_value)[1][fresh]) > 0:
+        tested = outcome(adata, time, event, event_value, fresh, subject=subject)
+        results |= _validate(
+            seen[known.rows],
+            known,
+            values[tested.rows],
+            tested,
+            score[tested.rows],
+            int(weights["used"].sum()),
+            n_draws,
+            random,
+        )
+    else:
+        logger.info("No empirical p: it needs samples with an outcome that were not used for training.")
+    params = {**known.params, "use": use, "select": select, "n_draws": n_draws, "rng": rng}
+    store.save(
+        adata,
+        key_added,
+        "rxa_gsp",
+        params,
+        weights=weights[weights["used"]].drop(columns=["used", "note"]),
+        trained_here=source is adata,
+        **results,
+    )
+    return adata if copy else None
+
+
+def _subset(known: Outcome, keep: Array) -> Outcome:
+    return replace(
+        known,
+        time=known.time[keep],
+        event=known.event[keep],
+        stratum=known.stratum[keep],
+        cluster=None if known.cluster is None else known.cluster[keep],
+    )
+
+
+def _validate(
+    seen: Array,
+    known: Outcome,
+    values: Array,
+    tested: Outcome,
+    score: Array,
+    k: int,
+    n_draws: int,
+    rng: np.random.Generator,
+) -> dict[str, Any]:
+    """A set's coefficient does not depend on the others in its draw, so one screen fits all the draws."""
+    if tested.cluster is not None:  # one sample a patient, so that the log-rank test holds
+        keep = np.unique(tested.cluster, return_index=True)[1]
+        tested, values, score = _subset(tested, keep), values[keep], score[keep]
+    terms = (values - seen.mean(axis=0)) * screen(seen, known, seen[:, :0])["coef"].to_numpy()
+    terms = terms[:, ~np.isnan(terms).any(axis=0)]
+    draws = np.array([rng.choice(terms.shape[1], k, replace=False) for _ in range(n_draws)])
+    chosen = sparse.csr_array(
+        (np.ones(draws.size), draws.ravel(), np.arange(n_draws + 1) * k), shape=(n_draws, terms.shape[1])
+    )
+    high = np.column_stack([score, (chosen @ terms.T).T]) > 0
+    excess, variance = (part.ravel() for part in survival.logrank(tested.time, tested.event, high[:, None]))
+    # Signed, so that a score that points the wrong way is no success.
+    z = excess / np.sqrt(np.where(variance > 1e-12, variance, np.inf))
+    row = {
+        **tested.counts,
+        "statistic": z[0],
+        "p_value": chdtrc(1, z[0] ** 2),
+        "empirical_p": float(empirical_p(z[0] - 1e-12, z[1:])),
+    }
+    return {"validation": pd.DataFrame([row]), "null": z[1:]}

@@ -1,0 +1,223 @@
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+from anndata import AnnData
+
+from .._core import obs, store
+from .._core.errors import InputError, check_choice, check_range, some
+from ..pp._collapse import collapse_genes
+from ._gene_sets import GeneSets, as_dict
+from ._set_runner import SCORERS, across_sets, run
+
+
+def faime(
+    adata: AnnData,
+    gene_sets: GeneSets,
+    *,
+    alpha: float = 5,
+    normalize: bool = True,
+    min_size: int = 5,
+    max_size: int | None = None,
+    exclude: Sequence[str] = (),
+    layer: str | None = None,
+    mask_obs: obs.Mask = None,
+    key_added: str | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """FAIME.α (Yang et al. 2015): per sample, the mean of r·exp(α(r/n − 1)) over a set's genes, less that over the
+    rest.
+
+    Parameters
+    ----------
+    gene_sets
+        A dict of lists, a GMT file, or decoupler's table of ``source`` and ``target``.
+    normalize
+        z-score each sample across the sets. A score then depends on the whole collection.
+    min_size, max_size
+        Sets with fewer or more measured genes are left out.
+    exclude
+        Genes to treat as not measured, such as those of the sex chromosomes.
+
+    Returns
+    -------
+    Writes ``obsm["faime"]``, and each set's ``coverage`` in ``uns["faime"]``. :func:`get.gene_sets` gives the genes
+    used.
+
+    Examples
+    --------
+    >>> adata = aml.datasets.simulate_cohort(20)
+    >>> aml.tl.faime(adata, aml.datasets.simulate_gene_sets())
+    >>> adata.obsm["faime"].shape
+    (20, 200)
+    """
+    check_range("alpha", alpha, 0, 100)
+    params = {
+        "alpha": alpha,
+        "normalize": normalize,
+        "min_size": min_size,
+        "max_size": max_size,
+        "exclude": exclude,
+        "layer": layer,
+    }
+    return run(adata, "faime", gene_sets, params, mask_obs, key_added, copy)
+
+
+def gsva(
+    adata: AnnData,
+    gene_sets: GeneSets,
+    *,
+    kcdf: str | None = "gaussian",
+    tau: float = 1,
+    max_diff: bool = True,
+    abs_ranking: bool = False,
+    min_size: int = 5,
+    max_size: int | None = None,
+    exclude: Sequence[str] = (),
+    engine: str = "native",
+    layer: str | None = None,
+    mask_obs: obs.Mask = None,
+    key_added: str | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """GSVA (Hänzelmann et al. 2013), as R's GSVA 1.46 computes it. A sample's scores depend on the other samples.
+
+    Parameters
+    ----------
+    kcdf
+        ``"gaussian"`` or ``"none"`` on the log view; ``"poisson"`` on raw counts.
+    tau, max_diff, abs_ranking
+        R's ``tau``, ``maxDiff`` and ``absRanking``. The other arguments are those of :func:`faime`.
+
+    Returns
+    -------
+    Writes ``obsm["gsva"]`` and ``uns["gsva"]``. Constant genes are left out.
+
+    Examples
+    --------
+    >>> adata = aml.datasets.simulate_cohort(20)
+    >>> aml.tl.gsva(adata, aml.datasets.simulate_gene_sets())
+    >>> bool(adata.obsm["gsva"]["SIMULATED_DISEASE_UP"].corr(adata.obs["true_x"]) > 0.9)
+    True
+    """
+    check_choice("kcdf", str(kcdf).lower(), ("gaussian", "poisson", "none"))
+    check_range("tau", tau, 0, 20)
+    params = {
+        "kcdf": str(kcdf).lower(),
+        "tau": tau,
+        "max_diff": max_diff,
+        "abs_ranking": abs_ranking,
+        "min_size": min_size,
+        "max_size": max_size,
+        "exclude": exclude,
+        "engine": engine,
+        "layer": layer,
+    }
+    return run(adata, "gsva", gene_sets, params, mask_obs, key_added, copy)
+
+
+def ssgsea(
+    adata: AnnData,
+    gene_sets: GeneSets,
+    *,
+    alpha: float = 0.25,
+    normalize: bool = True,
+    min_size: int = 5,
+    max_size: int | None = None,
+    exclude: Sequence[str] = (),
+    engine: str = "native",
+    layer: str | None = None,
+    mask_obs: obs.Mask = None,
+    key_added: str | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """ssGSEA (Barbie et al. 2009), as R's GSVA 1.46 computes it, with ranks weighted by the power ``alpha``.
+
+    ``normalize`` divides by the range of all the scores, which makes them depend on the other samples. The other
+    arguments are those of :func:`faime`.
+
+    Returns
+    -------
+    Writes ``obsm["ssgsea"]`` and ``uns["ssgsea"]``.
+
+    Examples
+    --------
+    >>> adata = aml.datasets.simulate_cohort(20)
+    >>> aml.tl.ssgsea(adata, aml.datasets.simulate_gene_sets())
+    >>> bool(adata.obsm["ssgsea"]["SIMULATED_DISEASE_UP"].corr(adata.obs["true_x"]) > 0.9)
+    True
+    """
+    check_range("alpha", alpha, 0, 20)
+    params = {
+        "alpha": alpha,
+        "normalize": normalize,
+        "min_size": min_size,
+        "max_size": max_size,
+        "exclude": exclude,
+        "engine": engine,
+        "layer": layer,
+    }
+    return run(adata, "ssgsea", gene_sets, params, mask_obs, key_added, copy)
+
+
+def pool_cohorts(
+    cohorts: Mapping[str, AnnData],
+    gene_sets: GeneSets,
+    *,
+    method: str = "faime",
+    by: str | None = None,
+    center_cohorts: bool = False,
+    **options: Any,
+) -> AnnData:
+    """Pool cohorts from different platforms at the level of gene sets, as Yang et al. did. The inputs are not changed.
+
+    In each cohort a gene is represented by its probe with the highest mean, and the sets are scored. Each sample's
+    scores are then z-scored across the sets that every cohort could score.
+
+    Parameters
+    ----------
+    by
+        The column of ``var`` that names each probe's gene, in the cohorts that have it.
+    center_cohorts
+        Also z-score each set within each cohort. That removes real differences too, unless the cohorts hold the same
+        mix.
+    options
+        Passed to the scoring ``method``.
+
+    Returns
+    -------
+    An AnnData without genes, with all the cohorts' ``obs``, ``obs["cohort"]`` and ``obsm[method]``.
+
+    Examples
+    --------
+    >>> cohorts = {"a": aml.datasets.simulate_cohort(8), "b": aml.datasets.simulate_cohort(12, rng=1)}
+    >>> aml.tl.pool_cohorts(cohorts, aml.datasets.simulate_gene_sets()).obsm["faime"].shape
+    (20, 200)
+    """
+    check_choice("method", method, SCORERS)
+    scorers: dict[str, Any] = {"faime": faime, "gsva": gsva, "ssgsea": ssgsea}
+    sets, tables = as_dict(gene_sets), {}
+    if clashes := [name for name, cohort in cohorts.items() if "cohort" in cohort.obs]:
+        raise InputError(f"Pooling would overwrite the column 'cohort' of {some(clashes)}. Rename it.")
+    for name, cohort in cohorts.items():
+        own = store.target(cohort, True)
+        collapse_genes(own, by=by if by in own.var else None, method="max_mean")
+        scorers[method](own, sets, **options, key_added="pooled")
+        tables[name] = obs.table(own, "pooled")
+    scores = pd.concat(tables, join="inner")
+    scores[:] = across_sets(scores.to_numpy(copy=True))
+    if center_cohorts:
+        scores = scores.groupby(level=0).transform(lambda part: (part - part.mean()) / part.std())
+    table = pd.concat({name: cohort.obs for name, cohort in cohorts.items()})
+    origin, names = (table.index.get_level_values(level) for level in (0, 1))
+    names = names if names.is_unique else pd.Index([f"{cohort}:{sample}" for cohort, sample in table.index])
+    pooled = AnnData(obs=store.plain(table.set_axis(names).assign(cohort=pd.Categorical(origin))))
+    store.save(
+        pooled,
+        method,
+        "pool_cohorts",
+        {"method": method, "center_cohorts": center_cohorts},
+        obsm={method: scores.set_axis(names)},
+    )
+    store.note(pooled, simulated=any(store.noted(cohort, "simulated") for cohort in cohorts.values()))
+    return pooled

@@ -1,0 +1,160 @@
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ... import pl, tl
+from ..._core import obs, store
+from ..._core.errors import InputError
+from ...datasets._gene_sets import LSC_SETS
+from ...tl._dnm import MIN_GROUP
+from ...tl._gene_sets import resolve
+from ...tl._set_runner import MAX_KERNEL_SAMPLES, MIN_GSVA_SAMPLES
+from ..step import Analysis, Figure, Section, SkipStep, Step, Table, listed, p_text
+
+MIN_EVENTS = 20
+
+
+def score_sets(analysis: Analysis) -> Section:
+    adata, options, sets = analysis.adata, analysis.options, analysis.gene_sets
+    try:
+        n_sets = len(resolve(adata, sets, 5).names)
+    except InputError as cause:
+        if options.gene_sets is not None:
+            raise
+        raise SkipStep(f"Too few genes of the default sets, CGP, are measured. Pass --gene-sets. ({cause})") from cause
+    tl.faime(adata, sets, normalize=n_sets >= 3, layer=options.layer)
+    coverage = adata.uns["faime"]["coverage"]
+    section = Section(
+        blocks=[
+            f"{n_sets:,} of {len(coverage):,} gene sets have five or more measured genes; a typical set has "
+            f"{coverage['coverage'].median():.0%} of its genes measured.",
+            Figure(
+                "The most variable gene sets, by FAIME score.",
+                partial(pl.score_heatmap, adata, groupby=options.group),
+                (8.5, 5.5),
+            ),
+        ],
+        methods=f"{n_sets:,} gene sets{' of MSigDB’s CGP collection' * (options.gene_sets is None)} were "
+        "scored in each "
+        "sample by FAIME with α = 5 (Yang et al. 2015).",
+    )
+    if MIN_GSVA_SAMPLES <= adata.n_obs <= MAX_KERNEL_SAMPLES:
+        stem = [name for name in LSC_SETS if name in adata.obsm["faime"]]
+        # R would take minutes over thousands of sets, and the paper needs only these.
+        tl.gsva(
+            adata,
+            {name: sets[name] for name in stem} if stem and options.engine == "r" else sets,
+            engine=options.engine,
+            layer=options.layer,
+        )
+        section.methods += " They were also scored by GSVA (Hänzelmann et al. 2013)."
+        _relate_to_risk(analysis, section, [name for name in stem if name in adata.obsm["gsva"]])
+    return section
+
+
+def _relate_to_risk(analysis: Analysis, section: Section, stem: list[str]) -> None:
+    adata = analysis.adata
+    if not analysis.markers or analysis.patients.sum() < 10:
+        return
+    main, title = next(iter(analysis.markers.items()))
+    table = tl.correlate(adata, main, use="gsva", features=stem or None).set_index("feature").sort_values("p_value")
+    section.blocks.append(
+        Table(
+            f"{'Leukaemic stem cell sets' if stem else 'The sets most'} correlated with the {title} score (GSVA)",
+            table[["r", "p_value", "q_value"]].head(10),
+        )
+    )
+    if stem:
+        tl.pam(adata, features=stem, mask_obs=analysis.patients)
+        p = tl.agreement(adata, "pam", f"{main}_group")["p_value"].iloc[0]
+        section.findings.append(
+            f"Two clusters of leukaemic stem cell gene-set scores {'go' if p < 0.05 else 'do not clearly go'} with "
+            f"the {title} groups (Fisher’s {p_text(p)})."
+        )
+        section.blocks.append(
+            Figure(
+                "The stem cell sets, in two clusters around medoids.",
+                partial(pl.score_heatmap, adata, stem, use="gsva", groupby="pam"),
+                (8.5, 2.8),
+            )
+        )
+    if analysis.options.engine == "r":
+        changes = tl.differential(adata, f"{main}_group", "high", control="low", method="limma", use="gsva")
+        section.blocks.append(
+            Table(
+                f"High against low {title}, by limma on the scores",
+                changes.nsmallest(10, "p_value")[["log2_fc", "p_value", "q_value"]],
+            )
+        )
+
+
+def find_module(analysis: Analysis) -> Section:
+    adata, options = analysis.adata, analysis.options
+    if options.group is None or options.control is None or "faime" not in store.results(adata):
+        raise SkipStep("This needs gene-set scores, --group and --control.")
+    groups = obs.factor(adata, options.group)
+    large = [name for name, n in groups.value_counts().items() if n >= MIN_GROUP]
+    if len(large) < 2 or options.control not in large or adata.obsm["faime"].shape[1] <= 20:
+        raise SkipStep(
+            f"This needs over 20 gene sets, and {MIN_GROUP} or more samples in the control group and in another."
+        )
+    table = tl.dnm(adata, options.group, control=options.control, mask_obs=np.asarray(groups.isin(large)))
+    methods = (
+        "Dynamic network mechanisms (Yang et al. 2015) were sought among the FAIME scores, and tested by 200 "
+        "permutations of the whole search."
+    )
+    if table.empty:
+        return Section(["No module of gene sets fluctuates together in any group."], methods=methods)
+    best = table.iloc[0]
+    finding = (
+        f"A module of {len(best['members'])} gene sets fluctuates together in {best['group']}, which can mark a "
+        "critical transition"
+        if best["p_value"] < 0.05
+        else "No module of gene sets fluctuates in one group more than chance would give"
+    )
+    shown = list(dict.fromkeys([best["group"], options.control, *large]))[:3]
+    blocks: list[str | Figure | Table] = [
+        f"The best module is {listed(best['members'][:12])}{' and others' * (len(best['members']) > 12)}.",
+        Figure("The module’s score in each group.", partial(pl.module_scores, adata), (7.5, 3)),
+        *(
+            Figure(
+                f"The module (squares) and its outside sets (circles) in {name}. Red links are positive.",
+                partial(pl.module_network, adata, name),
+                (7.5, 4),
+            )
+            for name in shown
+        ),
+    ]
+    return Section([f"{finding} ({p_text(best['p_value'])})."], blocks, methods)
+
+
+def score_module(analysis: Analysis) -> Section:
+    adata, outcome = analysis.adata, analysis.outcome
+    if "members" not in store.results(adata).get("dnm", {}):
+        raise SkipStep("This needs a module from the step before.")
+    events = obs.outcome(adata, **outcome)[1]
+    if np.nansum(events) < MIN_EVENTS:
+        raise SkipStep(f"Training a score needs at least {MIN_EVENTS} events.")
+    name = analysis.free("rxa_gsp")
+    tl.rxa_gsp(adata, list(adata.uns["dnm"]["members"]), **outcome, key_added=name, mask_obs=analysis.patients)
+    analysis.markers[name] = "RXA-GSP"
+    row = tl.concordance(adata, f"{name}_cv", **outcome, key_added=f"{name}_concordance").iloc[0]
+    weights: pd.DataFrame = adata.uns[name]["weights"]
+    return Section(
+        [
+            "A risk score trained on the module (RXA-GSP) has a cross-validated concordance of "
+            f"{row['concordance']:.2f} ± {row['se']:.2f}, where 0.5 is chance."
+        ],
+        [
+            "An empirical p needs a second cohort; see tl.rxa_gsp.",
+            Table("The score’s sets", weights[["role", "coef", "p_value"]].head(20)),
+        ],
+        "An RXA-GSP score was trained on the module and its prognostic outside sets, and assessed by ten-fold "
+        "cross-validation.",
+    )
+
+
+STEP = Step("Gene-set profiles", score_sets)
+MODULES = Step("Dynamic network mechanisms", find_module)
+RISK = Step("A risk score from the module", score_module)

@@ -1,0 +1,81 @@
+import numpy as np
+import pandas as pd
+import pytest
+from anndata import AnnData
+from scipy import sparse
+
+import pyaml_states as aml
+from tests.helpers import close, matrix, tsv
+
+SETS = aml.datasets.simulate_gene_sets()
+TOOLS = [aml.tl.faime, aml.tl.gsva, aml.tl.ssgsea]
+
+
+def scores(tool, adata, sets=SETS, **options):
+    return tool(adata, sets, copy=True, **options).obsm[tool.__name__]
+
+
+@pytest.mark.filterwarnings("ignore::pyaml_states.DataWarning")
+@pytest.mark.parametrize("alpha", [1, 5])
+@pytest.mark.parametrize("normalize", [False, True])
+def test_faime_equals_the_authors(data, alpha, normalize):
+    adata, options = aml.io.read(data / "faime/input.tsv"), {"alpha": alpha, "normalize": normalize, "min_size": 1}
+    expected = tsv(data / f"faime/expected_alpha{alpha}{'_zscore' * normalize}.tsv").T
+    close(
+        scores(aml.tl.faime, adata, data / "faime/sets.gmt", **options).reindex(columns=expected.columns),
+        expected,
+        1e-12,
+    )
+    whole = AnnData((adata.to_df()[:3] * 10).round().astype(np.int32))
+    close(
+        scores(aml.tl.faime, whole, data / "faime/sets.gmt", **options).reindex(columns=expected.columns),
+        expected[:3],
+        1e-12,
+    )
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_storage_repeats_and_a_bad_sample(tool):
+    adata = aml.datasets.simulate_cohort(20)
+    expected = scores(tool, adata)
+    values = sparse.csr_matrix(np.vstack([adata.X, np.zeros(2000)]).astype(np.float32))
+    untidy = {name: [*genes, genes[0], "absent"] for name, genes in SETS.items()} | {"empty": []}
+    with pytest.warns(aml.DataWarning, match="1 of 21 samples.*s20"):
+        result = tool(matrix(values, genes=adata.var_names), untidy, copy=True)
+    close(result.obsm[tool.__name__][:20], expected, 1e-12)
+    assert result.uns[tool.__name__]["coverage"].loc["SIMULATED_DISEASE_UP", ["size", "n_genes"]].tolist() == [41, 40]
+    assert aml.get.gene_sets(result, tool.__name__)["SIMULATED_DISEASE_UP"] == SETS["SIMULATED_DISEASE_UP"]
+
+
+def test_refusals():
+    adata = aml.datasets.simulate_cohort(8)
+    with pytest.raises(aml.InputError, match="Only 0 of.*KIT.*SIM0001"):
+        aml.tl.faime(adata, {"a": ["KIT", "WT1"]})
+    with pytest.raises(aml.InputError, match="at least 3"):
+        aml.tl.gsva(adata[:1].copy(), SETS)
+    with pytest.raises(aml.InputError, match="letter case"):
+        aml.tl.ssgsea(AnnData(adata.to_df().rename(columns=str.title)), SETS)
+
+
+def test_ensembl_ids_score_like_symbols(data):
+    adata, sets = aml.io.read(data / "tcga_laml/tcga20_htseq_counts.tsv.gz"), aml.datasets.hallmark()
+    close(scores(aml.tl.faime, adata, sets), scores(aml.tl.faime, aml.pp.map_genes(adata, copy=True), sets), 1e-12)
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_the_planted_gene_drives_the_score(tool):
+    values = np.random.default_rng(0).normal(5, 1, (30, 300))
+    values[:, 3] = np.linspace(0, 10, 30)
+    adata = tool(matrix(values), {f"set{i}": [f"g{5 * i + j}" for j in range(5)] for i in range(40)}, copy=True)
+    table = aml.get.score_drivers(adata, "set0", "s29", use=tool.__name__)
+    assert table["correlation"].idxmax() == "g3" and table.loc["g3", "contribution"] > 0
+
+
+def test_pooling_across_platforms():
+    reads = aml.datasets.simulate_cohort(12)
+    log = np.log2(reads.X + 1)
+    array = matrix(np.hstack([log * 0.6 + 3, log[:, :500] * 0.1]), "log2")
+    array.var["gene"] = [*reads.var_names, *reads.var_names[:500]]
+    pooled = aml.tl.pool_cohorts({"reads": reads, "array": array}, SETS, by="gene")
+    close(pooled.obsm["faime"][:12], pooled.obsm["faime"][12:], 1e-12)
+    assert pd.Series(pooled.obs["cohort"]).value_counts().tolist() == [12, 12] and array.n_vars == 2500
