@@ -106,6 +106,9 @@ def run(
     gene_sets: Annotated[
         str | None, _option("A GMT file, or cgp (the default), hallmark or go_bp.", "FILE|NAME")
     ] = None,
+    network_genes: Annotated[
+        Path | None, _option("A gene per line, for CCC. By default Bullinger's predictor.", "FILE")
+    ] = None,
     layer: Layer = None,
     id_column: Annotated[
         str | None, _option("The clinical column with the sample names. By default the best match.", "COL")

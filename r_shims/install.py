@@ -17,6 +17,10 @@ PACKAGES = {
     "GSVA": ("bioc", "engine='r' for gsva and ssgsea"),
     "GOSemSim": ("bioc", "go_similarity"),
     "org.Hs.eg.db": ("bioc", "go_similarity"),
+    "e1071": ("cran", "crosscheck of deconvolution"),
+    "SummarizedExperiment": ("bioc", "reading and writing .rds"),
+    "Biobase": ("bioc", "reading an ExpressionSet"),
+    "riskRegression": ("cran", "crosscheck of time_auc"),
 }
 APT_BASE = ("r-base-core", "r-base-dev", "libtirpc-dev")
 

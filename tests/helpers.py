@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy.cluster.hierarchy import cophenet, linkage
+from scipy.spatial.distance import squareform
 
 import pyaml_states as aml
 from r_shims.install import rscript
@@ -73,3 +75,13 @@ def plain_r(code, **tables):
 
 def close(actual, expected, atol=0.0, rtol=0.0):
     np.testing.assert_allclose(np.asarray(actual, dtype=float), np.asarray(expected, dtype=float), rtol=rtol, atol=atol)
+
+
+def plain_ccc(adjacency):
+    """By the pseudoinverse and SciPy, as the paper prints it."""
+    links = adjacency - np.diag(np.diag(adjacency))
+    links = links / links.sum(axis=1).mean()
+    inverse = np.linalg.pinv(np.diag(links.sum(axis=1)) - links)
+    own = np.diag(inverse)
+    distance = np.sqrt(squareform(links.sum() * (own[:, None] + own - 2 * inverse), checks=False))
+    return cophenet(linkage(distance, "average"), distance)[0]

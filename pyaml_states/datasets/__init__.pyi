@@ -1,3 +1,4 @@
+from ._bullinger_genes import bullinger_genes
 from ._fetch import DownloadError
 from ._gene_sets import cgp, go_bp, hallmark, lsc_gene_sets
 from ._lsca import hemlin9, lsca_cohort
@@ -11,6 +12,7 @@ from ._yang import yang_gene_sets, yang_signature
 __all__ = [
     "DownloadError",
     "bullinger2004",
+    "bullinger_genes",
     "cgp",
     "cml_mice",
     "corces2016",

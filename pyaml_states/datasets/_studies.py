@@ -92,7 +92,7 @@ def tissue_atlas() -> pd.DataFrame:
         warnings.filterwarnings("ignore", "Missing constructor")  # for the file's other objects
         table = _plain(fetch_r_object("tissue_atlas.rda")["biogps"])
     atlas = table.set_index("SYMBOL").drop(columns=["ENTREZID", *_ADDED_TISSUES]).rename_axis("gene")
-    atlas.attrs["scale"] = "linear"
+    atlas.attrs["unit"] = "intensity"
     return atlas
 
 

@@ -15,7 +15,7 @@ def q_values(p: Array) -> Array:
     return q
 
 
-def two_sided(z: Array) -> Array:
+def two_sided(z: Array | float) -> Array:
     return 2 * ndtr(-np.abs(z))
 
 

@@ -1,6 +1,8 @@
 from ._fractions import fit_quality, fractions, fractions_by_group
 from ._genes import eigengenes, pathway_vectors, volcano
 from ._heatmap import score_heatmap
+from ._hierarchy import dendrogram, gene_network, group_ccc
+from ._markers import auc_by_time, distribution, lasso_path, roc, score_correlations
 from ._modules import empirical_p, module_network, module_scores
 from ._states import density, gene, potential, predicted_survival, state_space, trajectories
 from ._surprisal import amplitudes, barcodes, fec, fec_landscape, process_network, reconstruction, steady_state
@@ -8,8 +10,11 @@ from ._survival import forest, kaplan_meier
 
 __all__ = [
     "amplitudes",
+    "auc_by_time",
     "barcodes",
+    "dendrogram",
     "density",
+    "distribution",
     "eigengenes",
     "empirical_p",
     "fec",
@@ -19,7 +24,10 @@ __all__ = [
     "fractions",
     "fractions_by_group",
     "gene",
+    "gene_network",
+    "group_ccc",
     "kaplan_meier",
+    "lasso_path",
     "module_network",
     "module_scores",
     "pathway_vectors",
@@ -27,6 +35,8 @@ __all__ = [
     "predicted_survival",
     "process_network",
     "reconstruction",
+    "roc",
+    "score_correlations",
     "score_heatmap",
     "state_space",
     "steady_state",

@@ -51,7 +51,10 @@ def module_network(
         **shading,
     )
     x, y = np.array([places[name] for name in members]).T
-    ax.scatter(x, y, c=spreads.loc[group, members],
+    ax.scatter(
+        x,
+        y,
+        c=spreads.loc[group, members],
         marker="s",
         s=90,
         zorder=2,

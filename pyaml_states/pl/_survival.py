@@ -13,7 +13,7 @@ from . import _style as style
 
 def kaplan_meier(adata: AnnData, *, key: str | None = None, risk_table: bool = True, ax: Axes | None = None) -> Axes:
     """The curves of the latest :func:`tl.logrank` or :func:`tl.kaplan_meier` call, or of the one under ``key``."""
-    call = _latest(adata, ("logrank", "kaplan_meier"), key)
+    call = latest(adata, ("logrank", "kaplan_meier"), key)
     curves = call["curves" if call["tool"] == "logrank" else "table"]
     lines = dict(list(curves.groupby("group", sort=False, observed=True)))
     ax, shades = style.axes(adata, ax, (7, 4.6)), style.colours(len(lines))
@@ -60,7 +60,7 @@ def draw_curve(ax: Axes, line: pd.DataFrame, shade: Any) -> None:
 
 def forest(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Hazard ratios from the latest :func:`tl.cox`, ``cox_table`` or ``cox_screen`` (its best 20)."""
-    call = _latest(adata, ("cox", "cox_table", "cox_screen"), key)
+    call = latest(adata, ("cox", "cox_table", "cox_screen"), key)
     table = call["table"].dropna(subset="hr")
     table = table.nsmallest(20, "p_value") if call["tool"] == "cox_screen" else table
     ax = style.axes(adata, ax, (7.5, 1.2 + 0.36 * len(table)))
@@ -102,7 +102,7 @@ def forest(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) ->
     return style.label_axes(ax, "Hazard ratio (95% interval)")
 
 
-def _latest(adata: AnnData, tools: tuple[str, ...], key: str | None) -> Any:
+def latest(adata: AnnData, tools: tuple[str, ...], key: str | None) -> Any:
     calls = [call for name, call in store.results(adata).items() if call["tool"] in tools and key in (None, name)]
     if not calls:
         under = f" under the key {key!r}" if key else ""

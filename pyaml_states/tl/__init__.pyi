@@ -1,4 +1,5 @@
 from ._associations import agreement, correlate, pam
+from ._ccc import ccc, commute_times, sample_ccc
 from ._compare_groups import compare_groups, fec_tests
 from ._cox import cox, cox_table, proportional_hazards
 from ._cox_screen import cox_screen
@@ -6,7 +7,9 @@ from ._critical_points import critical_points
 from ._deconvolve import deconvolve
 from ._differential import differential
 from ._dnm import dnm, overlap_probability
+from ._evaluate import concordance, roc, survival_groups, time_auc
 from ._fit_dynamics import fit_dynamics
+from ._group_ccc import group_ccc
 from ._lasso_cox import lasso_cox
 from ._logrank import kaplan_meier, logrank
 from ._pathways import eigengenes, enrich, pathway_vectors
@@ -21,8 +24,11 @@ from ._time_to_leukemia import time_to_leukemia, validate_dynamics
 
 __all__ = [
     "agreement",
+    "ccc",
     "coexpression",
+    "commute_times",
     "compare_groups",
+    "concordance",
     "correlate",
     "cox",
     "cox_screen",
@@ -37,6 +43,7 @@ __all__ = [
     "fec_tests",
     "fit_dynamics",
     "go_similarity",
+    "group_ccc",
     "gsva",
     "kaplan_meier",
     "lasso_cox",
@@ -47,12 +54,16 @@ __all__ = [
     "pool_cohorts",
     "proportional_hazards",
     "pseudotime",
+    "roc",
     "rxa_gsp",
+    "sample_ccc",
     "score",
     "ssgsea",
     "state_events",
     "state_space",
     "surprisal",
+    "survival_groups",
+    "time_auc",
     "time_to_leukemia",
     "validate_dynamics",
 ]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from .. import datasets
-from ..datasets._simulate_cohort import TRUE_WEIGHTS
+from ..datasets._simulate_cohort import TRUE_WEIGHTS, gene_names
 from .options import Options
 from .report import Outcome
 from .run import Tell, run
@@ -19,6 +19,7 @@ def demo(out: Path, overwrite: bool, tell: Tell) -> list[Outcome]:
         group="group",
         control="healthy",
         overwrite=overwrite,
+        network_genes=gene_names(900)[::9],
         signature=datasets.simulate_signature(),
         weights=pd.Series(TRUE_WEIGHTS),
         gene_sets=datasets.simulate_gene_sets(),

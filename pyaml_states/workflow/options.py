@@ -27,9 +27,10 @@ class Options:
     disease: str | None = None
     subject: str | None = None
     timepoint: str | None = None
-    signature: Any = None  # this and the next two: a path, or the table itself
+    signature: Any = None  # this and the next three: a path, or the thing itself
     weights: Any = None
     gene_sets: Any = None
+    network_genes: Any = None
     signature_unit: str | None = None
     engine: str = "native"
     overwrite: bool = False

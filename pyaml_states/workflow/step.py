@@ -13,6 +13,7 @@ from .. import datasets
 from .._core import obs, store
 from .._core import scale as scales
 from .._core.types import Array
+from ..io._source import read_text
 from ..pp._gene_facts import symbol_share
 from ..tl._gene_sets import as_dict
 from .options import Options
@@ -91,6 +92,13 @@ class Analysis:
         collections = {"cgp": datasets.cgp, "hallmark": datasets.hallmark, "go_bp": datasets.go_bp}
         name = "cgp" if given is None else given.lower() if isinstance(given, str) else ""
         return collections[name]() if name in collections else as_dict(given)
+
+    @cached_property
+    def network_genes(self) -> list[str] | None:
+        given = self.options.network_genes
+        return (
+            given if given is None or isinstance(given, list) else read_text(given).decode().replace(",", " ").split()
+        )
 
     @cached_property
     def outcome(self) -> dict[str, Any]:

@@ -14,77 +14,69 @@ from scipy.special import ndtr
 from ..._core.types import Array
 from .._jit import in_threads, kernel
 
-LANES = 32  # genes that go through the Gaussian kernel side by side
 SMALL_COUNT = 256  # below it, Poisson probabilities come from one table
-_PHI = ndtr(10 * np.arange(10_001) / 10_000)  # R reads Φ from this table, with the index truncated
+# R reads Φ from a table in steps of 0.001, with the index truncated towards 0, and by symmetry below 0.
+_HALF = ndtr(10 * np.arange(10_001) / 10_000)
+_PHI = np.concatenate([1 - _HALF[:0:-1], _HALF])
 
 
 def transform(values: Array, kind: str, reference: Array | None = None) -> Array:
     """The log odds of each value's cumulative probability."""
-    pool = values if reference is None else reference
+    kernels = {"gaussian": _gaussian, "poisson": _poisson, "none": _empirical}
     out = np.empty(values.shape)
 
     def work(genes: slice) -> None:
-        x, others = np.ascontiguousarray(values[:, genes]), np.ascontiguousarray(pool[:, genes])
-        if kind == "gaussian":
-            totals = _gaussian(x, others, reference is None)
-        else:
-            totals = (_poisson if kind == "poisson" else _empirical)(
-                np.ascontiguousarray(x.T), np.ascontiguousarray(others.T)
-            ).T
-        share = totals / len(pool)
+        x = np.ascontiguousarray(values[:, genes].T)
+        others = x if reference is None else np.ascontiguousarray(reference[:, genes].T)
+        share = kernels[kind](x, others) / others.shape[1]
         with np.errstate(divide="ignore"):
-            out[:, genes] = -np.log((1 - share) / share)
+            out[:, genes] = -np.log((1 - share) / share).T
 
-    # The Poisson kernel shares work between genes, and so does the Gaussian's set-up for a few new samples.
-    step = 4096 if kind == "poisson" else LANES if reference is None else 1024
-    in_threads(work, values.shape[1], step, "Estimating each gene's distribution")
+    # The Poisson kernel shares work between genes.
+    in_threads(work, values.shape[1], 8192 if kind == "poisson" else 256, "Estimating each gene's distribution")
     return out
 
 
-def _gaussian(x: Array, others: Array, same: bool) -> Array:
-    totals, width = np.zeros(x.shape), others.std(axis=0, ddof=1) / 4
-    (_gaussian_pairs if same else _gaussian_against)(x, others, width, _PHI, totals)
+def _gaussian(x: Array, others: Array) -> Array:
+    """The kernels take genes × samples, and return sums."""
+    totals, steps = np.zeros(x.shape), 1000 / (others.std(axis=1, ddof=1) / 4)
+    _gaussian_terms(x, others, x is others, steps, _PHI, totals)
     return totals
 
 
 @kernel
-def _table_index(difference: float, width: float) -> int:
-    return np.uint32(min(abs(difference / width) / 10 * 10_000, 10_000.0))  # type: ignore[return-value]
+def _table_index(steps: float) -> int:
+    return np.uint32(np.int32(min(max(steps, -10_000.0), 10_000.0)) + 10_000)  # type: ignore[return-value]
 
 
 @kernel
-def _gaussian_pairs(x: Array, _: Array, width: Array, table: Array, totals: Array) -> None:
-    """Each pair once, for both of its samples. Each total still gets its terms in the samples' order."""
-    n, lanes = x.shape
-    index, found, own = np.empty(lanes, dtype=np.uint32), np.empty(lanes), np.empty(lanes)
-    for k in range(n):
-        for g in range(lanes):
-            own[g] = totals[k, g] + 0.5
-        for j in range(k + 1, n):
-            for g in range(lanes):
-                index[g] = _table_index(x[j, g] - x[k, g], width[g])
-            for g in range(lanes):
-                found[g] = table[index[g]]
-            for g in range(lanes):
-                below = x[j, g] < x[k, g]
-                totals[j, g] += 1 - found[g] if below else found[g]
-                own[g] += found[g] if below else 1 - found[g]
-        for g in range(lanes):
-            totals[k, g] = own[g]
-
-
-@kernel
-def _gaussian_against(x: Array, others: Array, width: Array, table: Array, totals: Array) -> None:
-    for j in range(len(x)):
-        for k in range(len(others)):
-            for g in range(x.shape[1]):
-                found = table[_table_index(x[j, g] - others[k, g], width[g])]
-                totals[j, g] += 1 - found if x[j, g] < others[k, g] else found
+def _gaussian_terms(x: Array, others: Array, same: bool, steps: Array, table: Array, totals: Array) -> None:
+    """Within one cohort, each pair is looked up once for both of its samples, four samples against all later ones."""
+    n = x.shape[1]
+    index = np.empty((4, n), dtype=np.uint32)
+    for gene in range(len(x)):
+        row, total, scale = x[gene], totals[gene], steps[gene]
+        for start in range(0, n, 4):
+            stop = min(start + 4, n)
+            for k in range(start if same else 0, stop if same else others.shape[1]):
+                for j in range(start, stop):
+                    total[j] += table[_table_index((row[j] - others[gene, k]) * scale)]
+            if not same or stop == n:
+                continue
+            later, later_total = row[stop:], total[stop:]
+            for k in range(4):
+                value = row[start + k]
+                for j in range(len(later)):
+                    index[k, j] = _table_index((later[j] - value) * scale)
+            t0, t1, t2, t3 = total[start], total[start + 1], total[start + 2], total[start + 3]
+            for j in range(len(later)):
+                p0, p1, p2, p3 = table[index[0, j]], table[index[1, j]], table[index[2, j]], table[index[3, j]]
+                later_total[j] = later_total[j] + p0 + p1 + p2 + p3
+                t0, t1, t2, t3 = t0 + (1 - p0), t1 + (1 - p1), t2 + (1 - p2), t3 + (1 - p3)
+            total[start], total[start + 1], total[start + 2], total[start + 3] = t0, t1, t2, t3
 
 
 def _empirical(x: Array, others: Array) -> Array:
-    """This and the Poisson kernel take genes × samples."""
     return np.array([pool.searchsorted(row, "right") for row, pool in zip(x, np.sort(others, axis=1), strict=True)])
 
 

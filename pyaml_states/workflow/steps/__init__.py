@@ -1,6 +1,6 @@
 """The steps of ``run``, in order."""
 
-from . import fractions, gene_sets, inputs, scores, states, surprisal, survival
+from . import comparison, fractions, gene_sets, hierarchy, inputs, scores, states, surprisal, survival
 
 STEPS = [
     inputs.STEP,
@@ -16,4 +16,6 @@ STEPS = [
     gene_sets.STEP,
     gene_sets.MODULES,
     gene_sets.RISK,
+    comparison.STEP,
+    hierarchy.STEP,
 ]

@@ -1,0 +1,90 @@
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.axes import Axes
+from scipy.cluster import hierarchy as trees
+from scipy.spatial.distance import squareform
+
+from .._core import obs, store
+from .._core.errors import InputError
+from ..methods import hierarchy
+from ..tl._ccc import node_values
+from . import _style as style
+from ._networks import draw_network, spring
+
+
+def gene_network(
+    adata: AnnData, group: Any = None, *, sample: str | None = None, n_links: int = 250, ax: Axes | None = None
+) -> Axes:
+    """The strongest links of a group's network (from :func:`tl.group_ccc`) or a sample's (:func:`tl.sample_ccc`)."""
+    import networkx
+
+    links, title = _adjacency(adata, group, sample)
+    first, second = np.triu_indices(len(links), 1)
+    strongest = np.argsort(-links.to_numpy()[first, second])[:n_links]
+    edges = list(zip(links.index[first[strongest]], links.index[second[strongest]], strict=True))
+    network, ax = networkx.Graph(edges), style.axes(adata, ax, (6.5, 5.5))
+    degree = pd.Series(dict(network.degree))
+    draw_network(
+        ax,
+        spring(network),
+        edges,
+        edge_style={"colors": style.GREY, "linewidths": 0.5},
+        labelled=degree.nlargest(8).index,
+        s=10 + 70 * degree / degree.max(),
+        color=style.BLUE,
+    )
+    return style.label_axes(ax, title=title)
+
+
+def dendrogram(adata: AnnData, group: Any = None, *, sample: str | None = None, ax: Axes | None = None) -> Axes:
+    """The average-linkage tree of that network's commute-time distances."""
+    links, title = _adjacency(adata, group, sample)
+    ax, tree = (
+        style.axes(adata, ax, (8, 4)),
+        trees.linkage(squareform(hierarchy.distances(links.to_numpy()), checks=False), "average"),
+    )
+    leaves = trees.dendrogram(tree, ax=ax, no_labels=True, link_color_func=lambda _: style.BLUE)["leaves"]
+    for lines in ax.collections:
+        lines.set_linewidth(0.7)
+    style.ticks(ax, "x", list(links.index[leaves]), 10 * np.arange(len(leaves)) + 5)
+    ax.set_ylim(bottom=max(0, tree[0, 2] - 0.1 * np.ptp(tree[:, 2])))
+    return style.label_axes(ax, f"{len(links)} genes", "Commute-time distance", title)
+
+
+def group_ccc(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
+    """Each group's normalised CCC with its 95% interval. Random networks lie at 0."""
+    call, ax = store.result(adata, "group_ccc", key), style.axes(adata, ax, (5.5, 3.5))
+    table, x = call["table"], np.arange(len(call["table"]))
+    ax.vlines(x, table["ci_low"], table["ci_high"], color=style.BLUE)
+    ax.scatter(x, table["ccc_norm"], color=style.BLUE, zorder=3)
+    ax.axhline(0, color=style.GREY, linestyle="--")
+    ax.set_xlim(-0.6, len(x) - 0.4)
+    style.ticks(ax, "x", list(table.index))
+    style.legend(ax, ["observed", "random networks"], [style.BLUE, style.GREY], marker="")
+    p = table["p_value"].iloc[0]
+    return style.label_axes(
+        ax, call["params"]["groupby"], "Normalised CCC", None if np.isnan(p) else f"Between groups: {style.p_text(p)}"
+    )
+
+
+def _adjacency(adata: AnnData, group: Any, sample: str | None) -> tuple[pd.DataFrame, str]:
+    if (group is None) == (sample is None):
+        raise InputError("Name either a group or a sample.")
+    call = store.result(adata, "group_ccc" if sample is None else "sample_ccc")
+    params, values = call["params"], node_values(adata, call)
+    if sample is None:
+        groups = obs.factor(adata, params["groupby"])[adata.obs_names.isin(params["rows"])]
+        links = hierarchy.correlation_network(values[obs.in_levels(groups, group, params["groupby"])].to_numpy())
+    else:
+        own = values.loc[obs.find(sample, values.index, "sample with a CCC named")].to_numpy()
+        links = (
+            hierarchy.tissue_network(call["tissues"].to_numpy(), own)
+            if "tissues" in call
+            else hierarchy.cohort_network(values.to_numpy().T.copy(), own)
+        )
+    return pd.DataFrame(
+        np.ascontiguousarray(links), values.columns, values.columns
+    ), f"{sample or group}: CCC {hierarchy.ccc(links):.3f}"

@@ -1,0 +1,103 @@
+"""Per-sample markers and scores: their distributions, ROC curves and correlations, and how one was trained."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.axes import Axes
+
+from .._core import obs, store
+from . import _style as style
+from ._heatmap import draw_heatmap
+from ._survival import latest
+
+
+def distribution(adata: AnnData, marker: str, groupby: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """A marker's values in each group."""
+    ax = style.axes(adata, ax, (5.5, 4))
+    style.boxes_by_group(ax, obs.numbers(adata, marker), style.groups_of(adata, groupby))
+    return style.label_axes(ax, groupby or "", marker)
+
+
+def roc(adata: AnnData, *, at: float | None = None, key: str | None = None, ax: Axes | None = None) -> Axes:
+    """The curves of the latest :func:`tl.roc` or :func:`tl.time_auc`: one score's by horizon, or all at one horizon."""
+    call, ax = latest(adata, ("roc", "time_auc"), key), style.axes(adata, ax, (6.5, 4))
+    curves, table, by, title = call["curves"], call["table"].reset_index(), "score", None
+    if "time" in table and at is None and table["score"].nunique() == 1:
+        by, title = "time", table["score"].iloc[0]
+    elif "time" in table:
+        horizons = table["time"].unique()
+        at = (
+            horizons[0]
+            if at is None
+            else horizons[
+                [obs.label(t) for t in horizons].index(obs.level_of(map(obs.label, horizons), at, "the horizon"))
+            ]
+        )
+        curves, table, title = curves[curves["time"] == at], table[table["time"] == at], f"At time {at:g}"
+    shades = style.colours(len(table))
+    for level, shade in zip(table[by], shades, strict=True):
+        line = curves[curves[by] == level]
+        ax.plot(line["false_positive_rate"], line["true_positive_rate"], color=shade)
+    ax.plot([0, 1], [0, 1], color=style.GREY, linestyle="--", linewidth=0.8)
+    ax.set(xlim=(-0.01, 1), ylim=(0, 1.01), aspect="equal")
+    style.legend(
+        ax,
+        [f"{obs.label(level)[:20]}: {area:.2f}" for level, area in zip(table[by], table["auc"], strict=True)],
+        shades,
+        title=f"AUC by {by}",
+        marker="",
+    )
+    return style.label_axes(ax, "1 − specificity", "Sensitivity", title)
+
+
+def auc_by_time(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
+    """Each score's AUC at each horizon, with 95% intervals."""
+    table, ax = store.result(adata, "time_auc", key)["table"], style.axes(adata, ax, (6.5, 3.5))
+    names, horizons = table["score"].unique(), table["time"].unique()
+    shades = style.colours(len(names))
+    for i, (name, shade) in enumerate(zip(names, shades, strict=True)):
+        own, x = table[table["score"] == name], np.arange(len(horizons)) + 0.5 * ((i + 0.5) / len(names) - 0.5)
+        ax.vlines(x, own["ci_low"], own["ci_high"], color=shade)
+        ax.scatter(x, own["auc"], color=shade)
+    ax.axhline(0.5, color=style.GREY, linestyle="--", linewidth=0.8)
+    style.ticks(ax, "x", [f"{t:g}" for t in horizons])
+    style.legend(ax, names, shades)
+    return style.label_axes(ax, "Horizon", "AUC")
+
+
+def score_correlations(
+    adata: AnnData, scores: Sequence[str], *, method: str = "pearson", ax: Axes | None = None
+) -> Axes:
+    """Correlations between columns of ``obs``, or ``"table:column"`` of ``obsm``."""
+    table, ax = (
+        pd.DataFrame({name: obs.numbers(adata, name) for name in scores}).corr(method),
+        style.axes(adata, ax, (5.5, 4.2)),
+    )
+    draw_heatmap(ax, table, "Correlation", 1)
+    ax.set_aspect("equal")
+    for (i, j), r in np.ndenumerate(table.to_numpy()) if len(table) <= 12 else ():
+        ax.text(j, i, f"{r:.2f}", ha="center", va="center", fontsize=8, color="white" if abs(r) > 0.6 else style.INK)
+    return ax
+
+
+def lasso_path(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
+    """The LASSO's coefficients along λ, with each feature's share of selections. The band spans the repeats' λ."""
+    call, ax = store.result(adata, "lasso_cox", key), style.axes(adata, ax, (7, 4))
+    table, path = call["table"], call["path"]
+    named = np.lexsort((-table["mean_coef"].abs(), -table["selected"]))[: len(style.PALETTE)]
+    others = np.setdiff1d(np.flatnonzero(path["coef"].any(axis=1)), named)
+    ax.plot(path["lambda"], path["coef"][others].T, color="#dddddd", linewidth=0.7)
+    for row, shade in zip(named, style.PALETTE, strict=False):
+        ax.plot(path["lambda"], path["coef"][row], color=shade)
+    ax.axvspan(call["lambda"].min(), call["lambda"].max(), color=style.GREY, alpha=0.25, linewidth=1)
+    ax.set_xscale("log")
+    style.legend(
+        ax,
+        [f"{table.index[row][:20]} ({table['selected'].iloc[row]:.0%})" for row in named],
+        style.PALETTE,
+        title="Selected in",
+        marker="",
+    )
+    return style.label_axes(ax, "λ", "Coefficient")
