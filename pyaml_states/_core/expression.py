@@ -78,6 +78,15 @@ class Expression:
         self.require(view)
         return np.concatenate(self._blocks(partial(_apply, func), view, columns, description))
 
+    def total(self, weights: Any, view: View, columns: Columns | None) -> Array:
+        """``weights @ view`` for a sparse matrix of weights, without holding the view."""
+        self.require(view)
+        if is_dask(self.matrix):
+            return np.sum(self._blocks(partial(_weigh, weights), view, columns), axis=0)
+        out = np.zeros((weights.shape[0], columns.size if columns else self.matrix.shape[1]))
+        self._blocks(lambda values, rows: np.add(out, _weigh(weights, values, rows), out=out), view, columns)
+        return out
+
     def require(self, view: View) -> None:
         where, record = scales.describe(self.layer), self.record
         if view == "counts" and self.scale != "counts":
@@ -105,6 +114,10 @@ class Expression:
 
 def _apply(func: Callable[[Array], Array], values: Array, _: slice) -> Array:
     return func(values)
+
+
+def _weigh(weights: Any, values: Array, rows: slice) -> Array:
+    return weights[:, rows] @ values
 
 
 def _select(keep: Array, values: Array, rows: slice) -> Array:

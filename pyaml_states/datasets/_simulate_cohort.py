@@ -77,10 +77,7 @@ def simulate_cohort(n_samples: int = 160, n_genes: int = 2000, *, rng: Seed = 0)
     {'AML': 30, 'healthy': 10}
     """
     check_range("n_samples", n_samples, 1)
-    check_range("n_genes", n_genes, 1000)
-    genes, random = np.random.default_rng(3), np.random.default_rng(rng)  # every cohort has the same genes
-    level, lengths = genes.lognormal(2.5, 1.7, n_genes), genes.integers(800, 6000, n_genes)
-    level[_DISEASE.start : _MODULE.stop] = genes.lognormal(3.5, 0.8, _MODULE.stop - _DISEASE.start)
+    (level, lengths), random = _genes(n_genes), np.random.default_rng(rng)
     ill = np.arange(n_samples) >= n_samples // 4
     fractions = random.gamma(np.where(ill[:, None], [1.5, 2, 2, 1, 1, 4], [1, 3, 5, 3, 4, 0.3]))
     fractions /= fractions.sum(axis=1, keepdims=True)
@@ -122,3 +119,30 @@ def simulate_cohort(n_samples: int = 160, n_genes: int = 2000, *, rng: Seed = 0)
     adata.obsm["true_fractions"] = pd.DataFrame(fractions, names, CELL_TYPES)
     adata.obsm["true_processes"] = pd.DataFrame(processes, names, ["1", "2", "3"])
     return adata
+
+
+def simulate_sorted_cells(n_donors: int = 5, n_genes: int = 2000, *, donor_sd: float = 0.2, rng: Seed = 0) -> AnnData:
+    """Simulated counts of each of :func:`simulate_signature`'s cell types (``cell_type``), from each ``donor``."""
+    (level, lengths), random = _genes(n_genes), np.random.default_rng(rng)
+    donor, kind = np.divmod(np.arange(n_donors * len(CELL_TYPES)), len(CELL_TYPES))
+    abundance = np.tile(level, (len(kind), 1))
+    abundance[:, _MARKERS] = simulate_signature().to_numpy().T[kind]
+    abundance *= random.lognormal(0, donor_sd, abundance.shape)
+    obs = pd.DataFrame(
+        {"donor": [f"D{i + 1}" for i in donor], "cell_type": pd.Categorical.from_codes(kind, CELL_TYPES)},
+        index=[f"simulated_{i + 1:03d}" for i in range(len(kind))],
+    )
+    return as_simulated(
+        draw_counts(random, abundance * lengths, 0.01),
+        obs,
+        pd.DataFrame({"length": lengths}, index=gene_names(n_genes)),
+    )
+
+
+def _genes(n_genes: int) -> tuple[Array, Array]:
+    """Levels and lengths, which are the same in every simulated cohort."""
+    check_range("n_genes", n_genes, 1000)
+    genes = np.random.default_rng(3)
+    level, lengths = genes.lognormal(2.5, 1.7, n_genes), genes.integers(800, 6000, n_genes)
+    level[_DISEASE.start : _MODULE.stop] = genes.lognormal(3.5, 0.8, _MODULE.stop - _DISEASE.start)
+    return level, lengths

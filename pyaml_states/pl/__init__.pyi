@@ -1,4 +1,4 @@
-from ._fractions import fit_quality, fractions, fractions_by_group
+from ._fractions import fit_quality, fractions, fractions_by_group, fractions_vs_truth, signature
 from ._genes import eigengenes, pathway_vectors, volcano
 from ._heatmap import score_heatmap
 from ._hierarchy import dendrogram, gene_network, group_ccc
@@ -23,6 +23,7 @@ __all__ = [
     "forest",
     "fractions",
     "fractions_by_group",
+    "fractions_vs_truth",
     "gene",
     "gene_network",
     "group_ccc",
@@ -38,6 +39,7 @@ __all__ = [
     "roc",
     "score_correlations",
     "score_heatmap",
+    "signature",
     "state_space",
     "steady_state",
     "trajectories",

@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .._core import obs
 from . import _style as style
+from ._heatmap import draw_heatmap
 
 
 def fractions(adata: AnnData, *, use: str = "fractions", sort_by: str | None = None, ax: Axes | None = None) -> Axes:
@@ -58,4 +60,31 @@ def fit_quality(adata: AnnData, *, use: str = "fractions", ax: Axes | None = Non
     ax.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     return style.label_axes(
         ax, "Correlation of fitted with observed expression", "Samples", f"Median r = {np.nanmedian(r):.2f}"
+    )
+
+
+def signature(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """A signature's log2 values, z-scored by gene, with the genes in order of the type that they mark."""
+    log = np.log2(table + 1)
+    z = log.sub(log.mean(axis=1), axis=0).div(log.std(axis=1), axis=0).fillna(0)
+    ax = style.axes(None, ax, (5, 6))
+    draw_heatmap(ax, z.iloc[np.lexsort((-z.max(axis=1), z.to_numpy().argmax(axis=1)))], "z-score", 2.5)
+    return style.label_axes(ax, y=f"{len(table)} genes", title=f"Condition number {np.linalg.cond(table):.3g}")
+
+
+def fractions_vs_truth(
+    adata: AnnData, *, truth: str = "true_fractions", use: str = "fractions", ax: Axes | None = None
+) -> Axes:
+    """Estimated fractions against the known ones in ``obsm[truth]``."""
+    estimated = obs.table(adata, use)
+    true = obs.table(adata, truth).reindex(columns=estimated.columns, fill_value=0).to_numpy()
+    ax, types = (
+        style.axes(adata, ax, (6, 4.2)),
+        pd.Categorical(np.tile(estimated.columns, len(true)), estimated.columns),
+    )
+    style.scatter(ax, true.ravel(), estimated.to_numpy().ravel(), types)
+    ax.axline((0, 0), slope=1, color=style.GREY, linestyle="--", linewidth=0.8)
+    ax.set_aspect("equal")
+    return style.label_axes(
+        ax, "True fraction", "Estimated fraction", f"Mean error {np.nanmean(np.abs(estimated - true)):.3f}"
     )

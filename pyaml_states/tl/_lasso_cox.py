@@ -5,11 +5,11 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core import obs
-from .._core.errors import InputError, check_choice, check_range, some, warn
-from .._core.log import track
+from .._core.errors import InputError, check_choice, check_range
 from .._core.types import Array, Seed
 from . import _inputs
-from ._outcome import Outcome, held_out_concordance, outcome
+from ._lasso import Trainer, positive_times
+from ._outcome import Outcome, held_out_concordance
 
 
 def lasso_cox(
@@ -57,61 +57,26 @@ def lasso_cox(
     A row per feature: ``coef``, ``selected`` (its share of the repeats) and ``mean_coef``. ``uns["lasso_cox"]`` also
     has ``fold_ids``, ``lambda``, ``path``, the ``held_out`` scores and their ``performance``.
     """
-    from r_shims import glmnet
-
     check_choice("rule", rule, ("min", "1se"))
     check_range("n_repeats", n_repeats, 1, 10_000)
     check_range("n_folds", n_folds, 3)
     values, names, source = _inputs.features(adata, use, layer, "log2")
     rows = obs.mask(adata, mask_obs) & ~np.isnan(values).any(axis=1)
-    zero = rows & (obs.outcome(adata, time, event, event_value)[0] == 0)
-    if zero.any():
-        warn(f"glmnet cannot take a time of 0, so {some(adata.obs_names[zero], 10)} are left out.")
-    known = outcome(adata, time, event, event_value, rows & ~zero, subject=subject)
+    known, zero = positive_times(adata, time, event, event_value, rows, subject)
     x = values[known.rows]
     if (np.ptp(x, axis=0) > 0).sum() < 2:
         raise InputError("The LASSO needs at least two features that vary.")
-    seed = int(rng if isinstance(rng, int | np.integer) else rng.integers(2**30))
-    units = np.arange(len(x)) if known.cluster is None else known.cluster
-
-    def draw(members: Array, folds: int, repeats: int, offset: int) -> Array:
-        distinct, position = np.unique(units[members], return_inverse=True)
-        return glmnet.draw_folds(len(distinct), folds, repeats, seed + offset)[position]
-
-    def train(members: Array, folds: Array) -> dict[str, Any]:
-        _check_events(known.event[members], folds)
-        replies = [
-            glmnet.lasso_cox(
-                x[members],
-                known.time[members],
-                known.event[members],
-                folds[:, start : start + 5],
-                alpha=alpha,
-                rule=rule,
-            )
-            for start in track(range(0, folds.shape[1], 5), "Cross-validating the LASSO")
-        ]
-        coef = np.hstack([reply["coef"] for reply in replies])
-        selected, mean = (coef != 0).mean(axis=1), coef.mean(axis=1)
-        columns = {"coef": np.where(selected >= min_selected - 1e-12, mean, 0), "selected": selected, "mean_coef": mean}
-        return {**replies[0], "columns": columns, "lambda": np.concatenate([reply["lambda"] for reply in replies])}
-
+    trainer = Trainer(known, rng, min_selected, alpha, rule)
     everyone = np.ones(len(x), dtype=bool)
-    folds = draw(everyone, n_folds, n_repeats, 0) if fold_ids is None else _own_folds(adata, fold_ids, known)
-    fit = train(everyone, folds)
+    folds = trainer.draw(everyone, n_folds, n_repeats) if fold_ids is None else _own_folds(adata, fold_ids, known)
+    fit = trainer.train(x, everyone, folds)
     table = pd.DataFrame(fit["columns"], index=names.rename("feature")).assign(**known.counts)
     held_out, performance = pd.DataFrame(columns=["score", "fold"], dtype=float), None
     if n_outer:
-        outer, scores = draw(everyone, n_outer, 1, 1)[:, 0], np.empty(len(x))
-        for fold in track(np.unique(outer), "Measuring the score on held-out samples"):
-            seen = outer != fold
-            inner = int(min(folds.max(), max(3, known.event[seen].sum() // 2)))
-            coef = train(seen, draw(seen, inner, min(folds.shape[1], 3), 1 + fold))["columns"]["coef"]
-            # Centred on the training samples, so that the folds' scores can be pooled; then back on the final score's
-            # level.
-            scores[~seen] = (x[~seen] - x[seen].mean(axis=0)) @ coef + x.mean(axis=0) @ table["coef"].to_numpy()
-        held_out = pd.DataFrame({"score": scores, "fold": outer}, index=adata.obs_names[known.rows])
+        scores, outer, _ = trainer.nested([x], n_outer, int(folds.max()), min(folds.shape[1], 3))
         performance = held_out_concordance(known, scores, outer)
+        scores += x.mean(axis=0) @ table["coef"].to_numpy()  # on the final score's level
+        held_out = pd.DataFrame({"score": scores, "fold": outer}, index=adata.obs_names[known.rows])
         table = table.assign(
             cv_concordance=performance["concordance"].iloc[0], cv_concordance_se=performance["se"].iloc[0]
         )
@@ -125,7 +90,7 @@ def lasso_cox(
         "alpha": alpha,
         "rule": rule,
         "n_outer": n_outer,
-        "rng": seed,
+        "rng": trainer.seed,
     }
     path = {"lambda": fit["path_lambda"], "coef": fit["path"]}
     _inputs.save(
@@ -156,14 +121,3 @@ def _own_folds(adata: AnnData, fold_ids: Any, known: Outcome) -> Array:
             f"fold_ids needs a row for each of the {adata.n_obs} samples, or of the {len(known.time)} that are used."
         )
     return np.column_stack([np.unique(column, return_inverse=True)[1] + 1 for column in folds.T])
-
-
-def _check_events(event: Array, folds: Array) -> None:
-    n_folds = int(folds.max())
-    if folds.max(axis=0).min() < 3:
-        raise InputError("Cross-validation needs at least three folds.")
-    if event.sum() < max(n_folds, 5) or len(event) < 3 * n_folds:
-        raise InputError(
-            f"{int(event.sum())} events in {len(event)} samples are too few for {n_folds} folds. Lower "
-            "n_folds, or n_outer=0."
-        )

@@ -11,11 +11,13 @@ lasso_cox <- function(x, time, event, folds, alpha, rule) {
   if ("cox.ties" %in% names(formals(glmnet::glmnet))) options$cox.ties <- "breslow"
   fit <- function(fun, ...) do.call(function(...) fun(x, y, ...), c(options, list(...)))
   coef <- matrix(0, ncol(x), ncol(folds))
-  lambda <- numeric(ncol(folds))
+  lambda <- deviance <- numeric(ncol(folds))
   for (i in seq_len(ncol(folds))) {
     cv <- fit(glmnet::cv.glmnet, foldid = folds[, i], type.measure = "deviance", grouped = TRUE)
     lambda[i] <- cv[[paste0("lambda.", rule)]]
+    deviance[i] <- min(cv$cvm)
     coef[, i] <- as.numeric(fit(glmnet::glmnet, lambda = lambda[i])$beta)
   }
-  list(coef = coef, lambda = lambda, path = as.matrix(cv$glmnet.fit$beta), path_lambda = cv$glmnet.fit$lambda)
+  list(coef = coef, lambda = lambda, deviance = deviance,
+       path = as.matrix(cv$glmnet.fit$beta), path_lambda = cv$glmnet.fit$lambda)
 }

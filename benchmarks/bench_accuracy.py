@@ -1,0 +1,124 @@
+"""Error rates and recovery against known truth: the figures on the manual's page on accuracy."""
+
+import numpy as np
+import pandas as pd
+
+import pyaml_states as aml
+from tests.helpers import samples
+
+X = {"x": "x", "disease_side": "high"}
+TYPES = ["HSC", "MPP", "CMP", "GMP", "MEP", "Mono"]
+
+
+def barrier(x: np.ndarray) -> float:
+    adata = samples(x=x)
+    try:
+        aml.tl.critical_points(adata, **X, n_boot=0)
+    except aml.InputError:
+        return np.nan
+    return adata.uns["critical_points"]["points"][1]
+
+
+def landscapes() -> None:
+    found = np.array([barrier(aml.datasets.simulate_states(rng=seed).obs["x"].to_numpy()) for seed in range(200)])
+    print(f"c2 within 0.05, of 200 runs: {np.mean(np.abs(found - 0.42) < 0.05):.1%}")
+    rng = np.random.default_rng(0)
+    for shape, arguments in {"normal": (0, 1), "uniform": (0, 1), "gamma": (2, 1), "standard_t": (3,)}.items():
+        print(
+            f"false barriers, {shape}: "
+            f"{np.mean([np.isfinite(barrier(getattr(rng, shape)(*arguments, 400))) for _ in range(200)]):.1%}"
+        )
+    close, covered = [], []
+    for seed in range(40):
+        adata = aml.datasets.simulate_time_series(260, rng=seed)
+        aml.tl.fit_dynamics(adata, subject="subject", timepoint="time", **X, mask_obs=np.arange(adata.n_obs) < 780)
+        aml.tl.time_to_leukemia(adata)
+        fit, new = aml.get.landscape(adata), adata.obs[780:].query("time == 0")
+        close.append(abs(fit.alpha / 4 - 1) < 0.35 and abs(fit.diffusion / 0.02 - 1) < 0.35)
+        # A time past the simulation's end is drawn from the exponential tail.
+        truth = new["true_time_to_leukemia"].fillna(pd.Series(65 + rng.exponential(19, len(new)), new.index))
+        covered.append(truth.between(new["time_to_leukemia_low"], new["time_to_leukemia_high"]).mean())
+    print(f"α and D within 35%: {sum(close)} of 40; 90% intervals cover {np.mean(covered):.1%} of new subjects")
+
+
+def mice() -> None:
+    def analyse(adata: object) -> pd.DataFrame:
+        aml.tl.state_space(adata, "group", control="control", subject="mouse")
+        aml.tl.fit_dynamics(adata, subject="mouse", timepoint="month")
+        aml.tl.time_to_leukemia(adata)
+        return adata.obs
+
+    rows = []
+    for seed in range(5):
+        counts = aml.datasets.simulate_mice(rng=seed)
+        variants = {name: aml.pp.normalize(counts, method=name, copy=True) for name in ("tmm", "upper_quartile")}
+        variants["half the visits"] = counts[counts.obs["month"] % 2 == 0].copy()
+        base = analyse(counts)
+        for name, adata in variants.items():
+            other = analyse(adata)
+            waiting = base["time_to_leukemia"][other.index].loc[lambda t: t > 1]
+            rows.append(
+                (
+                    name,
+                    base["state_x"].corr(base["true_x"]),
+                    other["state_x"].corr(base["state_x"]),
+                    (other["time_to_leukemia"] / waiting - 1).abs().median(),
+                )
+            )
+    print(
+        pd.DataFrame(rows, columns=["change", "r with truth", "r of the axes", "median change in time"])
+        .groupby("change")
+        .agg(["mean", "max"])
+        .round(4)
+    )
+
+
+def modules() -> None:
+    best = [
+        aml.tl.dnm(aml.datasets.simulate_modules(rng=seed), "group", control="A", n_perm=0).iloc[0]
+        for seed in range(500)
+    ]
+    planted = {f"SIMULATED_{i + 1}" for i in range(8)}
+    print(
+        "planted module found, of 500: "
+        f"{np.mean([row['group'] == 'C' and set(row['members']) == planted for row in best]):.1%}"
+    )
+    for factors in (0, 4):
+        p = []
+        for seed in range(500):
+            adata = aml.datasets.simulate_modules((15, 30, 60), n_members=0, shift=1, rng=seed)
+            rng = np.random.default_rng(10_000 + seed)
+            adata.obsm["faime"] += rng.normal(size=(105, factors)) @ rng.normal(size=(factors, 400))
+            p.append(
+                aml.tl.dnm(adata, "group", control="A", n_perm=99, rng=seed)["p_value"].to_numpy()[:1].min(initial=1)
+            )
+        print(f"p < 0.05 with no module and {factors} shared factors, of 500: {np.mean(np.array(p) < 0.05):.1%}")
+
+
+def deconvolution() -> None:
+    cells = aml.datasets.corces2016()
+    cells = cells[cells.obs["cell_type"].isin(TYPES)].copy()
+    print(aml.tl.compare_deconvolution(cells, "cell_type", subject="donor", max_q=0.2).round(3))
+    errors = []
+    for seed, donor in enumerate(cells.obs["donor"].unique()):
+        signature = aml.tl.build_signature(cells, "cell_type", max_q=0.2, mask_obs=cells.obs["donor"] != donor)
+        for platform in (0, 0.8):
+            bulk = aml.tl.pseudobulk_mixtures(cells, "cell_type", mask_obs=cells.obs["donor"] == donor, rng=seed)
+            bulk.X *= np.random.default_rng(seed).lognormal(0, platform, bulk.n_vars)
+            aml.pp.set_scale(bulk, "linear", unit="cpm")
+            for corrected in (False, True):
+                aml.tl.deconvolve(bulk, signature, batch_correction=corrected)
+                errors.append(
+                    (platform, corrected, (bulk.obsm["fractions"] - bulk.obsm["true_fractions"]).abs().mean(axis=None))
+                )
+    print(
+        pd.DataFrame(errors, columns=["platform SD", "corrected", "mae"])
+        .pivot_table("mae", "platform SD", "corrected")
+        .round(3)
+    )
+
+
+def main() -> None:
+    pd.set_option("display.width", 160, "display.max_columns", 20)
+    for part in (deconvolution, landscapes, mice, modules):
+        part()

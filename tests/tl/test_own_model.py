@@ -1,0 +1,170 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.optimize import nnls
+
+import pyaml_states as aml
+from tests.helpers import OS, TE, close, matrix, plain_r, survival_cohort, tsv
+
+SIGNATURE = aml.datasets.simulate_signature()
+limma = pytest.mark.r("limma")
+
+
+def mixtures(seed, n=60, noise=0.2, platform=0.0):
+    rng = np.random.default_rng(seed)
+    truth = rng.dirichlet(np.ones(6), n)
+    values = truth @ SIGNATURE.to_numpy().T * rng.lognormal(0, noise, (n, 300)) * rng.lognormal(0, platform, 300)
+    return matrix(values, "linear", SIGNATURE.index), truth
+
+
+def error(adata, truth, **options):
+    return np.abs(aml.tl.deconvolve(adata, SIGNATURE, copy=True, **options).obsm["fractions"].to_numpy() - truth).mean()
+
+
+@limma
+def test_rat_tissues(data):
+    adata = aml.io.read(data / "deconvolution/GSE19830_log2_600probes.tsv.gz", scale="log2")
+    truth = tsv(data / "deconvolution/GSE19830_true_fractions.tsv.gz").loc[adata.obs_names]
+    adata.obs["tissue"] = truth.idxmax(axis=1).where(truth.max(axis=1) == 1)
+    aml.tl.deconvolve(adata, aml.tl.build_signature(adata, "tissue", n_genes=50))
+    assert (adata.obsm["fractions"] - truth)[adata.obs["tissue"].isna()].abs().mean(axis=None) < 0.05
+
+
+@limma
+def test_markers_equal_a_plain_limma_script():
+    cells = aml.datasets.simulate_sorted_cells(3, 1000)
+    signature = aml.tl.build_signature(cells, "cell_type", n_genes=25)
+    code = """
+        fit <- limma::eBayes(limma::lmFit(t(log2(x / rowSums(x) * 1e6 + 1)), cbind(1, d$cell_type == "stem")))
+        limma::topTable(fit, 2, Inf, p.value = 0.05, lfc = 1)"""
+    expected = plain_r(code, x=cells.to_df(), d=cells.obs).nlargest(25, "logFC").index
+    assert signature.index[:25].tolist() == expected.tolist() and signature.attrs["unit"] == "cpm"
+    close(
+        signature["stem"],
+        (cells.to_df().div(cells.X.sum(axis=1), axis=0) * 1e6)[cells.obs["cell_type"] == "stem"].mean()[
+            signature.index
+        ],
+        rtol=1e-12,
+    )
+
+
+@limma
+def test_single_cells_are_pooled_by_donor():
+    cells, rng = aml.datasets.simulate_sorted_cells(3, 1000), np.random.default_rng(0)
+    source = np.repeat(np.arange(18), 70)
+    single = matrix(
+        sparse.csr_matrix(rng.poisson(cells.X[source] / 5000)),
+        genes=cells.var_names,
+        kind=cells.obs["cell_type"].to_numpy()[source],
+        who=source // 6,
+    )
+    with pytest.raises(aml.InputError, match="subject="):
+        aml.tl.build_signature(single, "kind")
+    signature = aml.tl.build_signature(single, "kind", subject="who")
+    bulk = aml.tl.pseudobulk_mixtures(aml.datasets.simulate_sorted_cells(3, 1000, rng=1), "cell_type")
+    aml.tl.deconvolve(bulk, signature)
+    assert (bulk.obsm["fractions"] - bulk.obsm["true_fractions"]).abs().mean(axis=None) < 0.03
+    single.X = single.X.multiply(1e4 / single.X.sum(axis=1)).tocsr()
+    assert len(aml.tl.build_signature(single, "kind", subject="who").index.intersection(signature.index)) > 0.9 * len(
+        signature
+    )
+
+
+@limma
+def test_bad_cell_types():
+    cells = aml.datasets.simulate_sorted_cells(8, 1000)
+    kind = cells.obs["cell_type"].astype(str)
+    cells.obs["twins"] = kind.mask((kind == "stem") & (np.arange(48) < 24), "twin")
+    with pytest.warns(aml.DataWarning, match="stem and twin"):
+        aml.tl.build_signature(cells, "twins")
+    with pytest.raises(aml.InputError, match="only one sample"):
+        aml.tl.build_signature(cells[:8].copy(), "cell_type")
+    cells.obs["mixed"] = kind.mask(np.arange(48) < 12, "any")
+    with pytest.raises(aml.InputError, match="'any' have no markers"):
+        aml.tl.build_signature(cells, "mixed", subject=False)
+
+
+def test_nnls_equals_scipy_and_robust_methods_resist_outliers():
+    adata, truth = mixtures(0, 20, noise=0.05)
+    adata.X[:, ::15] *= 20
+    expected = np.array([nnls(SIGNATURE.to_numpy(), row)[0] for row in adata.X])
+    close(
+        aml.tl.deconvolve(adata, SIGNATURE, method="nnls", copy=True).obsm["fractions"],
+        expected / expected.sum(axis=1, keepdims=True),
+        1e-8,
+    )
+    errors = {method: error(adata, truth, method=method) for method in ("nnls", "robust", "lts", "svr")}
+    assert max(errors["robust"], errors["lts"], errors["svr"]) < errors["nnls"] / 4
+
+
+def test_intervals_cover_and_absolute_scores_see_other_cells():
+    adata, truth = mixtures(1, 30)
+    adata.X[:15] /= 2
+    aml.pp.set_scale(adata, "linear")
+    aml.tl.deconvolve(adata, SIGNATURE, n_boot=100, absolute=True)
+    assert (
+        0.88
+        < ((adata.obsm["fractions_low"] <= truth) & (truth <= adata.obsm["fractions_high"])).to_numpy().mean()
+        < 0.995
+    )
+    close(adata.obsm["fractions_absolute"].sum(axis=1), np.repeat([0.5, 1], 15), 0.08)
+
+
+def test_batch_correction_lowers_the_error_under_a_platform_effect():
+    shifted = [mixtures(seed, platform=0.8) for seed in range(5)]
+    assert np.mean([error(*case, batch_correction=True) for case in shifted]) < 0.8 * np.mean(
+        [error(*case) for case in shifted]
+    )
+    assert error(*mixtures(0), batch_correction=True) < 1.1 * error(*mixtures(0))
+
+
+@pytest.mark.parametrize("cohort_shift", [0, 0.4])
+def test_cell_type_expression_beats_bulk_and_the_signature(cohort_shift):
+    rng = np.random.default_rng(0)
+    fractions = rng.dirichlet(np.ones(6), 150)
+    truth = SIGNATURE.to_numpy() * rng.lognormal(0, cohort_shift, (300, 6)) * rng.lognormal(0, 0.4, (150, 300, 6))
+    adata = matrix(
+        np.einsum("sgk,sk->sg", truth, fractions) * rng.lognormal(0, 0.05, (150, 300)), "linear", SIGNATURE.index
+    )
+    result = aml.tl.cell_type_expression(adata, SIGNATURE)
+    ours = np.stack([result.layers[name] for name in SIGNATURE], axis=2)
+    errors = [
+        np.sqrt(np.square(np.log(guess / truth)).mean()) for guess in (ours, adata.X[:, :, None], SIGNATURE.to_numpy())
+    ]
+    assert errors[0] < min(errors[1:])
+    r = np.array([[np.corrcoef(ours[:, g, k], truth[:, g, k])[0, 1] for k in range(6)] for g in range(300)])
+    reliable = result.varm["reliable"].to_numpy()
+    assert r[reliable].mean() > 0.5 > r[~reliable].mean()
+    assert aml.tl.gsva(result, {"a": SIGNATURE.index[:20]}, layer="stem", copy=True).obsm["gsva"].notna().all(axis=None)
+
+
+@pytest.mark.r("glmnet")
+def test_a_score_trained_on_noise_is_reported_at_chance():
+    reported = []
+    for seed in range(6):
+        adata = survival_cohort(seed, 100)
+        adata.obs["time"] += 1
+        adata.obsm["noise"] = pd.DataFrame(np.random.default_rng(50 + seed).normal(size=(100, 30)), adata.obs_names)
+        table = aml.tl.lasso_cox(
+            adata, **TE, use="noise", n_repeats=1, n_folds=4, n_outer=5, alpha=0
+        )  # a ridge always fits something
+        aml.tl.score(adata, table)
+        with pytest.warns(aml.DataWarning, match="cross-validated"):
+            reported.append(
+                [table["cv_concordance"].iloc[0], aml.tl.concordance(adata, "score", **TE)["concordance"].iloc[0]]
+            )
+        adata.obs["naive"] = adata.obs["score"]
+        assert aml.tl.concordance(adata, "naive", **TE)["concordance"].iloc[0] > 0.6
+    close(np.mean(reported, axis=0), 0.5, 0.05)
+
+
+@pytest.mark.r("glmnet", "limma")
+def test_the_whole_study_on_ones_own_cells():
+    cells, cohort = aml.datasets.simulate_sorted_cells(4), aml.datasets.simulate_cohort(200)
+    assert aml.tl.compare_deconvolution(cells, "cell_type", subject="donor", n_mixtures=10)["mae"].max() < 0.05
+    signature = aml.tl.choose_signature(cohort, cells, "cell_type", **OS, sizes=(10, 50), n_outer=3)
+    assert cohort.uns["choose_signature"]["performance"]["concordance"].iloc[0] > 0.58
+    aml.tl.deconvolve(cohort, signature)
+    aml.tl.score(cohort, aml.tl.lasso_cox(cohort, **OS, n_repeats=3, n_outer=3))
+    assert cohort.obs["score"].corr(cohort.obs["true_risk"]) > 0.8
