@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 import pooch
 import pytest
 
@@ -53,3 +54,40 @@ def _no_network(doctest_namespace):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(pooch.HTTPDownloader, "__call__", refuse)
         yield
+
+
+@pytest.fixture(scope="session")
+def _analysed():
+    adata, sets = aml.datasets.simulate_cohort(64, 1000), aml.datasets.simulate_gene_sets(40, 1000)
+    outcome = {"time": "os_months", "event": "os_status"}
+    aml.tl.deconvolve(adata, aml.datasets.simulate_signature(), n_perm=20, n_boot=5, absolute=True)
+    aml.tl.score(adata, {"stem": 5, "myeloid": -3})
+    aml.tl.score(adata, {"SIM0001": 1, "SIM0400": -2}, key_added="genes")
+    aml.tl.logrank(adata, "score", **outcome)
+    aml.tl.cox_table(adata, ["score", "sex"], **outcome, threshold=1)
+    aml.tl.cox(adata, ["score", "sex"], **outcome)
+    aml.tl.cox_screen(adata, **outcome, covariates="age")
+    aml.tl.time_auc(adata, ["score", "genes"], **outcome, at=[12, 24])
+    aml.tl.concordance(adata, ["score", "genes"], **outcome)
+    aml.tl.state_space(adata, "group", control="healthy", select="mi")
+    aml.tl.critical_points(adata, n_boot=5)
+    aml.tl.pseudotime(adata, "SIM0301")
+    aml.tl.pathway_vectors(adata, sets)
+    aml.tl.surprisal(adata)
+    for tool in (aml.tl.faime, aml.tl.gsva, aml.tl.ssgsea):
+        tool(adata, sets)
+    aml.tl.pam(adata)
+    aml.tl.correlate(adata, "score", use="gsva")
+    aml.tl.dnm(adata, "group", control="healthy", n_perm=20)
+    aml.tl.rxa_gsp(adata, list(sets)[:2], list(sets)[2:4], **outcome, n_draws=50, mask_obs=adata.obs["sex"] == "male")
+    tissues = np.log2(aml.datasets.simulate_sorted_cells(1, 1000).to_df().T + 1)
+    aml.tl.sample_ccc(adata, adata.var_names[::25], tissues=tissues, allow_scale_mismatch=True)
+    aml.tl.group_ccc(adata, adata.var_names[::25], "group", n_draws=3, n_null=3, n_perm=3)
+    aml.tl.roc(adata, "ccc", "group", "AML")
+    return adata
+
+
+@pytest.fixture
+def analysed(_analysed):
+    """A simulated cohort with a result of nearly every native tool."""
+    return _analysed.copy()

@@ -31,9 +31,9 @@ def main() -> None:
         cohort = samples(
             time=rng.exponential(size=n),
             event=(rng.random(n) < 0.7) * 1,
-            **{name: rng.normal(size=n) for name in "abcd"},
+            **{name: rng.normal(size=n) for name in "wxyz"},
         )
-        ours = seconds(lambda cohort=cohort: aml.tl.time_auc(cohort, list("abcd"), **TE, at=[0.3, 0.6, 0.9, 1.2, 1.5]))
+        ours = seconds(lambda cohort=cohort: aml.tl.time_auc(cohort, list("wxyz"), **TE, at=[0.3, 0.6, 0.9, 1.2, 1.5]))
         score = (
             'Score(as.list(d[3:6]), Hist(time, event) ~ 1, d, times = 1:5 * 0.3, metrics = "auc", null.model = FALSE)'
         )

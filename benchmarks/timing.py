@@ -1,8 +1,10 @@
 """Measuring, and printing what was measured."""
 
+import re
 import time
 import tracemalloc
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from tests.helpers import plain_r
@@ -35,3 +37,8 @@ def r_seconds(setup: str, code: str, **tables: Any) -> float:
 def compare(what: str, ours: float, peer_name: str, peer: float, goal: float | None = None) -> None:
     verdict = "" if goal is None else f" (goal {goal:g}×: {'met' if peer / ours >= goal else 'MISSED'})"
     print(f"{what}: {ours:.3g} s; {peer_name}: {peer:.3g} s; {peer / ours:.3g}×{verdict}", flush=True)
+
+
+def peak_gb() -> float:
+    """This process's highest resident memory. Unlike ``ru_maxrss``, it leaves out the parent's from before ``exec``."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e9

@@ -10,7 +10,7 @@ import typer
 from ._version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-_COLOURS = {"done": "green", "ok": "green", "failed": "red", "error": "red"}
+_COLOURS = {"done": "green", "ok": "green", "agrees": "green", "differs": "red", "failed": "red", "error": "red"}
 
 
 def _option(text: str, metavar: str | None = None) -> Any:
@@ -18,7 +18,10 @@ def _option(text: str, metavar: str | None = None) -> Any:
 
 
 Expression = Annotated[
-    Path, typer.Argument(help="A genes × samples table (text, gzipped or xlsx) or an h5ad file.", show_default=False)
+    Path,
+    typer.Argument(
+        help="A genes × samples table, a folder of per-sample files, or an h5ad, zarr or rds file.", show_default=False
+    ),
 ]
 Out = Annotated[Path, _option("The folder for the outputs.", "DIR")]
 Scale = Annotated[
@@ -146,6 +149,49 @@ def demo(
 
         outcomes = run_demo(out, overwrite, _tell)
     _finish(outcomes, out)
+
+
+@app.command()
+def predict(
+    reference: Annotated[Path, typer.Argument(help="The reference.h5ad that run wrote.", show_default=False)],
+    expression: Expression,
+    out: Out,
+    scale: Scale = None,
+    unit: Unit = None,
+    layer: Layer = None,
+    gene_map: GeneMap = None,
+    transpose: Transpose = False,
+    decimal: Decimal = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Place new samples in a reference cohort, and write a one-page card for each."""
+    given = {name: value for name, value in locals().items() if name not in ("reference", "expression", "out")}
+    with _plain_errors():
+        from .workflow.options import Options
+        from .workflow.predict import predict as run_prediction
+
+        run_prediction(reference, expression, out, Options(**given), _tell)
+    _finish([], out)
+
+
+@app.command()
+def crosscheck(
+    results: Annotated[
+        Path, typer.Argument(help="The results.h5ad that run wrote, or its folder.", show_default=False)
+    ],
+    against: Annotated[
+        Path | None, _option("Compare with your own result table, from R or CIBERSORTx.", "FILE")
+    ] = None,
+    script: Annotated[
+        Path | None, _option("Also write the inputs and a stand-alone R script to a new folder.", "DIR")
+    ] = None,
+) -> None:
+    """Repeat each stored step in R, and print the differences."""
+    with _plain_errors():
+        from .workflow.check import check
+
+        agreed = check(results, against, script, _tell)
+    raise typer.Exit(0 if agreed else 1)
 
 
 @app.command()

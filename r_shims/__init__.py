@@ -1,6 +1,6 @@
 """The bridge to R: the only code that imports rpy2. One module per R package, with its R source in ``R/``.
 
-Everything crosses as float64 arrays without names, and labels are restored by position, so no text of the user's ever
+Statistics cross as float64 arrays without names, and labels are restored by position. No text of the user's ever
 reaches R's parser.
 """
 

@@ -1,17 +1,21 @@
 """Starting R, and calling the functions in ``R/``."""
 
+import os
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from . import install
+from . import install, objects
 from .errors import RError, RNotAvailableError, RPackageMissingError, RWarning
 
 _starting = threading.Lock()
+_recorder = threading.local()
 
 
 @cache
@@ -19,6 +23,7 @@ def _start() -> Any:
     version = install.r_version()
     if version is None:
         raise RNotAvailableError(f"This step needs R, which was not found. To install it,\n{install.r_command()}")
+    libraries = os.environ.get("LD_LIBRARY_PATH")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about R's environment variables, and signals outside the main thread
@@ -31,6 +36,9 @@ def _start() -> Any:
             f"{'.'.join(map(str, version))} ({type(error).__name__}: {error}). "
             f"Run: {install.rpy2_command(version)}"
         ) from error
+    finally:  # rpy2 adds R's folders, with which a child Python, such as a Dask worker, can load the wrong libpython
+        os.environ.pop("LD_LIBRARY_PATH", None)
+        os.environ.update({} if libraries is None else {"LD_LIBRARY_PATH": libraries})
     return rinterface
 
 
@@ -60,6 +68,7 @@ def call(module: str, function: str, packages: tuple[str, ...], /, **arguments: 
     r = start()
     from rpy2.rinterface_lib import openrlib
 
+    getattr(_recorder, "calls", []).append((module, function, arguments))
     with openrlib.rlock:
         named = r.baseenv["list"](**{name: _to_r(r, value) for name, value in arguments.items() if value is not None})
         reply = _from_r(
@@ -77,7 +86,19 @@ def call(module: str, function: str, packages: tuple[str, ...], /, **arguments: 
     return {**reply["value"], "versions": dict(zip(("R", *packages), reply["versions"], strict=True))}
 
 
+@contextmanager
+def recording() -> Iterator[list[tuple[str, str, dict[str, Any]]]]:
+    """Yields a list that gets this thread's calls (module, function, arguments), for a script to repeat."""
+    _recorder.calls = []
+    try:
+        yield _recorder.calls
+    finally:
+        del _recorder.calls
+
+
 def _to_r(r: Any, value: Any) -> Any:
+    if isinstance(value, objects.Whole):
+        return objects.to_r(r, value.value)
     if isinstance(value, bool | np.bool_):
         return r.BoolSexpVector([bool(value)])
     if isinstance(value, str) or (isinstance(value, list) and value and isinstance(value[0], str)):
@@ -92,7 +113,10 @@ def _to_r(r: Any, value: Any) -> Any:
 
 def _from_r(r: Any, value: Any) -> Any:
     if value.typeof == r.RTYPES.VECSXP:
-        return {name: _from_r(r, item) for name, item in zip(value.names if len(value) else (), value, strict=True)}
+        return {
+            name: (objects.from_r if name == "object" else _from_r)(r, item)
+            for name, item in zip(value.names if len(value) else (), value, strict=True)
+        }
     if value.typeof == r.RTYPES.STRSXP:
         return list(value)
     # The bridge has made everything else double, which turns R's integer NA into NaN.

@@ -50,10 +50,10 @@ def is_additive(record: scales.Scale) -> bool:
 class Expression:
     """One layer of an AnnData, with its scale resolved."""
 
-    def __init__(self, adata: AnnData, layer: str | None = None) -> None:
+    def __init__(self, adata: AnnData, layer: str | None = None, record: scales.Scale | None = None) -> None:
         self.layer = layer
         self.matrix = scales.get_matrix(adata, layer)
-        self.record = scales.resolve(adata, layer)
+        self.record = record or scales.resolve(adata, layer)
         self.scale, self.unit = self.record.scale, self.record.unit
 
     def values(self, view: View, columns: Columns | None = None, rows: Array | None = None) -> Array:
@@ -77,6 +77,12 @@ class Expression:
         """Apply a per-sample function to the view, block by block, and stack the results."""
         self.require(view)
         return np.concatenate(self._blocks(partial(_apply, func), view, columns, description))
+
+    def moments(self, view: View, columns: Columns | None) -> tuple[Array, Array]:
+        """Each gene's mean and SD, over the samples that have it."""
+        n, total, squares = self.map(_moments, view, columns, "Reading").sum(axis=0)
+        mean = total / np.where(n > 0, n, np.nan)
+        return mean, np.sqrt((squares - total * mean).clip(0) / np.maximum(n - 1, 1))
 
     def total(self, weights: Any, view: View, columns: Columns | None) -> Array:
         """``weights @ view`` for a sparse matrix of weights, without holding the view."""
@@ -114,6 +120,12 @@ class Expression:
 
 def _apply(func: Callable[[Array], Array], values: Array, _: slice) -> Array:
     return func(values)
+
+
+def _moments(values: Array) -> Array:
+    known = ~np.isnan(values)
+    values[~known] = 0
+    return np.stack([known.sum(axis=0), values.sum(axis=0), np.einsum("ij,ij->j", values, values)])[None]
 
 
 def _weigh(weights: Any, values: Array, rows: slice) -> Array:

@@ -18,6 +18,7 @@ from .summary import Summary, is_integer, probe_rows, row_totals, summarize
 from .types import Array
 
 KEY = "expression_scale"
+STATED = "stated by the file"
 PER_MILLION = "made by normalize"
 
 

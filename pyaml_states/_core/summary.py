@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .blocks import dense, map_blocks
+from .blocks import dense, in_memory, map_blocks
 from .types import Array
 
 PROBE_ROWS = 32
@@ -50,7 +50,11 @@ def row_totals(block: Any, _: slice | None = None) -> Array:
 
 
 def summarize(matrix: Any) -> Summary:
-    width = max(1, matrix.nnz // matrix.shape[0]) if sparse.issparse(matrix) else None
+    width = (
+        max(1, matrix.nnz // matrix.shape[0])
+        if sparse.issparse(matrix)
+        else matrix.shape[1] // (1 if in_memory(matrix) else 8)
+    )
     parts = map_blocks(matrix, _summarize_block, width=width, description="Checking the scale")
     totals, low, high, integer = zip(*parts, strict=True)
     all_totals = np.concatenate(totals)

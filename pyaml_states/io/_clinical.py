@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from pathlib import Path
 
 import pandas as pd
 
@@ -9,8 +10,8 @@ from .._core.errors import InputError, some, warn
 from .._core.log import logger
 from .._core.obs import find
 from .._core.text import decimal_mark, is_number, to_numbers, without_missing
-from ._source import FilePath
-from ._table import Table, read_table
+from ._source import FilePath, read_text
+from ._table import Table, find_table
 
 _ESCAPE = re.compile("^'(?=[-=+@])")  # keeps a cell from being a formula in a spreadsheet
 ID_NAME = re.compile(
@@ -21,7 +22,7 @@ ID_NAME = re.compile(
 def read_clinical(
     path: FilePath, *, id_column: str | None = None, sheet: str | None = None, decimal: str | None = None
 ) -> pd.DataFrame:
-    """Read a table with a row per sample or patient, from delimited text (also gzipped) or xlsx.
+    """Read a table with a row per sample or patient, from delimited text (also gzipped), xlsx or a GEO series matrix.
 
     Titles, empty rows and cBioPortal's ``#`` lines are skipped. ``[Not Available]``, ``'--``, ``N.D.`` and the like are
     missing. Columns of numbers become numeric; IDs stay text.
@@ -33,7 +34,12 @@ def read_clinical(
     decimal
         ``"."`` or ``","``; only needed where the file leaves it open.
     """
-    return clinical_frame(read_table(path, sheet), id_column, decimal)
+    data, name = read_text(path, sheet), Path(path).name
+    if data.startswith(b"!Series_"):
+        from ._formats import series_samples
+
+        return series_samples(data, name)
+    return clinical_frame(find_table(data, name), id_column, decimal)
 
 
 def clinical_frame(table: Table, id_column: str | None = None, decimal: str | None = None) -> pd.DataFrame:

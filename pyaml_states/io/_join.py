@@ -82,21 +82,21 @@ def note_subject(adata: AnnData) -> None:
         store.note(adata, subject=name)
 
 
-def _loose(name: str) -> str:
+def loose(name: str) -> str:
     return re.sub(r"^X(?=\d)", "", re.sub(r"[\W_]", "-", name.strip().upper()))
 
 
 def _barcode(extra: int) -> Callable[[str], str | None]:
     def cut(name: str) -> str | None:
         found = _BARCODE.match(name.strip())
-        return _loose(name)[: found.end() + extra] if found and len(name.strip()) >= found.end() + extra else None
+        return loose(name)[: found.end() + extra] if found and len(name.strip()) >= found.end() + extra else None
 
     return cut
 
 
 # From the strictest reading of an ID to the loosest: as written, R's spelling, then a barcode's vial, sample and
 # patient.
-_SPELLINGS = (str.strip, _loose, _barcode(4), _barcode(3), _barcode(0))
+_SPELLINGS = (str.strip, loose, _barcode(4), _barcode(3), _barcode(0))
 
 
 def _match(samples: list[str], ids: pd.Series) -> tuple[np.ndarray, list[str]]:

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Container
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,15 @@ _SUMMARY_ROW = re.compile(
 _NA_VALUES = sorted({spell(token) for token in MISSING for spell in (str.lower, str.upper, str.title)} | {"NaN"})
 
 
-def table_to_anndata(table: Table, *, decimal: str | None = None, transpose: bool = False) -> AnnData:
+def table_to_anndata(
+    table: Table,
+    *,
+    decimal: str | None = None,
+    transpose: bool = False,
+    annotation: Container[int] = (),
+    keep_summary: bool = False,
+) -> AnnData:
+    """``annotation`` lists columns that are not samples, beside those that their name or content gives away."""
     if look_like_genes(table.header[:1]) and all(is_number(cell) for cell in table.header[1:]):
         raise InputError(
             f"{table.name} has no header: its first row is {some(table.header, 3)}. Add a row of sample names."
@@ -37,46 +46,57 @@ def table_to_anndata(table: Table, *, decimal: str | None = None, transpose: boo
     if len(used) > 2 and _is_row_number(table, used[0]) and _is_text(table, used[1]):
         used = used[1:]
     key, others = used[0], used[1:]
-    notes = [i for i in others if _ANNOTATION.fullmatch(table.header[i]) or _is_text(table, i)]
+    notes = [i for i in others if i in annotation or _ANNOTATION.fullmatch(table.header[i]) or _is_text(table, i)]
     numeric = sorted(set(others) - set(notes))
     if not numeric:
         raise InputError(f"{table.name} has no column of numbers; its columns are {some(table.header)}.")
     names = [table.header[i] for i in numeric]
     if "" in names:
         raise InputError(f"Column {numeric[names.index('')] + 1} of {table.name} holds numbers but has no name.")
-    if odd := [table.header[i] for i in notes if numeric[0] < i and not _ANNOTATION.fullmatch(table.header[i])]:
+    if odd := [
+        table.header[i]
+        for i in notes
+        if numeric[0] < i and i not in annotation and not _ANNOTATION.fullmatch(table.header[i])
+    ]:
         warn(f"Columns {some(odd)} of {table.name} hold text, so they are kept as annotation and not as data.")
     body, values = _read_values(
         table, [i for i in range(len(table.header)) if i not in set(numeric)], numeric, key, decimal
     )
     labels = body[key].fillna("").str.strip()
-    annotation = pd.DataFrame({_annotation_name(table.header[i], i): body[i] for i in notes}, index=body.index)
+    var = pd.DataFrame({_annotation_name(table.header[i], i): body[i] for i in notes}, index=body.index)
     empty = np.isnan(values).all(axis=1) & ((labels == "") | labels.str.contains(r"^[#!]|\s")).to_numpy()
-    for column in annotation:  # cBioPortal leaves the symbol empty where it has only an Entrez ID
-        labels = labels.mask(labels == "", annotation[column].fillna(""))
+    for column in var:  # cBioPortal leaves the symbol empty where it has only an Entrez ID
+        labels = labels.mask(labels == "", var[column].fillna(""))
     labels = labels.mask(labels == "", "row_" + (labels.index + 1).astype(str).to_series(index=labels.index))
-    if "length" in annotation:
-        annotation["length"] = to_numbers(annotation["length"])[0]
-    annotation.index = pd.Index(labels.tolist())
+    if "length" in var:
+        var["length"] = to_numbers(var["length"])[0]
+    var.index = pd.Index(labels.tolist())
     if transpose:
         check_unique(labels[~empty].tolist(), "sample", table)
-        return build(values[~empty], annotation[~empty], pd.DataFrame(index=names))
+        return build(values[~empty], var[~empty], pd.DataFrame(index=names))
     if not (len(names) >= 10 and look_like_genes(names) and not look_like_genes(labels.tolist())):
         check_unique(names, "sample", table)
     return build(
-        values[~empty].T if empty.any() else values.T, pd.DataFrame(index=_without_paths(names)), annotation[~empty]
+        values[~empty].T if empty.any() else values.T,
+        pd.DataFrame(index=_without_paths(names)),
+        var[~empty],
+        keep_summary,
     )
 
 
-def build(values: np.ndarray, obs: pd.DataFrame, var: pd.DataFrame) -> AnnData:
+def build(values: np.ndarray, obs: pd.DataFrame, var: pd.DataFrame, keep_summary: bool = False) -> AnnData:
     """Samples × genes, with the counters' summary rows moved to ``obs`` and symbols that became dates mended."""
-    summary = np.array([_SUMMARY_ROW.fullmatch(name) is not None for name in var.index.tolist()], dtype=bool)
-    if summary.any():
+    summary = is_summary_row(var.index)
+    if summary.any() and not keep_summary:
         obs = obs.assign(**{str(var.index[i]): values[:, i] for i in np.flatnonzero(summary)})
         values, var = values[:, ~summary], var[~summary]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(Variable|Observation) names are not unique")
         return AnnData(np.ascontiguousarray(values), obs=obs, var=var.set_axis(mend_dates(var.index.tolist())))
+
+
+def is_summary_row(names: pd.Index) -> np.ndarray:
+    return np.array([_SUMMARY_ROW.fullmatch(name) is not None for name in names.tolist()], dtype=bool)
 
 
 def _read_values(

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 
-_ENSEMBL = re.compile(r"(ENS[A-Z]*G[R0-9]\d{10})(?:\.\d+)?(?:_\d+)?(?:_PAR_Y)?")
+_ENSEMBL = re.compile(r"(ENS[A-Z]*[GT][R0-9]\d{10})(?:\.\d+)?(?:_\d+)?(?:_PAR_Y)?")
 _ENTREZ = re.compile(r"(?:hsa:|[^|]*\|)?(\d+)(?:\.0)?")
 _PROBE = re.compile(r".+_at|ILMN_\d+|A_\d\d_P\d+|IMAGE:\d+|ENS[A-Z]*T\d+.*|[NX][MR]_\d+.*")
 
@@ -48,7 +48,7 @@ def _share(names: Sequence[str], test: Callable[[str], object]) -> float:
 
 
 def bare_id(name: str) -> str:
-    """An Ensembl gene ID without its version or its mark as the Y chromosome's copy."""
+    """An Ensembl ID without its version or its mark as the Y chromosome's copy."""
     found = _ENSEMBL.fullmatch(name)
     return found[1].replace("ENSGR", "ENSG0") if found else name
 

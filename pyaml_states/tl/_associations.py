@@ -154,7 +154,13 @@ def correlate(
         raise InputError("Correlation needs two scores, or a score and a table (use=).")
     table = pd.concat([part for part in parts if len(part)], ignore_index=True)
     table.insert(4, "q_value", q_values(table["p_value"].to_numpy()))
-    store.save(adata, key_added, "correlate", {"scores": list(own), "use": use, "method": method}, table=table)
+    store.save(
+        adata,
+        key_added,
+        "correlate",
+        {"scores": list(own), "use": use, "method": method, "rows": adata.obs_names[rows]},
+        table=table,
+    )
     return table
 
 

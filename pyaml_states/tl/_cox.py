@@ -109,28 +109,19 @@ def cox_table(
     if unknown := set(baseline or ()) - set(names):
         raise InputError(f"baseline names {some(unknown)}, which are not among the covariates.")
 
-    def fit(chosen: list[str], model: str) -> tuple[pd.DataFrame, Any]:
+    def fit(chosen: list[str], model: str) -> tuple[pd.DataFrame, Any, Outcome]:
         known = outcome(
             adata, time, event, event_value, complete_rows(adata, chosen, rows), subject=subject, strata=strata
         )
         own = {name: level for name, level in (baseline or {}).items() if name in chosen}
         table, versions = fit_model(adata, chosen, known, own, ties, engine)
-        return table.assign(model=model), versions
+        return table.assign(model=model), versions, known
 
     fits = [fit([name], "univariate") for name in names]
-    if chosen := [name for name, (table, _) in zip(names, fits, strict=True) if (table["p_value"] <= threshold).any()]:
+    if chosen := [name for name, (table, *_) in zip(names, fits, strict=True) if (table["p_value"] <= threshold).any()]:
         fits.append(fit(chosen, "multivariable"))
-    table = pd.concat([table for table, _ in fits])
-    params = {
-        "time": time,
-        "event": event,
-        "event_value": event_value,
-        "covariates": names,
-        "threshold": threshold,
-        "ties": ties,
-        "strata": as_list(strata),
-        "subject": subject,
-    }
+    table = pd.concat([table for table, *_ in fits])
+    params = {**fits[-1][2].params, "covariates": names, "threshold": threshold, "ties": ties}
     store.save(adata, key_added, "cox_table", params, r_versions=fits[0][1], table=table)
     return table
 

@@ -130,6 +130,7 @@ def critical_points(
         "n_boot": n_boot,
         "rng": rng,
         "bandwidth": bandwidth,
+        "rows": adata.obs_names[rows],
     }
     save_points(
         adata,

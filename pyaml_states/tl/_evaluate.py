@@ -44,7 +44,8 @@ def roc(
     1.0
     """
     rows = obs.mask(adata, mask_obs)
-    values = obs.numbers(adata, honest(adata, marker, rows))
+    column = honest(adata, marker, rows)
+    values = obs.numbers(adata, column)
     controls, cases = _inputs.two_groups(adata, groupby, group, control, rows & ~np.isnan(values))
     rows = controls | cases
     values, positive = values[rows], cases[rows]
@@ -78,7 +79,7 @@ def roc(
         adata,
         key_added,
         "roc",
-        {"marker": marker, "groupby": groupby, "group": group, "control": control},
+        {"marker": column, "rows": adata.obs_names[rows], "groupby": groupby, "group": group, "control": control},
         table=table,
         curves=curves,
     )
@@ -238,10 +239,12 @@ def _markers(
 ) -> tuple[Outcome, dict[str, Array]]:
     rows = obs.mask(adata, mask_obs)
     check_range("The number of scores", len(as_list(scores)), 1, 100)
-    values = {name: obs.numbers(adata, honest(adata, name, rows)) for name in as_list(scores)}
+    columns = {name: honest(adata, name, rows) for name in as_list(scores)}
+    values = {name: obs.numbers(adata, column) for name, column in columns.items()}
     known = outcome(
         adata, time, event, event_value, rows & ~np.isnan(list(values.values())).any(axis=0), subject=subject
     )
+    known.params["columns"] = list(columns.values())
     return known, {name: own[known.rows] for name, own in values.items()}
 
 

@@ -59,11 +59,7 @@ def time_to_leukemia(
     adata = store.target(adata, copy)
     call, axis, series = _stored_series(adata, key, pooled=group is not None)
     if horizon is None:
-        model = arm_model(arm_row(call, group), axis.sign)
-        horizon = float(
-            f"{predict(model, Visits(np.zeros(1, int), np.zeros(1), model.landscape.points[:1]), level, 0)[0, 0]:.2g}"
-        )
-        horizon = min(horizon, 1e300)
+        horizon = default_horizon(arm_model(arm_row(call, group), axis.sign))
     result = np.full((adata.n_obs, 4), np.nan)
     for model, rows in _models(call, axis, series, group):
         result[rows] = predict(model, series.visits(rows), level, horizon)
@@ -74,6 +70,12 @@ def time_to_leukemia(
 
 def predict(model: Model, visits: Visits, level: float, horizon: float) -> Array:
     return np.column_stack(Forecast(model, visits).summary(np.array([0.5, (1 - level) / 2, (1 + level) / 2]), horizon))
+
+
+def default_horizon(model: Model) -> float:
+    """The median time from the healthy state, to two digits."""
+    median = predict(model, Visits(np.zeros(1, int), np.zeros(1), model.landscape.points[:1]), 0.9, 0)[0, 0]
+    return min(float(f"{median:.2g}"), 1e300)
 
 
 def time_columns(name: str, result: Array) -> dict[str, Array]:

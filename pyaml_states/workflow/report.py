@@ -82,7 +82,7 @@ def cell_text(cell: Any) -> str:
     return original(cell)
 
 
-def render(adata: AnnData, outcomes: list[Outcome], **extra: Any) -> str:
+def render(adata: AnnData, outcomes: list[Outcome], cards: list[Any]) -> str:
     versions = dict(store.python_versions())
     for call in store.results(adata).values():
         versions |= call["versions"]
@@ -98,5 +98,5 @@ def render(adata: AnnData, outcomes: list[Outcome], **extra: Any) -> str:
         methods=" ".join(
             [*(outcome.methods for outcome in outcomes if outcome.methods), software.replace("python", "Python")]
         ),
-        **extra,
+        cards=cards,
     )

@@ -12,14 +12,15 @@ from r_shims import RError, RWarning
 from .. import get, io
 from .._core.errors import DataWarning, InputError
 from .._core.log import logger, progress
-from . import load, outputs, report, tables
+from . import cards, load, outputs, report, tables
 from .options import Options
 from .report import Outcome
 from .step import Analysis, SkipStep, Step
 from .steps import STEPS
 
 EXPECTED = (InputError, OSError, ImportError, RError)
-FILES = ("report.html", "results.h5ad", "results.xlsx", "samples.tsv")
+FILES = ("report.html", "results.h5ad", "results.xlsx", "samples.tsv", "reference.h5ad")
+MAX_CARDS = 10_000
 Tell = Callable[[str, str], None]  # a status and a message
 
 
@@ -37,11 +38,14 @@ def run(expression: Path | AnnData, out: Path, options: Options, tell: Tell = la
     outcomes = [_run_step(step, analysis, tell) for step in STEPS]
     outcomes[0].notes[:0] = notes
     adata = analysis.adata
-    with progress("Writing"), outputs.staged(out) as folder:
+    with progress("Writing"), outputs.staged(out, FILES) as folder:
         io.write(adata, folder / "results.h5ad")
         tables.write_tsv(get.samples(adata), folder / "samples.tsv", adata)
         tables.write_workbook(adata, folder / "results.xlsx")
-        (folder / "report.html").write_text(report.render(adata, outcomes), encoding="utf-8")
+        if analysis.reference is not None:
+            analysis.reference.save(folder / "reference.h5ad")
+        page = report.render(adata, outcomes, cards.make(adata, analysis.reference) if adata.n_obs <= MAX_CARDS else [])
+        (folder / "report.html").write_text(page, encoding="utf-8")
     return outcomes
 
 

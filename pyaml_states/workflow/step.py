@@ -15,6 +15,7 @@ from .._core import scale as scales
 from .._core.types import Array
 from ..io._source import read_text
 from ..pp._gene_facts import symbol_share
+from ..reference import Reference
 from ..tl._gene_sets import as_dict
 from .options import Options
 
@@ -56,6 +57,7 @@ class Analysis:
     adata: AnnData
     options: Options
     source: str = ""
+    reference: Reference | None = None
     markers: dict[str, str] = field(
         default_factory=dict
     )  # the risk scores so far, the main one first: column and title

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import anndata
 import numpy as np
 import openpyxl
@@ -128,3 +131,48 @@ def test_mouse_counts_give_the_right_axis_and_times(tmp_path):
         > 0.8
     )
     assert adata.obs.query("group == 'control'")["time_to_leukemia"].isna().all()
+
+
+def test_predict_writes_a_card_for_each_new_sample(command, tmp_path):
+    cli(*command)
+    (tmp_path / "new.csv").write_text(
+        "\n".join(",".join(line.split(",")[:3]) for line in (tmp_path / "x.csv").read_text().splitlines())
+    )
+    result = cli("predict", tmp_path / "out/reference.h5ad", tmp_path / "new.csv", "--out", tmp_path / "cards")
+    assert result.exit_code == 0, result.output
+    first, second = (path.read_text() for path in sorted((tmp_path / "cards").glob("card_*")))
+    assert "=1+1" in first and "<h1>&lt;" not in first and "<script>" not in second and "95% intervals" in second
+    new, cohort = (aml.io.read(tmp_path / folder / "results.h5ad") for folder in ("cards", "out"))
+    np.testing.assert_allclose(new.obsm["fractions"], cohort.obsm["fractions"][:2], atol=1e-8)
+    assert (tmp_path / "out/report.html").read_text().count("<tbody data-search") == 40
+
+
+def test_a_killed_run_leaves_earlier_outputs_whole(command, tmp_path):
+    cli(*command)
+    before = {name: (tmp_path / "out" / name).read_bytes() for name in FILES}
+    code = (
+        "import os; from pyaml_states.workflow import report; report.render = lambda *_: os.kill(os.getpid(), 9); "
+        "from pyaml_states.cli import app; app()"
+    )
+    assert (
+        subprocess.run(
+            [sys.executable, "-c", code, *map(str, command), "--overwrite"], capture_output=True, check=False
+        ).returncode
+        == -9
+    )
+    assert {name: (tmp_path / "out" / name).read_bytes() for name in FILES} == before
+
+
+@pytest.mark.r("survival", "limma", "edgeR", "GSVA", "e1071", "riskRegression")
+def test_the_r_engine_and_the_crosscheck_command(command, tmp_path):
+    (tmp_path / "s.gmt").write_text(
+        "\n".join("\t".join([name, "", *genes]) for name, genes in aml.datasets.simulate_gene_sets(12, 1000).items())
+    )
+    (tmp_path / "w.csv").write_text("gene,weight\nSIM0001,1\nSIM0101,-1\n")
+    options = "--time os_months --event os_status --group group --control healthy --engine r"
+    result = cli(*command, *options.split(), "--gene-sets", tmp_path / "s.gmt", "--weights", tmp_path / "w.csv")
+    assert result.exit_code == 0, result.output
+    uns = aml.io.read(tmp_path / "out/results.h5ad").uns
+    assert {uns[key]["engine"] for key in ("logrank", "cox", "gsva", "state_events", "differential")} == {"r"}
+    result = cli("crosscheck", tmp_path / "out")
+    assert result.exit_code == 0 and "agrees  gsva" in result.output, result.output

@@ -15,7 +15,7 @@ from .landscape import potential_of
 # A barrier must pass both: a likelihood ratio against the best single well, and a count that finds the valley emptier
 # than either well. The first alone finds barriers in flat data, to which a double well is the closer polynomial.
 MIN_LIKELIHOOD_RATIO = 2.71
-MIN_VALLEY_Z = 1.0
+MIN_VALLEY_Z = 1.28
 MIN_VALLEY_Z_ALONE = 1.645  # for the methods that have no likelihood
 
 
@@ -101,7 +101,8 @@ def valley_z(x: Array, weights: Array, subject: Array, points: Array) -> Array:
         for well in (left, right):
             width = min(0.35 * abs(well - barrier), 0.5 * min(barrier - left, right - barrier))
             excess = np.bincount(subject, weights * ((np.abs(x - well) < width) * 1.0 - (np.abs(x - barrier) < width)))
-            sides.append(excess.sum() / max(np.linalg.norm(excess), 1e-300))
+            outliers = (np.abs(x - well) < width).sum() < 3
+            sides.append(0.0 if outliers else excess.sum() / max(np.linalg.norm(excess), 1e-300))
         scores.append(min(sides))
     return np.array(scores)
 

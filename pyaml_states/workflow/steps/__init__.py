@@ -1,6 +1,6 @@
 """The steps of ``run``, in order."""
 
-from . import comparison, fractions, gene_sets, hierarchy, inputs, scores, states, surprisal, survival
+from . import comparison, fractions, gene_sets, hierarchy, inputs, reference, scores, states, surprisal, survival
 
 STEPS = [
     inputs.STEP,
@@ -18,4 +18,5 @@ STEPS = [
     gene_sets.RISK,
     comparison.STEP,
     hierarchy.STEP,
+    reference.STEP,
 ]

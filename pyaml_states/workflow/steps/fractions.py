@@ -13,7 +13,9 @@ POOR_FIT = 0.3
 
 def deconvolve(analysis: Analysis) -> Section:
     adata, options = analysis.adata, analysis.options
-    tl.deconvolve(adata, _signature(analysis), n_perm=500, layer=options.layer)
+    # Each resample costs a whole deconvolution.
+    n_boot = 100 if adata.n_obs <= 250 else 40 if adata.n_obs <= 2000 else 0
+    tl.deconvolve(adata, _signature(analysis), n_perm=500, n_boot=n_boot, layer=options.layer)
     call, table, r = adata.uns["deconvolve"], obs.table(adata, "fractions"), adata.obs["fractions_r"]
     params, means = call["params"], table[analysis.patients].mean().sort_values(ascending=False)
     name = "the HemLin9 signature (Han et al. 2024)" if options.signature is None else "the given signature"

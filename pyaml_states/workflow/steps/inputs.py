@@ -20,7 +20,7 @@ def describe(analysis: Analysis) -> Section:
     facts = {
         "Expression data": analysis.source,
         "Size": f"{adata.n_obs:,} samples, {adata.n_vars:,} genes",
-        "Values": f"{values}; {'declared' if record.declared else f'inferred, because {record.reason}'}",
+        "Values": f"{values}; {record.reason if record.declared else f'inferred, because {record.reason}'}",
     }
     if "map_genes" in adata.uns:
         facts["Gene names"] = "; ".join(f"{n:,} {what}" for what, n in adata.uns["map_genes"]["table"]["n"].items())

@@ -1,0 +1,102 @@
+# Plain versions of the native methods, written to be read and not to be fast. Matrices are samples by genes.
+
+fractions <- function(signature, mixtures, tolerance) {
+  s <- (signature - mean(signature)) / sd(signature)
+  one <- function(mixture) {
+    y <- as.vector(scale(mixture))
+    fits <- sapply(c(0.25, 0.5, 0.75), function(nu) {
+      model <- e1071::svm(s, y, type = "nu-regression", kernel = "linear", nu = nu, scale = FALSE, tolerance = tolerance)
+      w <- pmax(t(model$coefs) %*% model$SV, 0)
+      w / sum(w)
+    })
+    fits[, which.min(colSums((s %*% fits - y)^2))]
+  }
+  list(value = t(apply(mixtures, 1, one)))
+}
+
+weighted_sum <- function(values, weights) list(value = values %*% weights)
+
+state_x <- function(values, ill, component) {
+  x <- prcomp(values, rank. = component)$x[, component]
+  x <- x - mean(x[ill == 0])
+  list(value = x * sign(mean(x[ill == 1])))
+}
+
+surprisal_amplitudes <- function(linear, n_processes) {
+  g <- svd(log(linear), nu = 0, nv = n_processes + 1)$v
+  list(value = log(linear) %*% sweep(g, 2, apply(g, 2, function(w) sign(w[which.max(abs(w))])), "*"))
+}
+
+faime <- function(values, set, gene, alpha, normalize) {
+  one <- function(x) {
+    r <- rank(x, na.last = "keep")
+    s <- ifelse(is.na(r), 0, r * exp(alpha * (r / length(x) - 1)))
+    scores <- sapply(split(gene, set), function(inside) mean(s[inside]) - (sum(s) - sum(s[inside])) / (length(s) - length(inside)))
+    scores[!is.finite(scores)] <- NA
+    if (normalize) as.vector(scale(scores)) else scores
+  }
+  list(value = do.call(rbind, lapply(seq_len(nrow(values)), function(i) one(values[i, ]))))
+}
+
+module_score <- function(members, outside) {
+  r <- abs(cor(members))
+  list(value = mean(apply(members, 2, sd)) * mean(r[upper.tri(r)]) / mean(abs(cor(members, outside))))
+}
+
+ccc_of <- function(links) {
+  diag(links) <- 0
+  links <- links / mean(rowSums(links))
+  parts <- svd(diag(rowSums(links)) - links)
+  kept <- seq_len(nrow(links) - 1)
+  inverse <- parts$v[, kept] %*% (t(parts$u[, kept]) / parts$d[kept])
+  d <- as.dist(sqrt(abs(sum(links) * (outer(diag(inverse), diag(inverse), "+") - 2 * inverse))))
+  cor(d, cophenetic(hclust(d, "average")))
+}
+
+group_ccc <- function(values) list(value = ccc_of(abs(cor(values))))
+
+sample_ccc <- function(values, others, equation) {
+  one <- function(x) {
+    deviations <- sweep(others, 2, x)^2
+    ccc_of(if (equation == 2) as.matrix(dist(t(deviations), "manhattan")) else crossprod(deviations))
+  }
+  list(value = apply(values, 1, one))
+}
+
+screen <- function(values, fixed, ...) {
+  list(value = apply(values, 2, function(x) coef(cox_model(cbind(x, fixed), ...))[1]))
+}
+
+concordance <- function(values, time, event) {
+  one <- function(x) survival::concordance(survival::Surv(time, event) ~ x, reverse = TRUE)$concordance
+  list(value = apply(values, 2, one))
+}
+
+time_auc <- function(values, time, event, at) {
+  # Score() looks these two up on the search path.
+  attach(list(Surv = survival::Surv, Hist = prodlim::Hist), name = "twins", warn.conflicts = FALSE)
+  on.exit(detach("twins"))
+  models <- lapply(seq_len(ncol(values)), function(j) values[, j])
+  found <- riskRegression::Score(setNames(models, seq_along(models)), Hist(time, event) ~ 1, data.frame(time, event),
+                                 times = at, metrics = "auc", null.model = FALSE)$AUC
+  rows <- order(found$score$times)
+  list(value = found$score$AUC[rows], se = found$score$se[rows], p = if (ncol(values) > 1) found$contrasts$p else numeric())
+}
+
+medoids <- function(values, n_clusters) list(value = sort(cluster::pam(values, n_clusters)$id.med))
+
+critical_points <- function(x, weights, start) {
+  grid <- seq(min(x) - 0.3 * diff(range(x)), max(x) + 0.3 * diff(range(x)), length.out = 4001)
+  potential <- function(x, p) {
+    exp(p[4]) * (x^4 / 4 - sum(p[1:3]) * x^3 / 3 + (p[1] * p[2] + p[1] * p[3] + p[2] * p[3]) * x^2 / 2 - prod(p[1:3]) * x)
+  }
+  cost <- function(p) {
+    u <- potential(grid, p)
+    weighted.mean(potential(x, p), weights) - min(u) + log(sum(exp(min(u) - u)))
+  }
+  list(value = sort(optim(start, cost, method = "BFGS", control = list(reltol = 1e-14, maxit = 2000, ndeps = rep(1e-5, 4)))$par[1:3]))
+}
+
+correlations <- function(x, y, method) list(value = cor(x, y, use = "pairwise", method = method))
+
+roc_auc <- function(cases, controls) list(value = mean(outer(cases, controls, ">") + outer(cases, controls, "==") / 2))

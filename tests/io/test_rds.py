@@ -1,0 +1,89 @@
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import pyaml_states as aml
+from tests.helpers import close, plain_r
+
+pytestmark = pytest.mark.r("SummarizedExperiment", "Biobase", "edgeR")
+
+
+def assert_equal(back, original):
+    if isinstance(original, Mapping):
+        assert set(back) == set(original)
+        for key in original:
+            assert_equal(back[key], original[key])
+    elif isinstance(original, pd.DataFrame):
+        pd.testing.assert_frame_equal(
+            back,
+            original,
+            check_dtype=False,
+            check_index_type=False,
+            check_column_type=False,
+            check_categorical=False,
+            check_exact=True,
+        )
+    else:
+        assert np.shape(back) == np.shape(original)
+        np.testing.assert_array_equal(back, original)
+
+
+def test_every_result_comes_back_and_r_accepts_the_file(analysed, tmp_path):
+    analysed.obs["response"] = pd.Categorical(
+        ["CR/PR", None, "NA", "größer"] * 16, ["größer", "unused", "NA", "CR/PR"], ordered=True
+    )
+    analysed.obs["batch"], analysed.obs["reads"] = pd.Categorical([3, 1] * 32), np.arange(64) + 2**33
+    analysed.obs["known"] = pd.array([True, None] * 32, dtype="boolean")
+    analysed.layers["sparse"] = sparse.csr_matrix(analysed.X)
+    aml.io.write_rds(analysed, tmp_path / "a.rds")
+    back = aml.io.read(tmp_path / "a.rds")
+    for slot in ("X", "obs", "var", "obsm", "varm", "uns"):
+        assert_equal(getattr(back, slot), getattr(analysed, slot))
+    close(back.layers["sparse"].toarray(), analysed.X)
+    assert all(
+        back.obs[name].cat.categories.tolist() == analysed.obs[name].cat.categories.tolist()
+        for name in ("response", "batch", "group")
+    )
+    aml.io.write(back, tmp_path / "a.h5ad")
+    code = f"""
+        suppressMessages(library(SummarizedExperiment))
+        se <- readRDS("{tmp_path}/a.rds")[, 20:64]
+        stopifnot(validObject(se), is.ordered(se$response), !is.nan(se$os_months), sum(is.na(se$response)) == 11)
+        c(colData(se)$obsm$fractions$stem[1],
+          metadata(se)$cox$table["score", "hr"], assay(se, "counts")["SIM0002", 1])"""
+    close(
+        plain_r(code).iloc[:, 0],
+        [analysed.obsm["fractions"]["stem"].iloc[19], analysed.uns["cox"]["table"]["hr"].iloc[0], analysed.X[19, 1]],
+    )
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        "SummarizedExperiment::SummarizedExperiment(list(other = x / 2, counts = x), colData = d)",
+        "Biobase::ExpressionSet(x, Biobase::AnnotatedDataFrame(d))",
+        "edgeR::DGEList(x, samples = d)",
+    ],
+)
+def test_objects_made_in_r(tmp_path, make):
+    plain_r(f"""
+        x <- matrix(0:5, 3, dimnames = list(c("KIT", "NA", "WT1"), c("007", "b")))
+        d <- data.frame(age = c(61L, NA), risk = factor(c("low", NA), c("low", "high")), row.names = colnames(x))
+        saveRDS({make}, "{tmp_path}/a.rds"); 1""")
+    adata = aml.io.read(tmp_path / "a.rds")
+    assert (adata.var_names.tolist(), adata.obs_names.tolist(), adata.obs["risk"].cat.categories.tolist()) == (
+        ["KIT", "NA", "WT1"],
+        ["007", "b"],
+        ["low", "high"],
+    )
+    close(adata.X, [[0, 1, 2], [3, 4, 5]])
+    close(adata.obs["age"], [61, np.nan])
+
+
+def test_other_objects_are_named(tmp_path):
+    plain_r(f'saveRDS(lm(dist ~ speed, cars), "{tmp_path}/a.rds"); 1')
+    with pytest.raises(aml.InputError, match="holds a lm"):
+        aml.io.read(tmp_path / "a.rds")
