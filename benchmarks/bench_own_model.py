@@ -35,9 +35,13 @@ def main() -> None:
         )
         ours = seconds(lambda cohort=cohort: aml.tl.time_auc(cohort, list("wxyz"), **TE, at=[0.3, 0.6, 0.9, 1.2, 1.5]))
         score = (
-            'Score(as.list(d[3:6]), Hist(time, event) ~ 1, d, times = 1:5 * 0.3, metrics = "auc", null.model = FALSE)'
+            'Score(lapply(d[3:6], c), Hist(time, event) ~ 1, d[1:2], times = 1:5 * 0.3, metrics = "auc", '
+            "null.model = FALSE)"
         )
-        setup = f"library(riskRegression); library(prodlim); library(survival); data.table::setDTthreads(1); {score}"
+        setup = (
+            "library(riskRegression); library(prodlim); library(survival); data.table::setDTthreads(1); "
+            f"invisible({score})"
+        )
         compare(
             f"time_auc, {n} samples, 4 scores, 5 horizons",
             ours,

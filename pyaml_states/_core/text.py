@@ -41,14 +41,16 @@ def decimal_mark(cells: Iterable[str], usual: str | None, where: str) -> str | N
     fraction, but one with semicolons may not.
     """
     shown: dict[str, str] = {}
-    doubtful = None
+    doubtful, n_doubtful, n_small = None, 0, 0
     for cell in cells:
         cell = cell.strip()
         marks = [char for char in cell if char in ".,"]
+        n_small += cell.isdecimal() and 0 < int(cell) < 1000
         if not marks or not is_number(cell):
             continue
         if _EITHER.fullmatch(cell):
             doubtful = cell if doubtful is None or "," in cell else doubtful
+            n_doubtful += 1
         elif marks.count(marks[-1]) == 1:
             shown.setdefault(marks[-1], cell)
         elif re.fullmatch(r"[-+]?\d{1,3}([.,]\d{3})+", cell):
@@ -57,6 +59,8 @@ def decimal_mark(cells: Iterable[str], usual: str | None, where: str) -> str | N
         raise InputError(f"{where} mixes decimal points ({shown['.']}) and decimal commas ({shown[',']}). Use one.")
     if shown or doubtful is None:
         return next(iter(shown), None)
+    if n_doubtful >= 20 and n_small >= 3:  # fractions would not all have three digits while small numbers have none
+        return "." if "," in doubtful else ","
     if usual is not None and usual in doubtful:
         return usual
     raise InputError(

@@ -30,7 +30,8 @@ def read_clinical(
     Parameters
     ----------
     id_column
-        The column that becomes the index. By default the first.
+        The column that becomes the index. By default the first, if it holds distinct names; or else one named like an
+        ID.
     decimal
         ``"."`` or ``","``; only needed where the file leaves it open.
     """
@@ -47,6 +48,14 @@ def clinical_frame(table: Table, id_column: str | None = None, decimal: str | No
     body = body[(body != "").any(axis=1)]
     # TCGA's own tables repeat the header twice, in other words.
     body = body[~body[0].str.match(r"CDE_ID|#|bcr_patient_(uuid|barcode)$") & (body[0] != (table.header[0] or None))]
+    if (
+        len(body) > 1
+        and body.iloc[0, 0] == ""
+        and not any(map(is_number, body.iloc[0]))
+        and any(map(is_number, body.iloc[1]))
+    ):
+        body = body[1:]  # the columns' units
+    body = body[~body[0].str.fullmatch(r"(grand )?totals?:?|sum|mean|average", case=False)]
     used = [i for i, name in enumerate(table.header) if name or (body[i] != "").any()]
     if (
         len(used) > 2
@@ -57,7 +66,9 @@ def clinical_frame(table: Table, id_column: str | None = None, decimal: str | No
     body = body[used].set_axis(
         _distinct([table.header[i] or ("id" if i == used[0] else f"column_{i + 1}") for i in used]), axis=1
     )
-    key = body.columns[0] if id_column is None else find(id_column, body.columns, f"column in {table.name} named")
+    key = next((name for name in body.columns if ID_NAME.fullmatch(name)), body.columns[0])
+    if id_column is not None or (body.iloc[:, 0].is_unique and not any(map(is_number, body.iloc[:, 0]))):
+        key = find(id_column or body.columns[0], body.columns, f"column in {table.name} named")
     return typed(body.drop(columns=key), table.name, decimal, table.usual_decimal).set_axis(
         pd.Index(body[key].tolist(), name=key)
     )

@@ -22,6 +22,7 @@ _ANNOTATION = re.compile(
     r"|symbol|total|sum|mean|average|median|basemean|notes?|comments?",
     re.I,
 )
+_NAME_HEADER = re.compile(r"id|gene|probe|entrez|name|feature|clone|transcript|reporter|^(x|v1|sample|patient)?$", re.I)
 _SUMMARY_ROW = re.compile(
     r"N_(unmapped|multimapping|noFeature|ambiguous)|__\w+|no_feature|ambiguous|too_low_aQual|not_aligned"
     r"|alignment_not_unique|(?i:(grand )?totals?|sum):?"
@@ -45,7 +46,8 @@ def table_to_anndata(
     used = [i for i, name in enumerate(table.header) if name or any(row[i].strip() for row in table.head)]
     if len(used) > 2 and _is_row_number(table, used[0]) and _is_text(table, used[1]):
         used = used[1:]
-    key, others = used[0], used[1:]
+    key = _name_column(table, used)
+    others = [i for i in used if i != key]
     notes = [i for i in others if i in annotation or _ANNOTATION.fullmatch(table.header[i]) or _is_text(table, i)]
     numeric = sorted(set(others) - set(notes))
     if not numeric:
@@ -56,7 +58,7 @@ def table_to_anndata(
     if odd := [
         table.header[i]
         for i in notes
-        if numeric[0] < i and i not in annotation and not _ANNOTATION.fullmatch(table.header[i])
+        if max(key, numeric[0]) < i and i not in annotation and not _ANNOTATION.fullmatch(table.header[i])
     ]:
         warn(f"Columns {some(odd)} of {table.name} hold text, so they are kept as annotation and not as data.")
     body, values = _read_values(
@@ -128,6 +130,21 @@ def _read_values(
     if np.isnan(values[:, -1]).any():
         table.check_widths(short=True)
     return body[text], values
+
+
+def _name_column(table: Table, used: list[int]) -> int:
+    """The first column, unless that holds measurements. Numbers are names only under a header that says so."""
+    first = used[0]
+    cells = [row[first].strip() for row in table.head if row[first].strip()]
+    whole = all(cell.isdigit() for cell in cells) and len(set(cells)) > 0.5 * len(cells)
+    if cells and (not all(map(is_number, cells[:40])) or (whole and _NAME_HEADER.search(table.header[first]))):
+        return first
+    key = next((i for i in used if _is_text(table, i)), None)
+    if key is None:
+        raise InputError(
+            f"{table.name} has no column of gene names. If {table.header[first]!r} holds IDs, name it 'id'."
+        )
+    return key
 
 
 def _is_text(table: Table, column: int) -> bool:

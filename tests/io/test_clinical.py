@@ -56,3 +56,8 @@ def test_cbioportal_sample_and_patient_files(data):
     adata = aml.io.read(data / "tcga_laml/tcga170_rsem_500genes.tsv.gz", clinical=files)
     expected = pd.read_csv(files[1], sep="\t", comment="#", index_col=0)["OS_MONTHS"]
     close(adata.obs["OS_MONTHS"], expected[adata.obs_names.str[:12]])
+
+
+def test_units_totals_and_an_id_column_that_is_not_first(tmp_path):
+    (tmp_path / "c.csv").write_text("sex,age,patient_id\n,years,\nm,61,a\nm,30,b\nTotal,91,\n")
+    assert aml.io.read_clinical(tmp_path / "c.csv")["age"].to_dict() == {"a": 61, "b": 30}

@@ -23,6 +23,7 @@ FORMS = {
     "R's header": TSV.removeprefix("gene\t"),
     "R's spaces": TABLE.to_csv(sep=" ", quoting=2).removeprefix('"gene" '),
     "row numbers": TABLE.reset_index().to_csv(),
+    "names last": TABLE.assign(gene=GENES).to_csv(index=False),
     "commented header": "#" + TSV,
     "trailing separators": TSV.replace("\n", "\t\n"),
     "windows": ("\ufeff" + TSV.replace("\n", "\r\n")),
@@ -71,6 +72,13 @@ def test_gzip_workbook_and_transposed(tmp_path):
 def test_bad_tables_name_the_cause(tmp_path, content, cause):
     with pytest.raises(aml.InputError, match=cause):
         aml.io.read(saved(tmp_path, content))
+
+
+@pytest.mark.parametrize("mark", ",.")
+def test_counts_with_thousands_separators(tmp_path, mark):
+    counts = aml.datasets.simulate_cohort(4, 1000).to_df().T.astype(int)
+    text = counts.map(lambda count: f"{count:,}".replace(",", mark)).to_csv(sep="\t")
+    close(aml.io.read(saved(tmp_path, text)).X.T, counts)
 
 
 def test_a_cut_gzip_and_the_size_limit(tmp_path, monkeypatch):
