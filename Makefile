@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+CONDA ?= $(CURDIR)/.conda-r
 
-.PHONY: demo test lint r bench
+.PHONY: demo test lint r docs papers bench test-conda test-install
 
 demo: $(VENV)/.core
 	$(BIN)/pyaml-states demo
@@ -19,6 +20,23 @@ lint: $(VENV)/.test
 # R, its packages, and the rpy2 that fits.
 r: $(VENV)/.core
 	$(BIN)/python scripts/install_r.py
+
+docs: $(VENV)/.test $(VENV)/.docs r
+	mkdir -p docs/generated
+	cd docs/generated && PATH="$(abspath $(BIN)):$$PATH" Rscript -e \
+		'knitr::opts_chunk$$set(error = FALSE); invisible(knitr::knit("../../vignettes/from_r.Rmd", quiet = TRUE))'
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/sphinx-build -q -W -b html docs docs/_build/html
+
+papers: r
+	$(BIN)/python scripts/papers.py
+
+test-conda:
+	[ -d $(CONDA) ] || micromamba create -q -y -p $(CONDA) -c conda-forge python=3.12 pip r-base=4.5 r-glmnet r-survival rpy2
+	micromamba run -p $(CONDA) python -m pip install -q -e . pytest
+	CI=true micromamba run -p $(CONDA) python -m pytest -q tests/parity/test_survival.py tests/papers/test_han2024.py tests/bridge
+
+test-install: r
+	scripts/test_install.sh $(abspath $(BIN))/python
 
 bench: $(VENV)/.test r
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -1,6 +1,8 @@
 """Measuring, and printing what was measured."""
 
 import re
+import subprocess
+import sys
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -39,6 +41,21 @@ def compare(what: str, ours: float, peer_name: str, peer: float, goal: float | N
     print(f"{what}: {ours:.3g} s; {peer_name}: {peer:.3g} s; {peer / ours:.3g}×{verdict}", flush=True)
 
 
-def peak_gb() -> float:
+def peak_gb(status: str | None = None) -> float:
     """This process's highest resident memory. Unlike ``ru_maxrss``, it leaves out the parent's from before ``exec``."""
-    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e9
+    return int(re.search(r"VmHWM:\s*(\d+)", status or Path("/proc/self/status").read_text())[1]) * 1024 / 1e9
+
+
+def command(arguments: str) -> tuple[float, float]:
+    """The seconds and the peak GB of a pyaml-states command, in a process of its own."""
+    report = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
+    start = time.perf_counter()
+    done = subprocess.run(
+        [sys.executable, "-c", f"{report}; from pyaml_states.cli import app; app()", *arguments.split()],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if done.returncode:
+        raise RuntimeError(done.stdout + done.stderr)
+    return time.perf_counter() - start, peak_gb(done.stdout)

@@ -21,6 +21,7 @@ PACKAGES = {
     "SummarizedExperiment": ("bioc", "reading and writing .rds"),
     "Biobase": ("bioc", "reading an ExpressionSet"),
     "riskRegression": ("cran", "crosscheck of time_auc"),
+    "knitr": ("cran", "building the R vignette"),
 }
 APT_BASE = ("r-base-core", "r-base-dev", "libtirpc-dev")
 

@@ -1,5 +1,6 @@
 """Dynamic network mechanisms, and the empirical p of a risk score."""
 
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
 
 from .._core import obs, store
 from .._core.errors import InputError
@@ -45,7 +47,7 @@ def module_network(
         places,
         edges,
         edge_style={"colors": colormaps[style.DIVERGING]((strength + 1) / 2), "linewidths": 2 * strength**2},
-        labelled=members if len(members) <= 10 else [],
+        labelled=[],
         c=spreads.loc[group],
         s=45,
         **shading,
@@ -56,9 +58,25 @@ def module_network(
         y,
         c=spreads.loc[group, members],
         marker="s",
-        s=90,
+        s=130,
         zorder=2,
         **shading,
+    )
+    for letter, name in zip(ascii_lowercase, members, strict=False):
+        ax.text(
+            *places[name],
+            letter,
+            ha="center",
+            va="center",
+            fontsize=8,
+            color="white",
+            path_effects=[withStroke(linewidth=1.5, foreground=style.INK)],
+        )
+    key_lines = [
+        f"{letter}  {style.text(name, 44)}" for letter, name in zip(ascii_lowercase, members[:8], strict=False)
+    ]
+    ax.annotate(
+        "\n".join(key_lines + ["…"] * (len(members) > 8)), (0, 0), xycoords="axes fraction", va="top", fontsize=7
     )
     ax.figure.colorbar(nodes, ax=ax, label="SD", shrink=0.6)
     ax.set_aspect("equal")

@@ -1,0 +1,219 @@
+"""Recompute each paper's main results, and write docs/papers.md. A verdict follows from the figure beside it."""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+import pyaml_states as aml
+
+Row = tuple[str, str, str, bool | None]  # the result, the paper's figure, ours, and whether it reproduces
+VERDICTS = {True: "Reproduced", False: "Not reproduced", None: "Not checkable"}
+DAYS = {"time": "os_days", "event": "os_event"}
+OPENING = """# The papers' results
+
+`make papers` writes this page. "Not checkable" means that the paper's data were not available to us; where another data
+set can stand in, its figure is given, but that is no reproduction.
+"""
+
+
+def joined(values: object, digits: int = 2) -> str:
+    return ", ".join(f"{value:.{digits}f}" for value in np.ravel(values))
+
+
+def han() -> Iterator[Row]:
+    weights = aml.tl.lasso_cox(aml.datasets.lsca_cohort("gse37642"), **DAYS, rng=123)
+    published = aml.datasets.score_weights("lsca")
+    ours = weights["coef"][published.index]
+    yield (
+        "LSCA's weights: GMP, CMP, RApos, MEP, MPP",
+        joined(published),
+        joined(ours),
+        np.allclose(ours, published, rtol=0, atol=1e-6),
+    )
+    for name, title, p, ratio in (
+        ("tcga", "TCGA-LAML", "3.3e-04", "2.17, 1.40, 3.34"),
+        ("beataml", "Beat AML", "4.3e-03", "1.20, 1.02, 1.43"),
+    ):
+        cohort = aml.tl.score(aml.datasets.lsca_cohort(name), "lsca", copy=True)
+        ours = f"{aml.tl.logrank(cohort, 'lsca', **DAYS, subject=False)['p_value'].iloc[0]:.1e}"
+        yield f"{title}: log-rank p", p, ours, ours == p
+        model = aml.tl.cox(cohort, ["lsca", "age_60", "sex", "risk"], **DAYS, subject=False).loc["lsca"]
+        ours = joined(model[["hr", "ci_low", "ci_high"]].astype(float))
+        yield f"{title}: adjusted HR, with its interval", ratio, ours, ours == ratio
+    clustered = aml.tl.cox(cohort, ["lsca", "age_60", "sex", "risk"], **DAYS, subject="patient").loc["lsca", "p_value"]
+    yield (
+        "Beat AML: that HR's p",
+        "< 0.03",
+        f"{model['p_value']:.3f}; {clustered:.3f} clustered by patient",
+        model["p_value"] < 0.03,
+    )
+    yield "HemLin9 from sorted cells", "361 genes", "Needs GSE24006", None
+    yield (
+        "AUC like that of LSC17, APS and CTC",
+        "No difference",
+        "Needs the genome-wide cohort, and CTC's weights",
+        None,
+    )
+    yield "Stem cell sets go with LSCA, in bulk and by cell type", "Fig. 4", "Needs the genome-wide cohorts", None
+
+
+def rockne() -> Iterator[Row]:
+    for result, figure in (
+        ("PC2 is the disease axis", "11% of the variance"),
+        ("Genes that change between states", "Table 2"),
+        ("Predicted time to AML", "Like the observed"),
+    ):
+        yield result, figure, "Needs GSE133642", None
+    mice = aml.datasets.cml_mice()
+    aml.tl.critical_points(
+        mice, x="CML_space", disease_side="low", method="kde", mask_obs=mice.obs["Group"] == "B", n_boot=0
+    )
+    ours, published = mice.uns["critical_points"]["points"], [138.6, 111.9, -43.9, -125.5, -208.5]
+    yield (
+        "The authors' CML mice: critical points",
+        joined(published, 1),
+        joined(ours, 1),
+        np.allclose(ours, published, atol=1.5),
+    )
+    mice.obs["x"] = (mice.obs["CML_space"] + 208.51554) / (138.55368 + 208.51554)
+    aml.tl.fit_dynamics(
+        mice, subject="mouse_id", timepoint="sample_weeks", x="x", disease_side="low", groupby="Group", method="msd"
+    )
+    ours, published = mice.uns["fit_dynamics"]["table"].loc[["B", "C"], "msd_slope"], [0.086243543, 0.002509334]
+    yield (
+        "CML mice: MSD slopes, untreated and control",
+        joined(published, 6),
+        joined(ours, 6),
+        np.allclose(ours, published, atol=1e-6),
+    )
+
+
+def left_out_mice() -> str:
+    mice = aml.datasets.cml_mice()
+    mice = mice[mice.obs["Group"] == "B"].copy()
+    aml.tl.fit_dynamics(mice, subject="mouse_id", timepoint="sample_weeks", x="CML_space", disease_side="low")
+    table, fit = aml.tl.validate_dynamics(mice), mice.uns["fit_dynamics"]["table"].iloc[0]
+    rows = [
+        (
+            name,
+            f"{row.predicted:.1f} ({row.low:.1f} to {row.high:.1f})",
+            f"{row.observed:.0f}" if row.event else f"Not by the last visit, at {row.observed:.0f}",
+        )
+        for name, row in table.iterrows()
+    ]
+    return (
+        "### Each untreated CML mouse, predicted from the other five\n\n"
+        f"The time is to the fitted leukaemic state, c3 = {fit['c3']:.0f}, from the first visit. Two wells "
+        "fit these mice no\n"
+        f"better than a steady drift (likelihood ratio {fit['likelihood_ratio']:.1f}), so the barrier is not "
+        "established.\n\n" + markdown(("Mouse", "Predicted weeks (90% interval)", "Observed weeks"), rows)
+    )
+
+
+def uechi() -> Iterator[Row]:
+    cells = aml.tl.surprisal(aml.datasets.corces2016(), copy=True)
+    steady, size = (
+        cells.obsm["surprisal"]["process_0"],
+        cells.obs["fec"].abs().groupby(cells.obs["group"], observed=True).median(),
+    )
+    yield "The steady state is invariant", "Fig. 2", f"GSE74246: λ0 varies by {steady.std() / steady.mean():.0%}", None
+    ours = (
+        f"GSE74246: {cells.uns['surprisal']['params']['n_processes']}; {cells.obs['surprisal_n_processes'].mean():.1f}"
+    )
+    yield "Processes; active per sample", "12 to 18; 1 to 3", ours, None
+    yield (
+        "FEC is higher in AML",
+        "Higher",
+        f"GSE74246: {size['leukemic'] / size['progenitor']:.1f} times that of progenitors",
+        None,
+    )
+    yield "FEC peaks at c2", "p = 0.004 against c1", "Needs TARGET or GSE133642", None
+    aml.tl.state_space(cells, "group", control="progenitor", disease="leukemic", select="mi", subject="donor")
+    row = cells.uns["state_space"]["table"].iloc[0]
+    yield (
+        "Selected genes separate normal from AML",
+        "1,034 in Beat AML",
+        f"GSE74246: {row['n_genes']:,}; cross-validated AUC {row['cv_auc']:.2f}",
+        None,
+    )
+
+
+def yang() -> Iterator[Row]:
+    sizes = [len(aml.datasets.yang_signature(name)) for name in ("lsc-", "lsc+")]
+    yield "Genes in the two modules' sets", "30, 25", joined(sizes, 0), sizes == [30, 25]
+    p = f"{aml.tl.overlap_probability(aml.datasets.yang_gene_sets('lsc-'))['p_value']:.1e}"
+    yield "Chance of the six shared genes", "3.6e-15", p, p == "3.6e-15"
+    yield "DNM finds those modules", "Fig. 3", "Needs the pooled cohorts", None
+    yield "RXA-GSP predicts survival", "Tables 3 and 4", "Needs the cohorts and the control sets", None
+    genes = aml.datasets.yang_signature("lsc-")
+    row = aml.tl.go_similarity(aml.datasets.cml_mice(), genes, ontology="MF").iloc[0]
+    yield (
+        "The 30 genes share molecular function",
+        "75 pairs, p = 6e-5",
+        f"{row['n_pairs']:.0f} pairs, p = {row['p_value']:.2g}, on a later GO",
+        row["p_value"] < 0.05,
+    )
+
+
+def tripathi() -> Iterator[Row]:
+    patients = aml.datasets.bullinger2004()
+    table = aml.tl.group_ccc(patients, None, "outcome").loc[["remission", "refractory", "relapse"]]
+    yield (
+        "CCC rises from remission to refractory to relapse",
+        "0.23, 0.26, 0.51",
+        joined(table["ccc_norm"]),
+        table["ccc_norm"].is_monotonic_increasing,
+    )
+    p = patients.uns["group_ccc"]["pairs"].query("group != 'refractory' and against != 'refractory'")["p_value"].iloc[0]
+    yield "Relapse differs from remission", "p < 0.001, on resamples", f"p = {p:.2f}, permuting patients", p < 0.05
+    risk = aml.tl.group_ccc(patients, None, "risk", n_perm=0)["ccc_norm"]
+    yield "CCC rises from low to high risk", "Rising", joined(risk), risk.is_monotonic_increasing
+    atlas = aml.datasets.tissue_atlas()
+    cases = {"Eq. 2": (None, 0.67), "Eq. 3": (atlas, 0.70), "Eq. 3, with the atlas in log2": (np.log2(atlas), 0.70)}
+    for name, (tissues, published) in cases.items():
+        aml.tl.sample_ccc(patients, tissues=tissues, allow_scale_mismatch=True)
+        area = aml.tl.roc(patients, "ccc", "outcome", "relapse", control="remission")["auc"].iloc[0]
+        degree = patients.obs["ccc"].corr(patients.obs["ccc_degree_only"])
+        yield (
+            f"{name}: AUC for relapse",
+            f"{published:.2f}",
+            f"{area:.2f} (r = {degree:.3f} with the degree-only CCC)",
+            abs(area - published) < 0.03,
+        )
+        if tissues is atlas:
+            ratio = aml.tl.logrank(patients, "ccc", time="time", event="event", split="mean")["hr"].iloc[0]
+            yield "Eq. 3: HR above the mean", "2.04", f"{ratio:.2f}", abs(ratio / 2.04 - 1) < 0.1
+
+
+def markdown(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ("---",) * len(header), *rows])
+
+
+def main() -> None:
+    warnings.simplefilter("ignore", aml.DataWarning)
+    papers = {
+        "Han et al. 2024": han,
+        "Rockne et al. 2020": rockne,
+        "Uechi et al. 2024": uechi,
+        "Yang et al. 2015": yang,
+        "Tripathi and Deem 2015": tripathi,
+    }
+    parts = [OPENING]
+    for title, results in papers.items():
+        rows = [(*row, VERDICTS[verdict if verdict is None else bool(verdict)]) for *row, verdict in results()]
+        parts += [
+            f"## {title}\n",
+            markdown(("Result", "Published", "Ours", "Verdict"), rows),
+            *([left_out_mice()] if results is rockne else []),
+        ]
+    parts.append(
+        "For CCC, reproduced means the same order, an AUC within 0.03, or a hazard ratio within 10%. "
+        "[Methods](methods.md#network-hierarchy)\nsays why the degree-only figure matters.\n"
+    )
+    (Path(__file__).parents[1] / "docs" / "papers.md").write_text("\n".join(parts), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
