@@ -50,6 +50,20 @@ def shows_depth(summary: Summary, scale: str) -> bool:
     return not (rounding or (shared_step and scale == "linear"))
 
 
+def common_total(values: Array, library: Array) -> float:
+    """The one total to which counts with these library sizes were scaled, even if genes were dropped since; or NaN."""
+    totals = []
+    for row, size in zip(values, library, strict=True):
+        levels = np.unique(row[row > 0])[:200]
+        if len(levels) >= 10:
+            one_read = levels[0] / np.rint(levels[0] / np.diff(levels, prepend=0).min())
+            totals.append(one_read * size)
+    if len(totals) < 2:
+        return np.nan
+    total = float(np.median(totals))
+    return total if np.isclose(totals, total, rtol=1e-4, atol=0).mean() > 0.7 else np.nan
+
+
 def infer(summary: Summary, where: str, log1p_scale: str | None, only_log: bool) -> tuple[str, str | None, str]:
     """The scale, the unit and the reason, for undeclared data.
 
@@ -76,8 +90,8 @@ def infer(summary: Summary, where: str, log1p_scale: str | None, only_log: bool)
     totals = summary.totals[summary.totals > 0]
     if totals.max() > 3 * totals.min():
         raise InputError(
-            f"The sample totals of {where} differ {totals.max() / totals.min():.1f}-fold, so these may be counts that "
-            f"were never normalised, or linear values of a few genes. {HOW}"
+            f"{where} has sample totals that differ {totals.max() / totals.min():.1f}-fold, so these may be counts "
+            f"that were never normalised, or linear values of a few genes. {HOW}"
         )
     return "linear", None, f"the values are non-negative and reach {high:.4g}"
 

@@ -66,7 +66,11 @@ def declare(adata: AnnData, layer: str | None, scale: str, unit: str | None, *, 
             )
         if unit is None and scale not in ("counts", "logratio") and inference.shows_depth(summary, scale):
             unit = "cpm"
-    return _build(adata, layer, summary, scale, unit, True, reason or "declared")
+    record = _build(adata, layer, summary, scale, unit, True, reason or "declared")
+    old = None if reason else stored(adata, layer)
+    if old is not None and (old.scale, old.unit) == (scale, unit) and _share_changed(adata, layer, old) == 0:
+        return replace(record, library=old.library)  # genes may have been dropped since
+    return record
 
 
 def carry(adata: AnnData, layer: str | None, record: Scale) -> None:
@@ -85,14 +89,19 @@ def resolve(adata: AnnData, layer: str | None) -> Scale:
         if changed == 0:
             return record
         if changed < 0.5:  # a few samples were edited: the scale stands, their library sizes do not
-            return replace(
-                declare(adata, layer, record.scale, record.unit, reason=record.reason), declared=record.declared
-            )
+            new = declare(adata, layer, record.scale, record.unit, reason=record.reason)
+            library = np.where(np.isclose(new.totals, record.totals, rtol=1e-6, atol=0), record.library, new.library)
+            return replace(new, declared=record.declared, library=library)
         logger.warning(
             "%s changed after it was recorded as %r; inferring its scale anew.", describe(layer), record.scale
         )
     summary = _summarize(adata, layer)
-    scale, unit, reason = inference.infer(summary, describe(layer), _log1p_scale(adata), _only_log(adata, layer))
+    if traced := _trace(adata, layer, summary, record):
+        logger.info("%s is taken as %s: %s.", describe(layer), traced.scale, traced.reason)
+        return traced
+    # If log1p alone had changed recorded values, they would have been traced.
+    only_log = record is None and _only_log(adata, layer)
+    scale, unit, reason = inference.infer(summary, describe(layer), _log1p_scale(adata), only_log)
     logger.info("%s is taken as %s%s: %s.", describe(layer), scale, f" ({unit})" if unit else "", reason)
     return _build(adata, layer, summary, scale, unit, False, reason)
 
@@ -162,17 +171,53 @@ def _build(
     )
 
 
+def _trace(adata: AnnData, layer: str | None, summary: Summary, own: Scale | None) -> Scale | None:
+    """A record for values that scanpy's steps, or a copy, made from recorded ones.
+
+    Inference alone would lose the unit, and take library sizes from whichever genes are left.
+    """
+    log = _log1p_scale(adata) if summary.minimum >= 0 and summary.maximum <= 40 and not summary.integer else None
+    others = (stored(adata, name) for name in dict.fromkeys([None, *adata.layers]) if name != layer)
+    for old in (own, *(other for other in others if other and other.scale == "counts")):
+        if old is None or old.scale not in ("counts", "linear"):
+            continue
+        counts = old.scale == "counts"
+        if old is not own and _share_changed(adata, layer, old) == 0 and (old.integer or adata.n_vars == old.n_genes):
+            scale, unit, library, reason = old.scale, old.unit, old.library, "it is a copy of the recorded counts"
+        elif log and _share_changed(adata, layer, old, undo=log) == 0:
+            scale, unit, library = log, "cpm" if counts else old.unit, old.library
+            reason = f"scanpy's log1p was applied to {'counts' if counts else 'linear values'}"
+        elif counts and old.integer and adata.n_vars < old.n_genes and not summary.integer:
+            scale, unit, reason = log or "linear", "cpm", "the recorded counts were normalised for depth"
+            linear = inference.to_linear(probe_rows(get_matrix(adata, layer)), scale)
+            library = np.full(adata.n_obs, inference.common_total(linear, old.library[: len(linear)]))
+            if np.isnan(library).all():
+                continue
+        else:
+            continue
+        return replace(_build(adata, layer, summary, scale, None, False, reason), unit=unit, library=library)
+    return None
+
+
 def _linear_totals(scale: str, block: Any, _: slice) -> Array:
     return np.nansum(inference.to_linear(dense(block), scale), axis=1)
 
 
-def _share_changed(adata: AnnData, layer: str | None, record: Scale) -> float:
-    """The share of samples whose values are not the recorded ones. Subsetting either axis is no change."""
+def _share_changed(adata: AnnData, layer: str | None, record: Scale, undo: str | None = None) -> float:
+    """The share of samples whose values are not the recorded ones. Subsetting either axis is no change.
+
+    ``undo`` names a logarithm to invert before comparing.
+    """
     matrix = get_matrix(adata, layer)
+    if adata.n_vars == record.n_genes and in_memory(matrix) and undo is None:
+        totals = np.concatenate(map_blocks(matrix, row_totals))
+        return float(np.mean(~np.isclose(totals, record.totals, rtol=1e-6, atol=0)))
+    probe = inference.to_linear(probe_rows(matrix), undo or "linear")
+    if undo:  # a logarithm in single precision does not give whole numbers back exactly
+        probe = np.where(np.isclose(probe, np.rint(probe), rtol=1e-5, atol=0), np.rint(probe), probe)
     if adata.n_vars == record.n_genes:
-        totals = np.concatenate(map_blocks(matrix, row_totals)) if in_memory(matrix) else row_totals(probe_rows(matrix))
-        return float(np.mean(~np.isclose(totals, record.totals[: len(totals)], rtol=1e-6, atol=0)))
-    probe = probe_rows(matrix)
+        same = np.isclose(row_totals(probe), record.totals[: len(probe)], rtol=1e-5 if undo else 1e-6, atol=0)
+        return float(np.mean(~same))
     slack = 1e-5 * np.maximum(np.abs(record.low), np.abs(record.high))
     outside = ((probe < record.low - slack) | (probe > record.high + slack)) & (probe != 0)
     logged_since = "log1p" in adata.uns and not record.logged and np.nanmax(probe) <= 40 < np.nanmax(record.high)

@@ -82,6 +82,11 @@ def rename_and_collapse(adata: AnnData, names: Sequence[str], method: str) -> No
     adata.var["original_id"] = originals
 
 
+def check_not_backed(adata: AnnData, step: str) -> None:
+    if adata.isbacked:
+        raise InputError(f"{step} changes the matrix, which a backed AnnData keeps on disk. Pass copy=True.")
+
+
 def put(adata: AnnData, layer: str | None, values: Any) -> None:
     store.detach(adata)
     if layer is None:

@@ -9,6 +9,7 @@ from .._core.errors import InputError, check_range
 from .._core.expression import Expression
 from .._core.log import logger
 from .._core.types import Array
+from ._collapse import check_not_backed
 
 
 def filter_genes(
@@ -40,6 +41,7 @@ def filter_genes(
     check_range("min_share", min_share, 0, 1)
     check_range("max_missing", max_missing, 0, 1)
     adata = store.target(adata, copy)
+    check_not_backed(adata, "filter_genes")
     expression = Expression(adata, layer)
 
     def tally(values: Array) -> Array:

@@ -6,7 +6,7 @@ from .._core import store
 from .._core.blocks import check_size, dense
 from .._core.errors import InputError, check_choice, some
 from .._core.log import logger
-from ._collapse import put
+from ._collapse import check_not_backed, put
 
 
 def impute(
@@ -33,6 +33,8 @@ def impute(
     """
     check_choice("method", method, ("knn", "mean"))
     adata = store.target(adata, copy)
+    if layer is None:
+        check_not_backed(adata, "impute")
     record = scales.resolve(adata, layer)
     if record.scale == "counts":
         raise InputError(

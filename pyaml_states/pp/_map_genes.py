@@ -61,12 +61,10 @@ def map_genes(
     own, own_lengths = _read_gtf(gtf) if gtf is not None else ({}, {})
     if mapping is not None:
         own |= _unambiguous(mapping)
-    if (mapping is not None or gtf is not None) and not any(
-        bare_id(name) in own or name in own.values() for name in ids[:: max(1, len(ids) // 200)]
-    ):
+    chosen = set(own.values())
+    if (mapping is not None or gtf is not None) and not any(bare_id(name) in own or name in chosen for name in ids):
         raise InputError(f"The mapping has none of the matrix's IDs. It has {some(own)}; the matrix has {some(ids)}.")
     names = [own.get(bare_id(name), other) for name, other in zip(ids, own_symbols(adata), strict=True)]
-    chosen = set(own.values())
     names = [name if name in chosen else new for name, new in zip(names, translate(names), strict=True)]
     if lengths is not None:
         own_lengths |= {bare_id(str(name)): float(length) for name, length in dict(lengths).items()}

@@ -7,7 +7,7 @@ from .._core.errors import InputError, check_choice, some, warn
 from .._core.expression import Expression
 from .._core.types import Array
 from ..methods.normalization import quantile_normalize
-from ._collapse import put
+from ._collapse import check_not_backed, put
 from ._match import gene_lengths
 
 
@@ -41,9 +41,14 @@ def normalize(
     """
     check_choice("method", method, ("cpm", "tpm", "upper_quartile", "tmm", "quantile"))
     adata = store.target(adata, copy)
+    destination = key_added or layer
+    if destination is None:
+        check_not_backed(adata, "normalize")
     expression = Expression(adata, layer)
-    if key_added in adata.layers and key_added is not None and scales.stored(adata, key_added) is None:
-        raise InputError(f"normalize would overwrite your own layer {key_added!r}. Pass another key_added.")
+    if key_added is not None and key_added in adata.layers:
+        earlier = scales.stored(adata, key_added)
+        if earlier is None or earlier.reason != scales.PER_MILLION:
+            raise InputError(f"normalize would overwrite your own layer {key_added!r}. Pass another key_added.")
     unit = "cpm" if expression.scale == "counts" else expression.unit
     if method in ("cpm", "tpm") and unit not in ("cpm", *(("tpm", "fpkm") if method == "tpm" else ())):
         raise InputError(
@@ -68,7 +73,6 @@ def normalize(
         from r_shims import edger
 
         values /= edger.tmm_factors(expression.values("counts"), expression.record.library)[:, None]
-    destination = key_added or layer
     if destination is None and expression.scale == "counts" and "counts" not in adata.layers:
         put(adata, "counts", adata.X.copy())
         scales.save(adata, "counts", expression.record)

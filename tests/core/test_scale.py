@@ -113,3 +113,45 @@ def test_contradicted_declarations(counts, scale, unit, make, cause):
 def test_log_ratios_have_no_linear_view():
     with pytest.raises(aml.InputError, match="log ratios"):
         Expression(matrix(np.random.default_rng(0).normal(size=(5, 50)), "logratio")).values("linear")
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("steps", ["sl", "ns", "nls"])
+def test_library_sizes_outlast_scanpy_steps_and_dropped_genes(counts, steps, dtype):
+    adata, genes = matrix(counts.astype(dtype), "counts"), np.argsort(-counts.mean(axis=0))[50:250]
+    for step in steps:
+        if step == "s":
+            adata = adata[:, genes].copy()
+        elif step == "n":
+            sc.pp.normalize_total(adata, target_sum=1e4)
+        else:
+            sc.pp.log1p(adata)
+    close(Expression(adata).values("linear"), cpm(counts)[:, genes], rtol=1e-4)
+
+
+def test_library_sizes_outlast_a_copy_a_second_declaration_and_an_edit(counts):
+    adata = matrix(counts, "counts")
+    adata.layers["counts"] = adata.X.copy()
+    adata = adata[:, :100].copy()
+    close(Expression(adata, "counts").values("linear"), cpm(counts)[:, :100], 1e-8)
+    aml.pp.set_scale(adata, "counts")
+    adata.X[0] *= 2
+    close(Expression(adata).values("linear")[1:], cpm(counts)[1:, :100], 1e-8)
+
+
+def test_log1p_keeps_the_unit_and_fractional_counts(counts):
+    values = counts * np.random.default_rng(0).uniform(0.9, 1.1, counts.shape)
+    estimated, tpm = matrix(values.copy(), "counts"), matrix(cpm(values), "linear", unit="tpm")
+    for adata, unit in ((estimated, "cpm"), (tpm, "tpm")):
+        sc.pp.log1p(adata)
+        assert Expression(adata).unit == unit
+        close(Expression(adata).values("linear"), cpm(values), rtol=1e-9)
+
+
+@pytest.mark.parametrize("step", [sc.pp.log1p, sc.pp.normalize_total, lambda a: sc.pp.scale(a, zero_center=False)])
+def test_log1p_note_is_not_believed_after_a_further_step(counts, step):
+    adata = matrix(counts, "counts")
+    sc.pp.log1p(adata)
+    step(adata)
+    with pytest.raises(aml.InputError, match="set_scale"):
+        Expression(adata).values("linear")

@@ -1,3 +1,4 @@
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,3 +67,27 @@ def test_knn_beats_the_mean_on_correlated_genes():
         np.abs(aml.pp.impute(matrix(holes), method=method, copy=True).X - truth).mean() for method in ("knn", "mean")
     ]
     assert errors[0] < errors[1] / 4
+
+
+def test_normalize_replaces_only_layers_that_it_made():
+    adata = aml.datasets.simulate_cohort(6)
+    aml.pp.normalize(adata)
+    for _ in range(2):
+        aml.pp.normalize(adata, log=True, key_added="logged")
+    with pytest.raises(aml.InputError, match="overwrite"):
+        aml.pp.normalize(adata, key_added="counts")
+
+
+@pytest.mark.parametrize("step", [aml.pp.normalize, aml.pp.filter_genes, aml.pp.impute])
+def test_backed_input_is_not_changed_in_place(step, tmp_path):
+    aml.pp.normalize(aml.datasets.simulate_cohort(6), copy=True).write_h5ad(tmp_path / "a.h5ad")
+    adata = anndata.read_h5ad(tmp_path / "a.h5ad", backed="r")
+    with pytest.raises(aml.InputError, match="copy=True"):
+        step(adata)
+    assert step(adata, copy=True).n_obs == 6
+
+
+def test_a_mapping_of_one_id_among_many():
+    adata = matrix(np.eye(3, 1000))
+    aml.pp.map_genes(adata, mapping={"g7": "KIT"})
+    assert adata.var_names[7] == "KIT"
