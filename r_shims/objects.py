@@ -25,6 +25,8 @@ def to_r(r: Any, value: Any) -> Any:
         return r.NULL
     if isinstance(value, pd.DataFrame):
         return _frame_to_r(r, value)
+    if isinstance(value, np.ndarray) and value.dtype.names:  # as scanpy's rank_genes_groups stores its tables
+        return _frame_to_r(r, pd.DataFrame(value))
     if isinstance(value, Mapping):
         return _with(
             r,

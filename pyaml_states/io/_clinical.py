@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Container
 from pathlib import Path
 
 import pandas as pd
@@ -15,7 +16,10 @@ from ._table import Table, find_table
 
 _ESCAPE = re.compile("^'(?=[-=+@])")  # keeps a cell from being a formula in a spreadsheet
 ID_NAME = re.compile(
-    r"(.*[ _.-])?(ids?|identifier|barcode|sample|patient|subject|donor|specimen)|(sample|patient|subject|lab)id", re.I
+    r"(.*[ _.-])?(ids?|identifier|barcode)|(sample|patient|subject|lab)id"
+    # "age at sample" and "days to specimen" are measurements.
+    r"|(?!(.*[ _.-])?(age|at|in|to|per|from|since)[ _.-])(.*[ _.-])?(sample|patient|subject|donor|specimen)",
+    re.I,
 )
 
 
@@ -31,7 +35,7 @@ def read_clinical(
     ----------
     id_column
         The column that becomes the index. By default the first, if it holds distinct names; or else one named like an
-        ID.
+        ID; or else the first of distinct names.
     decimal
         ``"."`` or ``","``; only needed where the file leaves it open.
     """
@@ -47,7 +51,8 @@ def clinical_frame(table: Table, id_column: str | None = None, decimal: str | No
     body = table.body(dtype=object).fillna("").map(lambda cell: _ESCAPE.sub("", cell.strip()))
     body = body[(body != "").any(axis=1)]
     # TCGA's own tables repeat the header twice, in other words.
-    body = body[~body[0].str.match(r"CDE_ID|#|bcr_patient_(uuid|barcode)$") & (body[0] != (table.header[0] or None))]
+    body = body[~body[0].str.match(r"CDE_ID|bcr_patient_(uuid|barcode)$") & (body[0] != (table.header[0] or None))]
+    body = body[~body[0].str.match(r"#(?!\s?\d+$)")]  # a comment, but not patient #12
     if (
         len(body) > 1
         and body.iloc[0, 0] == ""
@@ -61,17 +66,29 @@ def clinical_frame(table: Table, id_column: str | None = None, decimal: str | No
         len(used) > 2
         and not table.header[used[0]]
         and body[used[0]].tolist() in ([str(i + start) for i in range(len(body))] for start in (0, 1))
+        and any(ID_NAME.fullmatch(table.header[i]) or _holds_names(body[i]) for i in used[1:])
     ):
-        used = used[1:]
+        used = used[1:]  # row numbers, unless nothing else names the rows
+    corner = index_name(table.header)
     body = body[used].set_axis(
-        _distinct([table.header[i] or ("id" if i == used[0] else f"column_{i + 1}") for i in used]), axis=1
+        _distinct([table.header[i] or (corner if i == used[0] else f"column_{i + 1}") for i in used]), axis=1
     )
-    key = next((name for name in body.columns if ID_NAME.fullmatch(name)), body.columns[0])
-    if id_column is not None or (body.iloc[:, 0].is_unique and not any(map(is_number, body.iloc[:, 0]))):
+    named = [name for name in body.columns if ID_NAME.fullmatch(name)]
+    key = (named or [name for name in body.columns if _holds_names(body[name])] or body.columns)[0]
+    if id_column is not None or _holds_names(body.iloc[:, 0]):
         key = find(id_column or body.columns[0], body.columns, f"column in {table.name} named")
     return typed(body.drop(columns=key), table.name, decimal, table.usual_decimal).set_axis(
         pd.Index(body[key].tolist(), name=key)
     )
+
+
+def index_name(columns: Container[str]) -> str:
+    """What to call row names that have no header."""
+    return "row_name" if "id" in columns else "id"
+
+
+def _holds_names(cells: pd.Series) -> bool:
+    return cells.is_unique and not any(map(is_number, cells))
 
 
 def typed(cells: pd.DataFrame, where: str, decimal: str | None = None, usual: str | None = ".") -> pd.DataFrame:

@@ -12,7 +12,7 @@ from .._core.errors import InputError, some, warn
 from .._core.labels import storable_names
 from .._core.log import logger
 from .._core.obs import find, label, subject_column
-from ._clinical import ID_NAME, read_clinical
+from ._clinical import ID_NAME, index_name, read_clinical
 from ._source import FilePath
 
 _BARCODE = re.compile(r"TCGA[-._]\w\w[-._]\w{4}|TARGET[-._]\d\d[-._][A-Z0-9]{6}", re.I)
@@ -32,10 +32,7 @@ def join_clinical(
     Writes ``obs``, and in ``uns["pyaml_states"]`` the ``join`` (what matched and what did not) and the ``subject``
     column.
     """
-    table = clinical if isinstance(clinical, pd.DataFrame) else read_clinical(clinical, decimal=decimal)
-    if not isinstance(table.index, pd.RangeIndex):
-        table = table.reset_index(names=table.index.name or "id", drop=table.index.name in table.columns)
-    table = table.drop_duplicates().reset_index(drop=True)
+    table = _flat(clinical if isinstance(clinical, pd.DataFrame) else read_clinical(clinical, decimal=decimal))
     candidates = list(table.columns) if id_column is None else [find(id_column, table.columns, "clinical column")]
     key, rows = _best_match(adata, table, candidates)
     joined = table.reindex(rows).set_axis(adata.obs_names)
@@ -70,6 +67,25 @@ def join_clinical(
     note_subject(adata)
 
 
+def _flat(table: pd.DataFrame) -> pd.DataFrame:
+    """The distinct rows, with the index among the columns unless it only numbers them."""
+    if not table.columns.is_unique:
+        repeated = table.columns[table.columns.duplicated()].unique()
+        raise InputError(f"The clinical table has more than one column named {some(repeated)}. Rename them.")
+    index = table.index
+    numbered = index.name is None and (
+        isinstance(index, pd.RangeIndex)
+        or (index.dtype.kind in "iu" and any(ID_NAME.fullmatch(str(name)) for name in table.columns))
+    )
+    levels = {
+        name or index_name(table.columns): index.get_level_values(i)
+        for i, name in enumerate(index.names)
+        if not numbered and name not in table.columns
+    }
+    table = pd.concat([pd.DataFrame(levels, index=range(len(table))), table.reset_index(drop=True)], axis=1)
+    return table[~table.astype(str).duplicated()].reset_index(drop=True)
+
+
 def note_subject(adata: AnnData) -> None:
     """Record which column names the patient, if one does. Barcodes name the patient themselves."""
     if store.noted(adata, "subject") in adata.obs:
@@ -84,6 +100,10 @@ def note_subject(adata: AnnData) -> None:
 
 def loose(name: str) -> str:
     return re.sub(r"^X(?=\d)", "", re.sub(r"[\W_]", "-", name.strip().upper()))
+
+
+def _opposite(one: str, other: str) -> bool:
+    return any({a, b} == {"+", "-"} for a, b in zip(one.strip()[::-1], other.strip()[::-1], strict=False))
 
 
 def _barcode(extra: int) -> Callable[[str], str | None]:
@@ -109,6 +129,8 @@ def _match(samples: list[str], ids: pd.Series) -> tuple[np.ndarray, list[str]]:
             index.setdefault(spell(name), []).append(row)
         for i in np.flatnonzero(rows == -1):
             found = index.get(key, []) if (key := spell(samples[i])) else []
+            if spell is loose:  # R spells both CD34+ and CD34- with a dot, but neither is the other
+                found = [row for row in found if not _opposite(samples[i], texts[row])]
             if spell is _SPELLINGS[-1] and _barcode(3)(
                 samples[i]
             ):  # another sample of the same patient is not this one

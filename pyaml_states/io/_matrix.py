@@ -3,14 +3,17 @@
 import re
 import warnings
 from collections.abc import Container
+from dataclasses import replace
+from itertools import islice, takewhile
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from .._core.errors import InputError, some, warn
+from .._core.labels import storable
 from .._core.text import MISSING, decimal_mark, is_missing, is_number, to_numbers
-from ..pp._gene_facts import look_like_genes
+from ..pp._gene_facts import entrez_symbol, look_like_genes
 from ._dates import mend_dates
 from ._table import Table, check_unique
 
@@ -19,10 +22,12 @@ _ANNOTATION = re.compile(
     r"|(gene[ _.]?)?(start|end|stop|length)"
     r"|(start|end)[ _.]position|(effective|exon|transcript)[ _.]?length|width|gc([ _.]content)?|description"
     r"|gene[ _.]?(name|symbol|type|biotype)"
-    r"|symbol|total|sum|mean|average|median|basemean|notes?|comments?",
+    r"|symbol|total|sum|mean|average|median|basemean|notes?|comments?"
+    r"|log2?[ _.]?(fc|fold[ _.]?change)|lfcse|stat|logcpm|aveexpr|(adj[ _.]?)?[pq][ _.-]?val(ue)?|p[ _.]?adj|fdr",
     re.I,
 )
 _NAME_HEADER = re.compile(r"id|gene|probe|entrez|name|feature|clone|transcript|reporter|^(x|v1|sample|patient)?$", re.I)
+_COUNTER_HEADER = re.compile(r"|x|v1|\.\.\.1|unnamed: 0|no\.?|nr\.?|row|index", re.I)
 _SUMMARY_ROW = re.compile(
     r"N_(unmapped|multimapping|noFeature|ambiguous)|__\w+|no_feature|ambiguous|too_low_aQual|not_aligned"
     r"|alignment_not_unique|(?i:(grand )?totals?|sum):?"
@@ -44,7 +49,7 @@ def table_to_anndata(
             f"{table.name} has no header: its first row is {some(table.header, 3)}. Add a row of sample names."
         )
     used = [i for i, name in enumerate(table.header) if name or any(row[i].strip() for row in table.head)]
-    if len(used) > 2 and _is_row_number(table, used[0]) and _is_text(table, used[1]):
+    if len(used) > 2 and _is_row_number(table, used[0], used[1]):
         used = used[1:]
     key = _name_column(table, used)
     others = [i for i in used if i != key]
@@ -61,6 +66,11 @@ def table_to_anndata(
         if max(key, numeric[0]) < i and i not in annotation and not _ANNOTATION.fullmatch(table.header[i])
     ]:
         warn(f"Columns {some(odd)} of {table.name} hold text, so they are kept as annotation and not as data.")
+    described = [] if transpose else list(takewhile(lambda row: _is_words(row, numeric), table.head[:-1]))
+    if described:  # Firehose's second header, or a row of groups
+        warn(f"Rows {some(row[key] for row in described)} of {table.name} hold text, so they annotate the samples.")
+        line, _ = next(islice(table.rows(), len(described), None))
+        table = replace(table, head=table.head[len(described) :], body_line=line - 1)
     body, values = _read_values(
         table, [i for i in range(len(table.header)) if i not in set(numeric)], numeric, key, decimal
     )
@@ -78,12 +88,11 @@ def table_to_anndata(
         return build(values[~empty], var[~empty], pd.DataFrame(index=names))
     if not (len(names) >= 10 and look_like_genes(names) and not look_like_genes(labels.tolist())):
         check_unique(names, "sample", table)
-    return build(
-        values[~empty].T if empty.any() else values.T,
-        pd.DataFrame(index=_without_paths(names)),
-        var[~empty],
-        keep_summary,
+    obs = pd.DataFrame(
+        {storable(row[key].strip() or f"row_{n + 1}"): [row[i] for i in numeric] for n, row in enumerate(described)},
+        index=_without_paths(names),
     )
+    return build(values[~empty].T if empty.any() else values.T, obs, var[~empty], keep_summary)
 
 
 def build(values: np.ndarray, obs: pd.DataFrame, var: pd.DataFrame, keep_summary: bool = False) -> AnnData:
@@ -154,9 +163,20 @@ def _is_text(table: Table, column: int) -> bool:
     return sum(is_number(cell) or cell.strip().lstrip("-").lower() == "inf" for cell in cells) < len(cells) / 2
 
 
-def _is_row_number(table: Table, column: int) -> bool:
-    cells = [row[column] for row in table.head]
-    return not table.header[column] and all(cell.isdigit() for cell in cells) and cells[0] in ("0", "1")
+def _is_words(row: list[str], columns: list[int]) -> bool:
+    cells = [row[i].strip() for i in columns if not is_missing(row[i])]
+    return len(cells) > 1 and not any(is_number(cell) or cell.lstrip("-").lower() == "inf" for cell in cells)
+
+
+def _is_row_number(table: Table, column: int, following: int) -> bool:
+    """Row numbers before the genes' names, also of a filtered or sorted table, where they resemble Entrez IDs."""
+    cells, names = ([row[i].strip() for row in table.head if row[column].strip()] for i in (column, following))
+    if not (cells and _COUNTER_HEADER.fullmatch(table.header[column]) and all(cell.isdigit() for cell in cells)):
+        return False
+    if cells in ([str(i + start) for i in range(len(cells))] for start in (0, 1)):
+        return _is_text(table, following) or re.search("gene|entrez|probe", table.header[following], re.I) is not None
+    entrez = sum(entrez_symbol(cell) == name for cell, name in zip(cells, names, strict=True)) > len(cells) / 2
+    return not entrez and _is_text(table, following) and (cells[0] in ("0", "1") or look_like_genes(names))
 
 
 def _annotation_name(name: str, position: int) -> str:

@@ -5,7 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -131,8 +131,15 @@ def _header_position(rows: list[list[str]]) -> int:
     def is_text(row: list[str]) -> bool:
         return not any(is_number(cell) or (cell.strip() and is_missing(cell)) for cell in row[1:])
 
-    numbers_below = any(not is_text(row) for row in rows[start + 2 : start + 12])
-    while start + 2 < len(rows) and numbers_below and filled[start + 1] > filled[start] and is_text(rows[start + 1]):
+    def heads_numbers(i: int) -> bool:
+        columns = list(zip_longest(*rows[i + 1 : i + 11], fillvalue=""))[1:]
+        return is_text(rows[i]) and any(
+            2 * sum(map(is_number, cells)) > sum(not is_missing(cell) for cell in cells)
+            for name, cells in zip(rows[i][1:], columns, strict=False)
+            if name.strip()
+        )
+
+    while start + 2 < len(rows) and filled[start + 1] > filled[start] and heads_numbers(start + 1):
         start += 1  # a title that happens to fill a few cells
     if start - 1 in full and comment[start - 1] and start - 2 not in full and not is_text(rows[start]):
         return start - 1  # a header that is written as a comment

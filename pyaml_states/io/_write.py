@@ -20,6 +20,8 @@ from ._source import FilePath
 def whole_file(path: FilePath) -> Iterator[Path]:
     """Yields a path to write to. It replaces ``path`` only once it is complete and on the disk."""
     path = Path(path).expanduser()
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"There is no folder {path.parent} to write {path.name} in.")
     with TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
         draft = Path(folder) / path.name
         yield draft

@@ -33,9 +33,9 @@ read_object <- function(path, max_values) {
   }
   left_out <- character()
   metadata <- list()
+  if (anyNA(rownames(x))) rownames(x)[is.na(rownames(x))] <- sprintf("row_%d", which(is.na(rownames(x))))
   if (methods::is(x, "SummarizedExperiment")) {
     assays <- as.list(SummarizedExperiment::assays(x))
-    if (is.null(names(assays))) names(assays) <- sprintf("assay%d", seq_along(assays))
     obs <- SummarizedExperiment::colData(x)
     var <- SummarizedExperiment::rowData(x)
     metadata <- S4Vectors::metadata(x)
@@ -64,16 +64,25 @@ read_object <- function(path, max_values) {
     left_out <<- c(left_out, name)
     NULL
   }
-  each <- function(items) Filter(Negate(is.null), Map(plain, items, as.character(names(items))))
+  distinct <- function(items, stem) {
+    given <- if (is.null(names(items))) character(length(items)) else names(items)
+    unnamed <- is.na(given) | !nzchar(given)
+    given[unnamed] <- sprintf("%s%d", stem, which(unnamed))
+    stats::setNames(items, make.unique(given))
+  }
+  each <- function(items) {
+    items <- distinct(items, "item")
+    Filter(Negate(is.null), Map(plain, items, names(items)))
+  }
   columns <- function(table, skip = NULL, n = nrow(table)) {
-    items <- each(as.list(table)[setdiff(names(table), skip)])
+    items <- each(as.list(table)[!names(table) %in% skip])
     flat <- vapply(items, function(item) is.atomic(item) && is.null(dim(item)), TRUE)
     left_out <<- c(left_out, names(items)[!flat])
     rows <- if (is.data.frame(table) && is.null(skip)) attr(table, "row.names") else seq_len(n)
     structure(items[flat], class = "data.frame", row.names = rows, index = attr(table, "index"))
   }
   nested <- function(table, slot) if (methods::is(table[[slot]], "DataFrame")) each(as.list(table[[slot]])) else list()
-  assays <- lapply(assays, function(values) {
+  assays <- lapply(distinct(assays, "assay"), function(values) {
     if (methods::is(values, "dgCMatrix")) return(list(i = values@i, p = values@p, x = values@x, dims = dim(values)))
     if (prod(dim(values)) > max_values) stop("it has more than ", max_values, " values")
     unname(as.matrix(values))

@@ -61,3 +61,37 @@ def test_cbioportal_sample_and_patient_files(data):
 def test_units_totals_and_an_id_column_that_is_not_first(tmp_path):
     (tmp_path / "c.csv").write_text("sex,age,patient_id\n,years,\nm,61,a\nm,30,b\nTotal,91,\n")
     assert aml.io.read_clinical(tmp_path / "c.csv")["age"].to_dict() == {"a": 61, "b": 30}
+
+
+@pytest.mark.parametrize(
+    ("text", "ids", "column", "values"),
+    [
+        (",sex,risk\na,m,low\nb,f,high\nc,f,NA\nd,m,low\n", "abcd", "sex", list("mffm")),
+        (",age,os\n1,50,1\n2,60,2\n3,70,3\n", "123", "age", [50, 60, 70]),
+        (",id,age\n2,a,50\n5,b,60\n", "ab", "age", [50, 60]),
+        ("age,name\n50,a\n60,b\n", "ab", "age", [50, 60]),
+        ("id,age\n#1,50\n# a comment,\n#2,60\n", ["#1", "#2"], "age", [50, 60]),
+        ("id,age at sample\na,50\nb,60\n", "ab", "age at sample", [50, 60]),
+    ],
+)
+def test_ids_and_measurements_are_told_apart(tmp_path, text, ids, column, values):
+    (tmp_path / "c.csv").write_text(text)
+    assert aml.io.read_clinical(tmp_path / "c.csv")[column].to_dict() == dict(zip(ids, values, strict=True))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [lambda table: table.iloc[[1, 2, 0]], lambda table: table.set_index(["id", "arm"])],
+    ids=["sorted", "multi"],
+)
+def test_a_frame_joins_whatever_its_index(shape):
+    adata = named("1", "2")
+    aml.io.join_clinical(adata, shape(pd.DataFrame({"id": [9, 2, 1], "arm": "a", "age": [30, 40, 50], "x": [[1]] * 3})))
+    assert adata.obs["age"].tolist() == [50, 40]
+
+
+def test_a_negative_fraction_does_not_get_the_positive_ones_row():
+    adata = named("p1_CD34+", "p1_CD34-")
+    with pytest.warns(aml.DataWarning, match="1 of 2"):
+        aml.io.join_clinical(adata, pd.DataFrame({"id": ["p1_CD34+"], "blasts": [90]}))
+    close(adata.obs["blasts"], [90, np.nan])

@@ -87,3 +87,21 @@ def test_other_objects_are_named(tmp_path):
     plain_r(f'saveRDS(lm(dist ~ speed, cars), "{tmp_path}/a.rds"); 1')
     with pytest.raises(aml.InputError, match="holds a lm"):
         aml.io.read(tmp_path / "a.rds")
+
+
+def test_missing_and_repeated_names_lose_nothing(tmp_path):
+    plain_r(f"""
+        x <- matrix(0:5, 3, dimnames = list(c("KIT", NA, NA), c("a", "b")))
+        se <- SummarizedExperiment::SummarizedExperiment(list(counts = x, x + 1), metadata = list(7, a = 1, a = 2))
+        saveRDS(se, "{tmp_path}/a.rds"); 1""")
+    adata = aml.io.read(tmp_path / "a.rds")
+    assert adata.var_names.tolist() == ["KIT", "row_2", "row_3"]
+    assert [adata.uns[name] for name in ("item1", "a", "a.1")] == [7, 1, 2]
+    close(adata.layers["assay2"], adata.X + 1)
+
+
+def test_scanpys_record_arrays_become_tables(tmp_path):
+    adata = aml.datasets.simulate_cohort(4)
+    adata.uns["ranks"] = {"names": np.rec.fromarrays([["KIT", "WT1"]], dtype=[("AML", "O")])}
+    aml.io.write_rds(adata, tmp_path / "a.rds")
+    assert aml.io.read(tmp_path / "a.rds").uns["ranks"]["names"]["AML"].tolist() == ["KIT", "WT1"]

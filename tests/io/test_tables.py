@@ -23,6 +23,10 @@ FORMS = {
     "R's header": TSV.removeprefix("gene\t"),
     "R's spaces": TABLE.to_csv(sep=" ", quoting=2).removeprefix('"gene" '),
     "row numbers": TABLE.reset_index().to_csv(),
+    "row numbers of a filtered table": TABLE.reset_index().set_axis([12, 2, 9, 10]).to_csv(),
+    "row numbers saved twice": TABLE.reset_index().to_csv(index_label="X"),
+    "a counter": TABLE.reset_index().set_axis([1, 2, 3, 4]).to_csv(index_label="No."),
+    "test results beside": TABLE.assign(log2FoldChange=1.5, pvalue=0.01, padj=0.2).to_csv(),
     "names last": TABLE.assign(gene=GENES).to_csv(index=False),
     "commented header": "#" + TSV,
     "trailing separators": TSV.replace("\n", "\t\n"),
@@ -122,3 +126,17 @@ def test_gmt(tmp_path):
     }
     with pytest.raises(aml.InputError, match="two different sets"):
         aml.io.read_gmt(saved(tmp_path, "A\t\tKIT\nA\t\tWT1\n"))
+
+
+@pytest.mark.parametrize(
+    "text", [",symbol,a\n3815,KIT,1\n7490,WT1,0\n4353,MPO,2\n", ",GeneID,a\n1,3815,1\n2,7490,0\n3,4353,2\n"]
+)
+def test_entrez_ids_are_told_from_row_numbers(tmp_path, text):
+    assert list(aml.io.read(saved(tmp_path, text)).var_names) == ["3815", "7490", "4353"]
+
+
+def test_rows_of_text_below_the_header_annotate_the_samples(tmp_path):
+    with pytest.warns(aml.DataWarning, match="'group'.*annotate"):
+        adata = aml.io.read(saved(tmp_path, TSV.replace("\nKIT", "\ngroup\tAML\tAML\tnormal\n\nKIT")))
+    assert_clean(adata)
+    assert adata.obs["group"].tolist() == ["AML", "AML", "normal"]
