@@ -1,5 +1,6 @@
 """The coordinate that the landscape tools work on, and its direction."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +9,9 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core import obs, store
-from .._core.errors import InputError, check_choice
+from .._core.errors import InputError, check_choice, some, warn
 from .._core.types import Array
-from ..methods.transition.wells import nearest
+from ..methods.transition.wells import nearest, strays
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,33 @@ def read_axis(adata: AnnData, x: str, disease_side: str | None, *, series: bool 
     side = disease_side or "high"
     check_choice("disease_side", side, ("high",) if made_here else ("high", "low"))
     return Axis(x, side, values if side == "high" else -values, dict(call["params"]) if made_here else {})
+
+
+def stray_rows(axis: Axis, rows: Array) -> Array:
+    """The one or two of ``rows`` whose state lies far beyond all the others'."""
+    far = rows & ~np.isnan(axis.rising)
+    far[far] = strays(axis.rising[far])
+    return far
+
+
+def report_strays(adata: AnnData, axis: Axis, far: Array) -> None:
+    if far.any():
+        warn(
+            f"Samples {some(adata.obs_names[far])} lie far beyond all the others on {axis.name!r}, and are left out of "
+            "the fit. Check their quality."
+        )
+
+
+def control_point(axis: Axis, controls: Array, rows: Array) -> float | None:
+    """c1*: the mean of the controls among ``rows``, or if there are none, of all the controls."""
+    controls = controls & ~np.isnan(axis.rising)
+    own = controls & rows if (controls & rows).any() else controls
+    return float(axis.sign * axis.rising[own].mean()) if own.any() else None
+
+
+def outdated(adata: AnnData, call: Mapping[str, Any]) -> bool:
+    """Whether the coordinate has been computed again since this stored call read it."""
+    return int((store.writer(adata, "obs", call["params"]["x"]) or call)["order"]) > int(call["order"])
 
 
 def point_names(n: int) -> list[str]:

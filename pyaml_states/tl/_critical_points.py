@@ -10,7 +10,7 @@ from .._core.log import track
 from .._core.types import Array, Seed
 from ..methods.resampling import bootstrap_rows
 from ..methods.transition import wells
-from ._axis import read_axis, save_points
+from ._axis import control_point, read_axis, report_strays, save_points, stray_rows
 
 MIN_SAMPLES = 10
 
@@ -35,7 +35,8 @@ def critical_points(
 ) -> AnnData | None:
     """Find the wells and barriers along the disease axis, and label each sample by the nearest.
 
-    Data with a single well are refused. For a time series use :func:`fit_dynamics`, which does not assume equilibrium.
+    Data with a single well are refused. One or two samples far beyond all the others are left out, with a warning. For
+    a time series use :func:`fit_dynamics`, which does not assume equilibrium.
 
     Parameters
     ----------
@@ -68,14 +69,19 @@ def critical_points(
     check_choice("method", method, ("likelihood", "boltzmann", "kde"))
     check_choice("n_wells", n_wells, (None, 2) if method == "boltzmann" else (None, 2, 3))
     check_range("n_boot", n_boot, 0, 100_000)
+    for name, value in (("steepness", steepness), ("bandwidth", bandwidth)):
+        if value is not None and not 0 < value < np.inf:
+            raise InputError(f"{name} must be positive, not {value!r}.")
     adata = store.target(adata, copy)
     axis = read_axis(adata, x, disease_side)
     rows = obs.mask(adata, mask_obs) & ~np.isnan(axis.rising)
     if groupby is None and axis.made_by:
-        groupby, control = axis.made_by["groupby"], axis.made_by["control"]
+        groupby, control = axis.made_by["groupby"], axis.made_by["control"] if control is None else control
         rows &= mask_obs is not None or adata.obs_names.isin(axis.made_by["rows"])
-    elif groupby is not None and control is None:
-        raise InputError("groupby needs control, the level of the healthy samples.")
+    elif (groupby is None) != (control is None):
+        raise InputError("groupby needs control, the level of the healthy samples, and control needs groupby.")
+    far = stray_rows(axis, rows)
+    rows &= ~far
     controls = (
         np.zeros(adata.n_obs, dtype=bool)
         if groupby is None
@@ -86,6 +92,8 @@ def critical_points(
         raise InputError(
             f"Critical points need at least {MIN_SAMPLES} distinct values of {x!r}; there are {len(np.unique(values))}."
         )
+    if 0 < stratum.sum() < len(stratum) and values[stratum == 1].mean() > values[stratum == 0].mean():
+        warn(f"The controls lie on the {axis.side} side of {x!r}, which is taken for disease. Check disease_side.")
     weights = 1 / np.bincount(stratum)[stratum]
     subject_name, cluster = obs.subjects(adata, axis.made_by.get("subject") if subject is None else subject, rows)
     units = np.arange(len(values)) if cluster is None else cluster
@@ -103,7 +111,10 @@ def critical_points(
     try:
         found = estimate(slice(None), n_wells, True)
         valleys = wells.valley_z(values, weights, units, found.points)
-        if method != "kde" and valleys.min() < needed:
+        clear = valleys >= needed
+        if method == "likelihood":
+            clear |= wells.deepest_valley_z(values, weights, units, found.points) >= wells.MIN_VALLEY_Z_SEARCHED
+        if method != "kde" and not clear.all():
             raise wells.NoBarrierError(
                 f"samples are not clearly rarer at the barrier than in the wells (z = {valleys.min():.1f})"
             )
@@ -111,7 +122,13 @@ def critical_points(
         raise wells.NoBarrierError(
             f"{x!r} shows {'fewer than three wells' if n_wells == 3 else 'a single well, and no barrier'}: {cause}."
         ) from None
-    if valleys.min() < needed:
+    report_strays(adata, axis, far)
+    if method == "likelihood" and valleys.min() < 0:
+        warn(
+            f"The wells of {x!r} differ so much in width that the potential fits them poorly: its barrier is not where "
+            "samples are rarest. Compare with method='kde'."
+        )
+    if not clear.all():
         warn(
             "A kernel density has extrema even where there is a single well, and the dips here could be chance (z = "
             f"{', '.join(f'{z:.1f}' for z in valleys)}). The likelihood method tests for a barrier."
@@ -143,6 +160,6 @@ def critical_points(
         likelihood_ratio=found.likelihood_ratio,
         valley_z=valleys,
         bootstrap_support=len(draws) / n_boot if n_boot else np.nan,
-        control_point=axis.sign * np.nanmean(axis.rising[controls]) if controls.any() else None,
+        control_point=control_point(axis, controls, rows),
     )
     return adata if copy else None

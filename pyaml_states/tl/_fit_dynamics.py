@@ -7,9 +7,10 @@ from anndata import AnnData
 from .._core import obs, store
 from .._core.errors import InputError, check_choice, warn
 from .._core.log import logger, track
+from .._core.types import Array
 from ..methods.transition import dynamics, wells
-from ._axis import Axis, point_names, read_axis, save_points
-from ._series import read_series
+from ._axis import Axis, control_point, outdated, point_names, read_axis, report_strays, save_points, stray_rows
+from ._series import Series, read_series
 
 MIN_STEPS = 12
 MIN_LIKELIHOOD_RATIO = 5.99  # two more parameters than a single well
@@ -42,7 +43,8 @@ def fit_dynamics(
         papers' mean squared displacement: D is half its slope, and the points and α/D are those of
         :func:`critical_points`.
     mask_obs
-        The training samples. The others still get labels and velocities.
+        The training samples. The others still get labels and velocities. The likelihood also leaves out, with a
+        warning, one or two samples that lie far beyond all the others.
 
     Returns
     -------
@@ -68,6 +70,13 @@ def fit_dynamics(
             axis.made_by["disease"] if disease is None and np.ndim(axis.made_by.get("disease", [])) == 0 else disease
         )
     series = read_series(adata, axis, subject, timepoint, groupby, last_label=inherited)
+    far = stray_rows(axis, training & series.known) & (method == "likelihood")
+    training &= ~far
+    controls = (
+        obs.in_levels(obs.factor(adata, axis.made_by["groupby"]), axis.made_by["control"], "control")
+        if axis.made_by
+        else np.zeros(adata.n_obs, dtype=bool)
+    )
     arms = {
         arm: series.visits(rows)
         for arm in series.arm.categories
@@ -79,12 +88,15 @@ def fit_dynamics(
             f"There is one visit per subject in {subject!r}, so there is no time scale to fit. aml.tl.critical_points "
             "and pseudotime need none."
         )
-    main = max(pace, key=pace.__getitem__) if disease is None else obs.level_of(arms, disease, str(groupby))
+    candidates = [arm for arm in pace if not controls[series.arm == arm].all()] or list(pace)
+    main = max(candidates, key=pace.__getitem__) if disease is None else obs.level_of(arms, disease, str(groupby))
     stored = next(
         (
             call
             for call in reversed(store.results(adata, "critical_points").values())
-            if call["params"]["x"] == x and call["params"]["method"] != "dynamics"
+            if (call["params"]["x"], call["params"]["disease_side"]) == (x, axis.side)
+            and call["params"]["method"] != "dynamics"
+            and not outdated(adata, call)
         ),
         None,
     )
@@ -98,8 +110,16 @@ def fit_dynamics(
         raise InputError(
             f"No landscape can be fitted{'' if groupby is None else f' to the disease arm {main!r}'}: {row['note']}."
         )
+    report_strays(adata, axis, far)
     if row["note"]:
         warn(f"In the disease arm {main!r}, {row['note']}.")
+    if axis.sign * (row["start_mean"] - (row["c2"] + row["c3"]) / 2) > 0 and pace[main] < 0:
+        warn(
+            f"The subjects of the disease arm {main!r} start in the well on the {axis.side} side of {x!r}, which is "
+            "taken for disease, and move away from it. Check disease_side."
+        )
+    if inherited and len(arms) > 1:
+        _warn_of_arms_by_outcome(series, str(groupby), main, controls)
     logger.info("The disease arm is %r.", main)
     visits = series.visits(series.known)
     velocity = np.full(adata.n_obs, np.nan)
@@ -123,11 +143,6 @@ def fit_dynamics(
             axis.sign * row.reindex([f"{name}{end}" for name in point_names(3)]).to_numpy(float)
             for end in ("", "_low", "_high")
         )
-        controls = (
-            obs.in_levels(obs.factor(adata, axis.made_by["groupby"]), axis.made_by["control"], "control")
-            if axis.made_by
-            else None
-        )
         save_points(
             adata,
             axis,
@@ -136,7 +151,7 @@ def fit_dynamics(
             points,
             np.stack([low, high]),
             steepness=row["alpha"] / row["diffusion"],
-            control_point=None if controls is None else np.nanmean(axis.rising[controls]),
+            control_point=control_point(axis, controls, training),
         )
     store.save(
         adata,
@@ -147,6 +162,17 @@ def fit_dynamics(
         table=table,
     )
     return adata if copy else None
+
+
+def _warn_of_arms_by_outcome(series: Series, groupby: str, main: str, controls: Array) -> None:
+    rows = series.known & (series.arm == main)
+    visits = series.visits(rows)
+    if (controls[rows][visits.order] & ~visits.first).any():  # a control label at baseline alone says nothing
+        warn(
+            f"Subjects change their {groupby!r} during the study, and each is put in the arm of its last visit. If "
+            f"those who stayed well were at risk too, the arm {main!r} holds only those who fell ill, and its times "
+            "are too short. Name the column of the study's arms with groupby."
+        )
 
 
 def _pace(visits: dynamics.Visits) -> float:
@@ -193,6 +219,10 @@ def _by_likelihood(visits: dynamics.Visits, sign: int) -> dict[str, Any]:
         note = (
             f"a steady drift fits about as well as two wells (likelihood ratio {fit.likelihood_ratio:.1f}), so the "
             "barrier is not established"
+        )
+    if landscape.points[-1] > visits.x.max() - 1e-6 * np.ptp(visits.x):
+        note += (
+            ", and " * bool(note) + "no subject is seen to settle in the last well, so c3 is only the furthest sample"
         )
     flip = np.array([sign] * 3 + [1] * 3)
     values = flip * [*landscape.points, landscape.alpha, landscape.diffusion, fit.model.noise]

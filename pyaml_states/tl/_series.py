@@ -33,7 +33,10 @@ class Series:
 def read_series(
     adata: AnnData, axis: Axis, subject: str, timepoint: str, groupby: str | None, *, last_label: bool = False
 ) -> Series:
-    """``last_label`` puts a subject whose label changes, as from healthy to ill, in the arm of its last visit."""
+    """A visit without a label is in its subject's arm.
+
+    ``last_label`` puts a subject whose label changes, as from healthy to ill, in the arm of its last visit.
+    """
     who, time = obs.factor(adata, subject), obs.numbers(adata, timepoint)
     known = who.notna() & ~np.isnan(time) & ~np.isnan(axis.rising)
     if not known.any():
@@ -51,10 +54,10 @@ def read_series(
             "average them."
         )
     codes = arm.codes[known][visits.order]
-    final = codes[visits.last][np.cumsum(visits.first) - 1]
-    if (codes != final).any() and not last_label:
+    final = pd.Series(codes).where(codes >= 0).groupby(visits.subject).transform("last").fillna(-1).to_numpy(int)
+    if (changed := (codes != final) & (codes >= 0)).any() and not last_label:
         raise InputError(
-            f"Subjects {some(who.categories[np.unique(visits.subject[codes != final])])} change their {groupby!r}. "
+            f"Subjects {some(who.categories[np.unique(visits.subject[changed])])} change their {groupby!r}. "
             "Each must stay in one arm."
         )
     arm = arm.copy()

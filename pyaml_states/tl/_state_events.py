@@ -8,6 +8,7 @@ from .._core import obs, store
 from .._core.errors import InputError, check_choice, warn
 from .._core.log import track
 from . import _inputs
+from ._axis import outdated
 from ._differential import METHODS, contrast
 from ._pathways import eigengenes
 
@@ -39,7 +40,8 @@ def state_events(
     Parameters
     ----------
     method, test, subject
-        As in :func:`differential`. By default edgeR for counts, and limma otherwise.
+        As in :func:`differential`. By default edgeR for counts, and limma otherwise; and the subjects of
+        :func:`state_space`, or else of :func:`fit_dynamics`.
     max_q, min_log2_fc
         A gene changes if its q is below the first and its absolute log2 fold change above the second.
     max_angle
@@ -53,7 +55,15 @@ def state_events(
     space, points = store.result(adata, "state_space"), store.result(adata, "critical_points")
     if len(points["points"]) != 3:
         raise InputError("The events are defined for two wells. Run aml.tl.critical_points with n_wells=2.")
+    if outdated(adata, points):
+        raise InputError(
+            f"{points['params']['x']!r} has been computed again since the samples were labelled. Run "
+            "aml.tl.critical_points or fit_dynamics again."
+        )
     params = space["params"]
+    if subject is None:
+        series = [call["params"]["subject"] for call in store.results(adata, "fit_dynamics").values()]
+        subject = params.get("subject") or (series[-1] if series else None)
     layer = layer or params.get("layer")
     method = method or ("edger" if _inputs.expression(adata, layer).scale == "counts" else "limma")
     check_choice("method", method, METHODS)
@@ -61,7 +71,7 @@ def state_events(
     rows = adata.obs_names.isin(params["rows"])
     state = np.where(controls, "c1*", adata.obs[points["slots"]["obs"][0]].astype(str))[rows]
     values, _, source = _inputs.features(adata, None, layer, "log2" if method == "limma" else "counts", rows)
-    subject_name, cluster = obs.subjects(adata, params.get("subject") if subject is None else subject, rows)
+    subject_name, cluster = obs.subjects(adata, subject, rows)
     units = np.arange(len(state)) if cluster is None else cluster
     scarce = [name for name in ("c1*", "c1", "c2", "c3") if len(np.unique(units[state == name])) < 2]
     if len(scarce) > 2:

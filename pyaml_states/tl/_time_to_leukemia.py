@@ -13,7 +13,7 @@ from .._core.types import Array
 from ..methods.survival import concordance, kaplan_meier
 from ..methods.transition.dynamics import Model, Visits
 from ..methods.transition.passage import Forecast
-from ._axis import Axis, read_axis
+from ._axis import Axis, outdated, read_axis
 from ._fit_dynamics import fit_arm
 from ._series import Series, arm_model, arm_row, read_series
 
@@ -30,7 +30,8 @@ def time_to_leukemia(
 ) -> AnnData | None:
     """Predict when each sample's subject will first reach the leukaemic state, from that visit and its earlier ones.
 
-    Each arm uses its own dynamics. Arms that have none, or whose last well is not the disease arm's, get no time.
+    Each arm uses its own dynamics, and the time is that to its own last point. Arms that have none, or whose last well
+    is not the disease arm's, get no time.
 
     Parameters
     ----------
@@ -108,10 +109,13 @@ def validate_dynamics(
     A row per subject: ``predicted`` with ``low`` and ``high`` (90%), ``observed`` and ``event``. ``uns`` also has the
     ``predicted`` and ``observed`` curves, and a ``summary`` with the one-sample log-rank test and the concordance.
     """
+    if (time is None) != (event is None):
+        raise InputError("Give both time and event, or neither.")
     call, axis, series = _stored_series(adata, key, pooled=False)
     params = call["params"]
     arm = series.known & (series.arm == params["disease"])
-    trained = np.isin(series.subject.codes, series.subject.codes[adata.obs_names.isin(params["rows"])])
+    training = adata.obs_names.isin(params["rows"])
+    trained = np.isin(series.subject.codes, series.subject.codes[training])
     leave_one_out = not (arm & ~trained).any() if leave_one_out is None else leave_one_out
     rows = arm if leave_one_out else arm & ~trained
     if not rows.any():
@@ -139,7 +143,7 @@ def validate_dynamics(
         track(np.arange(len(first))[:, None], "Leaving each subject out") if leave_one_out else [np.arange(len(first))]
     ):
         if leave_one_out:
-            others = series.visits(arm & trained & (series.subject.codes != series.subject.codes[first[batch[0]]]))
+            others = series.visits(arm & training & (series.subject.codes != series.subject.codes[first[batch[0]]]))
             if len(others.x) == 0 or np.isnan((row := pd.Series(fit_arm(others, params["method"], axis)))["alpha"]):
                 continue
             model = arm_model(row, axis.sign)
@@ -185,7 +189,7 @@ def _stored_series(adata: AnnData, key: str | None, *, pooled: bool) -> tuple[An
         )
     call = store.result(adata, "fit_dynamics", key)
     params = call["params"]
-    if int((store.writer(adata, "obs", params["x"]) or call)["order"]) > int(call["order"]):
+    if outdated(adata, call):
         raise InputError(
             f"{params['x']!r} has been computed again since the dynamics were fitted. Run aml.tl.fit_dynamics again."
         )

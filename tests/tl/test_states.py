@@ -183,3 +183,97 @@ def test_enrichment_and_pathway_sums():
     row = aml.tl.pathway_vectors(adata, sets, genes=names[30:130]).iloc[0]
     loading = adata.varm["state_loadings"]["disease"]
     close(row[["disease", "differential_disease"]], [loading[:40].sum(), loading[30:40].sum()], 1e-12)
+
+
+def two_clusters(*extra):
+    rng = np.random.default_rng(0)
+    return np.r_[rng.normal(0, 0.1, 50), rng.normal(1, 0.1, 100), extra]
+
+
+@pytest.mark.parametrize("method", ["likelihood", "boltzmann", "kde"])
+@pytest.mark.parametrize("wild", [(2.5,), (-1,), (-30, 4, 40)])
+def test_a_wild_sample_neither_hides_nor_moves_the_barrier(method, wild):
+    with pytest.warns(aml.DataWarning, match="far beyond"):
+        close(points(two_clusters(*wild), method=method), points(two_clusters(), method=method), 1e-9)
+
+
+def test_a_wild_visit_does_not_void_the_dynamics():
+    adata = euler_series(0)
+    adata.obs.loc[adata.obs_names[200], "x"] = 60
+    with pytest.warns(aml.DataWarning, match="far beyond"):
+        aml.tl.fit_dynamics(adata, **SERIES)
+    assert np.abs(aml.get.landscape(adata).points - [0, 0.35, 1]).max() < 0.1
+
+
+def test_the_wrong_disease_side_is_pointed_out():
+    with pytest.warns(aml.DataWarning, match="Check disease_side"):
+        aml.tl.fit_dynamics(euler_series(0), **{**SERIES, "disease_side": "low"})
+    adata = samples(x=-two_clusters(), healthy=np.arange(150) < 50)
+    with pytest.warns(aml.DataWarning, match="Check disease_side"):
+        aml.tl.critical_points(adata, **X, groupby="healthy", control=True, n_boot=0)
+
+
+def test_a_last_well_that_nobody_settles_in_is_pointed_out():
+    adata = euler_series(0)
+    before = (adata.obs["x"] > 0.6).groupby(adata.obs["subject"]).cumsum() == 0
+    with pytest.warns(aml.DataWarning, match="only the furthest sample"):
+        aml.tl.fit_dynamics(adata, **SERIES, mask_obs=before)
+
+
+def test_masked_controls_do_not_move_the_control_point():
+    adata = samples(x=two_clusters(), healthy=np.arange(150) < 60)
+    kept = np.arange(150) // 10 != 5
+    aml.tl.critical_points(adata, **X, groupby="healthy", control=True, mask_obs=kept, n_boot=0)
+    close(adata.uns["critical_points"]["control_point"], two_clusters()[:50].mean(), 1e-12)
+
+
+def test_a_visit_without_a_label_stays_in_its_subjects_arm():
+    adata = euler_series(0)
+    adata.obs["arm"] = np.where(adata.obs["time"] == 0, 1, np.nan)
+    aml.tl.fit_dynamics(adata, **SERIES, groupby="arm", method="msd")
+    assert adata.uns["fit_dynamics"]["table"]["n"].to_dict() == {"1": adata.n_obs}
+
+
+def test_arms_that_follow_the_outcome_are_pointed_out():
+    adata = aml.datasets.simulate_mice(6, 8)
+    adata.obs["status"] = np.where(adata.obs["true_x"] > 0.5, "ill", "well")
+    aml.tl.state_space(adata, "status", control="well", n_folds=0)
+    with pytest.warns(aml.DataWarning, match="only those who fell ill"):
+        aml.tl.fit_dynamics(adata, subject="mouse", timepoint="month")
+
+
+def test_points_on_an_earlier_axis_are_not_used():
+    adata = aml.datasets.simulate_mice(8, 8)
+    aml.tl.state_space(adata, "group", control="control", n_folds=0)
+    aml.tl.critical_points(adata, n_boot=0)
+    old = adata.uns["critical_points"]["points"]
+    aml.tl.state_space(adata, "group", control="control", n_folds=0, mask_obs=adata.obs["month"] > 2)
+    with pytest.raises(aml.InputError, match="computed again"):
+        aml.tl.state_events(adata)
+    aml.tl.fit_dynamics(adata, subject="mouse", timepoint="month", method="msd")
+    assert not np.allclose(aml.get.landscape(adata).points, old)
+
+
+def test_arguments_that_cannot_be_used_are_refused():
+    adata, landscape = samples(x=two_clusters()), aml.Landscape([0, 0.35, 1], alpha=4, diffusion=0.02)
+    for call, cause in (
+        (lambda: aml.tl.critical_points(adata, **X, control="healthy"), "control needs groupby"),
+        (lambda: aml.tl.critical_points(adata, **X, method="boltzmann", steepness=-1), "positive"),
+        (lambda: aml.tl.validate_dynamics(adata, time="x"), "both time and event"),
+        (lambda: landscape.treat(landscape, (1, 2, 3)), "start, stop"),
+        (lambda: landscape.simulate([0, 1], 2, n_paths=5), "one per path"),
+    ):
+        with pytest.raises(aml.InputError, match=cause):
+            call()
+
+
+def test_tight_controls_and_spread_cases_always_get_a_barrier():
+    def fitted(seed, tight, wide):
+        rng = np.random.default_rng(seed)
+        adata = samples(x=np.r_[rng.normal(0, tight, 70), rng.normal(1, wide, 430)], healthy=np.arange(500) < 70)
+        aml.tl.critical_points(adata, **X, groupby="healthy", control=True, n_boot=0)
+        return adata.uns["critical_points"]["points"]
+
+    assert all(abs(fitted(seed, 0.05, 0.28)[0]) < 0.1 for seed in range(10))
+    with pytest.warns(aml.DataWarning, match="differ so much in width"):
+        fitted(0, 0.03, 0.35)

@@ -122,7 +122,9 @@ class Landscape:
         times, random = _times(t), np.random.default_rng(rng)
         times = np.unique(times) if times.ndim else np.linspace(0, times, 201)
         starts = _finite(x0, "x0")
-        x = np.array(np.broadcast_to(starts, n_paths or starts.size), dtype=float)
+        if n_paths is not None and (n_paths < 1 or starts.size not in (1, n_paths)):
+            raise InputError(f"x0 must be one start or one per path; there are {starts.size}, for {n_paths} paths.")
+        x = np.array(np.broadcast_to(starts.ravel(), n_paths or starts.size), dtype=float)
         longest, end = 0.02 / self._stiffness(starts), self.points[-1]
         if times[-1] / longest > MAX_LANGEVIN_STEPS:
             raise InputError(

@@ -28,7 +28,9 @@ class TreatedLandscape(Landscape):
         check_range("strength", strength, 0, 1)  # beyond 1, the mixed potential need not confine
         check_range("half_life", half_life, 0)
         self.treated, self.strength, self.half_life = treated, strength, half_life
-        self.dosing = _finite(dosing, "dosing").reshape(-1, 2)
+        self.dosing = np.atleast_2d(_finite(dosing, "dosing"))
+        if self.dosing.shape[1:] != (2,):
+            raise InputError(f"dosing must be (start, stop), or a list of them, not {dosing!r}.")
         if (self.dosing < 0).any() or (np.diff(self.dosing) <= 0).any():
             raise InputError(
                 f"Each dosing period must start at 0 or later and stop after it starts, not {self.dosing.tolist()}."

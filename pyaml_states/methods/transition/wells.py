@@ -17,6 +17,8 @@ from .landscape import potential_of
 MIN_LIKELIHOOD_RATIO = 2.71
 MIN_VALLEY_Z = 1.28
 MIN_VALLEY_Z_ALONE = 1.645  # for the methods that have no likelihood
+MIN_VALLEY_Z_SEARCHED = 3.0  # for a valley that was looked for anywhere between the wells
+STRAY_GAP = 0.4  # as a share of the other samples' range
 
 
 class NoBarrierError(InputError):
@@ -28,6 +30,22 @@ class Wells:
     points: Array
     steepness: float  # α/D
     likelihood_ratio: float = np.nan
+
+
+def strays(x: Array) -> Array:
+    """Which values, up to two at each end, lie far beyond all the others.
+
+    So few cannot show a well, and under a quartic's steep walls a single one outweighs the rest of the data.
+    """
+    ordered, far = np.sort(x), np.zeros(len(x), dtype=bool)
+    if len(x) < 20 or (reach := STRAY_GAP * (ordered[-3] - ordered[2])) == 0:
+        return far
+    for k in (1, 2):
+        if ordered[k] - ordered[k - 1] > reach:
+            far |= x < ordered[k]
+        if ordered[-k] - ordered[-k - 1] > reach:
+            far |= x > ordered[-k - 1]
+    return far
 
 
 @one_blas_thread()
@@ -105,6 +123,18 @@ def valley_z(x: Array, weights: Array, subject: Array, points: Array) -> Array:
             sides.append(0.0 if outliers else excess.sum() / max(np.linalg.norm(excess), 1e-300))
         scores.append(min(sides))
     return np.array(scores)
+
+
+def deepest_valley_z(x: Array, weights: Array, subject: Array, points: Array) -> Array:
+    """:func:`valley_z` at the best of several places between each two wells.
+
+    Beside a tight well and a wide one, a polynomial's barrier lies up the wide one's flank, away from the real valley.
+    """
+    moved, scores = points.copy(), []
+    for share in np.linspace(0.2, 0.8, 7):
+        moved[1::2] = points[:-2:2] + share * np.diff(points[::2])
+        scores.append(valley_z(x, weights, subject, moved))
+    return np.max(scores, axis=0)
 
 
 def boltzmann(x: Array, steepness: float | None = None) -> Wells:
