@@ -66,7 +66,8 @@ def process_genes(
     """
     weights = stored_tables(adata, key)[3].dropna()
     chosen = weights.iloc[:, 1:] if process is None else weights[[process_name(weights, process)]]
-    columns, rows = np.nonzero(np.abs(chosen.to_numpy().T) > threshold / np.sqrt(len(weights)))
+    n_genes = store.result(adata, "surprisal", key)["params"]["n_genes"]  # also if some have been dropped since
+    columns, rows = np.nonzero(np.abs(chosen.to_numpy().T) > threshold / np.sqrt(n_genes))
     values = chosen.to_numpy()[rows, columns]
     table = pd.DataFrame(
         {
@@ -219,4 +220,6 @@ def process_network(
 def _active(barcode: pd.DataFrame, sample: str) -> pd.Index:
     if sample not in barcode.index:
         raise not_found(sample, "sample", barcode.index)
+    if barcode.loc[sample].isna().any():
+        raise InputError(f"The sample {sample!r} has no decomposition: it is empty or has missing values.")
     return barcode.columns[barcode.loc[sample] != 0]

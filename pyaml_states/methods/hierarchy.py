@@ -29,7 +29,7 @@ def distances(adjacency: Array) -> Array:
 
 def degree_distances(adjacency: Array) -> Array:
     """What the distances would be if only the degrees mattered, as on a dense network they nearly do."""
-    degree = adjacency.sum(axis=1) - adjacency.diagonal()
+    degree = adjacency.sum(axis=1, where=~np.eye(len(adjacency), dtype=bool))
     share = degree.sum() / degree
     matrix = np.sqrt(np.add.outer(share, share))
     np.fill_diagonal(matrix, 0)

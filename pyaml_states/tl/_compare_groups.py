@@ -93,6 +93,8 @@ def fec_tests(
     >>> aml.tl.fec_tests(adata, groupby="group")["test"].tolist()
     ['Tukey', 'Spearman']
     """
+    if (time is None) != (event is None):
+        raise InputError("Give both time and event, or neither.")
     fec, _, _, count = store.result(adata, "surprisal", key)["slots"]["obs"]
     size = np.abs(obs.numbers(adata, fec))
     known = ~np.isnan(size)

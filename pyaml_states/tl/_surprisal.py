@@ -54,6 +54,8 @@ def surprisal(
     (60, 5)
     """
     check_range("pseudocount", pseudocount, 0)
+    if isinstance(n_processes, str) and n_processes != "all":
+        raise InputError(f"n_processes must be a number, 'all' or None, not {n_processes!r}.")
     adata = store.target(adata, copy)
     _inputs.require_distinct_genes(adata)
     source = _inputs.expression(adata, layer)

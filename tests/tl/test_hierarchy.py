@@ -88,3 +88,12 @@ def test_the_group_test_holds_its_level_and_finds_a_difference():
     planted = VALUES.copy()
     planted[:15, :20] += np.random.default_rng(1).normal(0, 3, (15, 1))
     assert p(planted, 0) <= 0.05
+
+
+@pytest.mark.parametrize("diagonal", [np.nan, np.inf, 1e20])
+def test_the_degree_only_ccc_ignores_the_diagonal(diagonal):
+    links = np.triu(np.random.default_rng(0).random((8, 8)), 1)
+    links += links.T
+    expected = aml.tl.ccc(links, degree_only=True)
+    np.fill_diagonal(links, diagonal)
+    assert aml.tl.ccc(links, degree_only=True) == expected

@@ -122,3 +122,27 @@ def test_string_subnetwork_to_graphml(cohort, tmp_path):
     links = aml.io.read_string(tmp_path / "links.txt", info=tmp_path / "info.txt")
     aml.io.write_graphml(aml.get.process_network(cohort, 1, links), tmp_path / "p.graphml")
     assert list(networkx.read_graphml(tmp_path / "p.graphml").edges(data="score")) == [(a, b, 0.9)]
+
+
+def test_a_process_keeps_its_genes_when_others_are_dropped():
+    adata = aml.datasets.simulate_cohort(40)
+    aml.tl.surprisal(adata, n_processes=1)
+    expected = set(aml.get.process_genes(adata)["gene"]) & set(adata.var_names[:700])
+    assert set(aml.get.process_genes(adata[:, :700])["gene"]) == expected
+
+
+def test_an_empty_sample_has_no_shares_by_gene():
+    adata = aml.datasets.simulate_cohort(40)
+    adata.X[4] = 0
+    with pytest.warns(aml.DataWarning, match="decomposition"):
+        aml.tl.surprisal(adata)
+    with pytest.raises(aml.InputError, match="no decomposition"):
+        aml.get.fec_by_gene(adata, adata.obs_names[4])
+
+
+def test_arguments_that_cannot_be_used_are_refused():
+    adata = aml.datasets.simulate_cohort(20)
+    with pytest.raises(aml.InputError, match="n_processes"):
+        aml.tl.surprisal(adata, n_processes="auto")
+    with pytest.raises(aml.InputError, match="both time and event"):
+        aml.tl.fec_tests(adata, time="time")
