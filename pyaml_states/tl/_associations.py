@@ -9,14 +9,15 @@ from scipy import stats
 
 from .._core import obs, store
 from .._core.errors import InputError, check_choice, check_range
-from .._core.types import Array
+from .._core.types import Array, Seed
 from ..methods import medoids
-from ..methods.stats import correlation_p, q_values
+from ..methods.stats import correlation_p, q_values, simulated_fisher
 from . import _inputs
 from ._logrank import split_groups
 from ._outcome import as_list
 
 MAX_PAM_SAMPLES = 10_000
+MIN_EXPECTED = 5
 
 
 def pam(
@@ -65,6 +66,7 @@ def agreement(
     subject: obs.Subject = None,
     mask_obs: obs.Mask = None,
     key_added: str = "agreement",
+    rng: Seed = 0,
 ) -> pd.DataFrame:
     """Fisher's exact test of two groupings, such as clusters against risk groups. Numbers are split at their median.
 
@@ -73,7 +75,8 @@ def agreement(
     Returns
     -------
     One row: ``p_value``, ``n`` and, for two levels each, the ``odds_ratio``; where both have the same levels, the share
-    in ``agreement`` and Cohen's ``kappa``. The ``counts`` are in ``uns``. Larger tables get the χ² test.
+    in ``agreement`` and Cohen's ``kappa``. The ``counts`` are in ``uns``. Larger tables get the χ² test or,
+    if a cell expects under five samples, Fisher's on 99,999 random tables.
 
     Examples
     --------
@@ -86,7 +89,12 @@ def agreement(
     counts = pd.crosstab(a[rows], b[rows]).rename_axis(index=None, columns=None)
     if min(counts.shape) < 2:
         raise InputError(f"{first!r} and {second!r} must each have two or more groups among the same samples.")
-    odds, p = stats.fisher_exact(counts) if counts.shape == (2, 2) else (np.nan, stats.chi2_contingency(counts).pvalue)
+    if counts.shape == (2, 2):
+        test, (odds, p) = "Fisher", stats.fisher_exact(counts)
+    elif (chi2 := stats.chi2_contingency(counts)).expected_freq.min() >= MIN_EXPECTED:
+        test, odds, p = "χ²", np.nan, chi2.pvalue
+    else:
+        test, odds, p = "Fisher, simulated", np.nan, simulated_fisher(counts.to_numpy(), np.random.default_rng(rng))
     same = kappa = np.nan
     if set(counts.index) == set(counts.columns):
         shares = counts[list(counts.index)].to_numpy() / rows.sum()
@@ -95,7 +103,7 @@ def agreement(
     table = pd.DataFrame(
         [
             {
-                "test": "Fisher" if counts.shape == (2, 2) else "χ²",
+                "test": test,
                 "odds_ratio": odds,
                 "p_value": p,
                 "agreement": same,
@@ -108,7 +116,7 @@ def agreement(
         adata,
         key_added,
         "agreement",
-        {"first": first, "second": second},
+        {"first": first, "second": second, "rng": rng},
         table=table,
         counts=counts.set_axis(counts.index.tolist()),
     )
@@ -171,7 +179,10 @@ def selected(adata: AnnData, use: str, features: Sequence[str] | None) -> pd.Dat
         table
         if features is None
         else table[
-            [name if name in names else obs.find(name, names, f"column of obsm[{use!r}] named") for name in features]
+            [
+                name if name in names else obs.find(name, names, f"column of obsm[{use!r}] named")
+                for name in as_list(features)
+            ]
         ]
     )
 

@@ -58,6 +58,11 @@ def cell_type_expression(
         )[:, :-2]
     elif set(types) == set(obs.table(adata, use).columns):
         fractions = obs.table(adata, use)[types].to_numpy(float)
+        if (fractions < -1e-9).any() or (fractions.sum(axis=1) > 1.05).any():
+            raise InputError(
+                f"obsm[{use!r}] must hold fractions that add up to 1, but its values are negative or add up to more. "
+                "Are they percentages, or absolute scores?"
+            )
     else:
         raise InputError(
             f"obsm[{use!r}] has the cell types {some(obs.table(adata, use).columns)}, but the signature has "

@@ -7,6 +7,7 @@ from anndata import AnnData
 
 from .._core import obs, store
 from .._core.errors import InputError, check_choice, some, warn
+from .._core.labels import original
 from .._core.types import Array
 from ..methods import cox as solver
 from ..methods.survival import concordance
@@ -66,7 +67,7 @@ def cox(
         subject=subject,
         strata=strata,
     )
-    table, versions = fit_model(adata, names, known, baseline, ties, engine)
+    table, versions = fit_model(adata, names, known, _baselines(baseline, covariates, names), ties, engine)
     table = table.rename(index=dict(zip(names, as_list(covariates), strict=True)))  # `covariate` shows a twin
     params = {**known.params, "covariates": names, "ties": ties}
     store.save(adata, key_added, "cox", params, r_versions=versions, table=table)
@@ -106,14 +107,13 @@ def cox_table(
     """
     check_choice("engine", engine, ENGINES)
     names, rows = _covariates(adata, covariates, mask_obs), obs.mask(adata, mask_obs)
-    if unknown := set(baseline or ()) - set(names):
-        raise InputError(f"baseline names {some(unknown)}, which are not among the covariates.")
+    levels = _baselines(baseline, covariates, names)
 
     def fit(chosen: list[str], model: str) -> tuple[pd.DataFrame, Any, Outcome]:
         known = outcome(
             adata, time, event, event_value, complete_rows(adata, chosen, rows), subject=subject, strata=strata
         )
-        own = {name: level for name, level in (baseline or {}).items() if name in chosen}
+        own = {name: level for name, level in levels.items() if name in chosen}
         table, versions = fit_model(adata, chosen, known, own, ties, engine)
         return table.assign(model=model), versions, known
 
@@ -175,6 +175,14 @@ def _covariates(adata: AnnData, covariates: str | Sequence[str], mask_obs: obs.M
     if not as_list(covariates):
         raise InputError("A Cox model needs at least one covariate.")
     return [honest(adata, name, obs.mask(adata, mask_obs)) for name in as_list(covariates)]
+
+
+def _baselines(baseline: Mapping[str, Any] | None, covariates: str | Sequence[str], names: list[str]) -> dict[str, Any]:
+    """The baselines by the columns that are fitted, which can be cross-validated twins."""
+    fitted = dict(zip(map(original, as_list(covariates)), names, strict=True))
+    if unknown := set(map(original, baseline or ())) - set(fitted):
+        raise InputError(f"baseline names {some(unknown)}, which are not among the covariates.")
+    return {fitted[original(name)]: level for name, level in (baseline or {}).items()}
 
 
 def fit_model(

@@ -13,8 +13,9 @@ from ..methods._blas import one_blas_thread
 from ..methods.gene_sets import dnm as method
 from ..methods.resampling import permute_labels
 from ..methods.stats import empirical_p
+from ..pp._match import match
 from . import _inputs
-from ._outcome import as_list
+from ._gene_sets import gene_list
 from ._set_runner import compute, scoring_call, stored_sets
 
 MIN_GROUP = 5
@@ -72,7 +73,7 @@ def dnm(
     """
     check_range("n_perm", n_perm, 0, 100_000)
     check_range("top_share", top_share, 0, 1)
-    table, source = _features(adata, use, layer, as_list(exclude))
+    table, source = _features(adata, use, layer, gene_list(exclude))
     rows = obs.mask(adata, mask_obs) & table.notna().any(axis=1).to_numpy()
     groups = obs.factor(adata, groupby, control, rows)
     sizes = groups.value_counts()
@@ -149,7 +150,7 @@ def dnm(
         "use": use,
         "n_perm": n_perm,
         "n_samples": n_samples,
-        "exclude": as_list(exclude),
+        "exclude": gene_list(exclude),
         "subject": subject_name,
         "rng": rng,
         "rows": adata.obs_names[rows],
@@ -169,8 +170,9 @@ def _features(adata: AnnData, use: str | None, layer: str | None, exclude: list[
         call = scoring_call(adata, use)
         params = {**call["params"], "exclude": [*call["params"]["exclude"], *genes]}
         table = compute(adata, call["tool"], stored_sets(call), params, adata.obs_names.isin(params["rows"])).table
-    elif genes and len(genes) == len(exclude):
-        raise InputError(f"None of the genes to exclude ({some(genes)}) is in the matrix, which has {some(names)}.")
+    elif genes:
+        found = match(adata, exclude, what="the list to exclude", min_share=0)
+        exclude = [*exclude, *adata.var_names[found.columns.source]]
     return table.drop(columns=exclude, errors="ignore"), source
 
 

@@ -134,11 +134,18 @@ def resolve(adata: AnnData, gene_sets: GeneSets, min_size: int = 1, max_size: in
     return sets
 
 
-def flags(adata: AnnData, sets: Sets, genes: Iterable[str], *, min_share: float = 0.5) -> Array:
-    """Which of the measured genes are in the list. A boolean Series by gene counts as the list of its true ones."""
+def gene_list(genes: Iterable[str] | None) -> list[str]:
+    """One gene or several as a list. A boolean Series by gene counts as the list of its true ones."""
     if isinstance(genes, pd.Series) and genes.dtype == bool:
         genes = genes.index[genes]
-    genes = [genes] if isinstance(genes, str) else [str(gene) for gene in genes]
+    if isinstance(genes, set | frozenset):
+        genes = sorted(genes)
+    return [] if genes is None else [genes] if isinstance(genes, str) else [str(gene) for gene in genes]
+
+
+def flags(adata: AnnData, sets: Sets, genes: Iterable[str], *, min_share: float = 0.5) -> Array:
+    """Which of the measured genes are in the list."""
+    genes = gene_list(genes)
     if not genes:
         raise InputError("The list of genes is empty.")
     chosen = sets.genes.isin(genes)

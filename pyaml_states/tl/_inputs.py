@@ -11,12 +11,15 @@ from .._core import obs, store
 from .._core import scale as scales
 from .._core.errors import InputError, some, warn
 from .._core.expression import Columns, Expression, View
+from .._core.labels import storable
 from .._core.types import Array
 from ..pp._match import check_orientation
 
 
 def expression(adata: AnnData, layer: str | None) -> Expression:
     check_orientation(adata)
+    if layer is not None and layer not in adata.layers and storable(layer, always=True) in adata.layers:
+        layer = storable(layer, always=True)  # a cell type such as HSC/MPP
     return Expression(adata, layer)
 
 

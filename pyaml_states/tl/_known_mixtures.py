@@ -13,6 +13,7 @@ from .._core.log import track
 from .._core.types import Seed
 from ..methods import deconvolution
 from . import _inputs
+from ._outcome import as_list
 from ._signature import Profiles, assemble, find_markers, read_profiles
 
 
@@ -81,6 +82,7 @@ def compare_deconvolution(
     A row per method: ``mae`` and ``rmse`` of the fractions, and their ``r`` with the truth. ``uns`` also has
     ``by_type``.
     """
+    methods = as_list(methods)
     for method in methods:
         check_choice("method", method, deconvolution.METHODS)
     source, random = _inputs.expression(adata, layer), np.random.default_rng(rng)

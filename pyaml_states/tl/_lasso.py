@@ -33,6 +33,7 @@ class Trainer:
     ) -> None:
         self.known, self.min_selected, self.alpha, self.rule = known, min_selected, alpha, rule
         self.seed = int(rng if isinstance(rng, int | np.integer) else rng.integers(2**30))
+        check_range("rng, which is R's seed,", self.seed, -(2**31) + 1, 2**31 - 1000)  # the outer folds add to it
         self.units = np.arange(len(known.time)) if known.cluster is None else known.cluster
 
     def draw(self, members: Array, n_folds: int, n_repeats: int, offset: int = 0) -> Array:

@@ -1,3 +1,4 @@
+import json
 from typing import Any
 
 import numpy as np
@@ -60,8 +61,13 @@ def lasso_cox(
     check_choice("rule", rule, ("min", "1se"))
     check_range("n_repeats", n_repeats, 1, 10_000)
     check_range("n_folds", n_folds, 3)
+    check_range("min_selected", min_selected, 0, 1)
+    check_range("alpha", alpha, 0, 1)
     values, names, source = _inputs.features(adata, use, layer, "log2")
-    rows = obs.mask(adata, mask_obs) & ~np.isnan(values).any(axis=1)
+    rows = obs.mask(adata, mask_obs)
+    incomplete = np.asarray(np.isnan(values).any(axis=1))
+    _inputs.report_missing(adata.obs_names[rows], incomplete[rows], "complete features", "is left out of the training")
+    rows = rows & ~incomplete
     known, zero = positive_times(adata, time, event, event_value, rows, subject)
     x = values[known.rows]
     if (np.ptp(x, axis=0) > 0).sum() < 2:
@@ -80,7 +86,10 @@ def lasso_cox(
         table = table.assign(
             cv_concordance=performance["concordance"].iloc[0], cv_concordance_se=performance["se"].iloc[0]
         )
-    table.attrs["use"] = use
+    # The table knows its training samples, so that a score is recognised as trained in any AnnData that holds them.
+    fitted = pd.Series(x @ table["coef"].to_numpy(), adata.obs_names[known.rows])
+    unseen = held_out["score"].tolist() if n_outer else [None] * len(x)
+    table.attrs = {"use": use, "training": json.dumps(list(zip(fitted.index, fitted.tolist(), unseen, strict=True)))}
     params = {
         **known.params,
         "use": use,

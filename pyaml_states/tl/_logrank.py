@@ -7,7 +7,7 @@ from anndata import AnnData
 from scipy.special import chdtrc
 
 from .._core import obs, store
-from .._core.errors import InputError, check_choice
+from .._core.errors import InputError, check_choice, check_range
 from .._core.types import Array, Seed
 from ..methods import cox as solver
 from ..methods import survival
@@ -90,6 +90,7 @@ def logrank(
     True
     """
     check_choice("engine", engine, ENGINES)
+    check_range("n_perm", n_perm, 1)
     rows = obs.mask(adata, mask_obs)
     by = honest(adata, by, rows)
     searched = split == "best"
@@ -106,6 +107,11 @@ def logrank(
         )
         groups = split_groups(adata, by, cutoff, rows)[0]
     groups = groups[known.rows].remove_unused_categories()
+    if len(groups.categories) < 2 and not np.isnan(cutoff):
+        raise InputError(
+            f"Every sample with an outcome lies on one side of the cut-off {cutoff:g} of {by!r}. Pass another number "
+            "as split, or make the column categorical."
+        )
     if not 2 <= len(groups.categories) <= MAX_LEVELS:
         raise InputError(
             f"{by!r} makes {len(groups.categories)} group(s) among the samples with an outcome; the test takes 2 to "
@@ -155,7 +161,7 @@ def split_groups(adata: AnnData, by: str, split: str | float, rows: Array) -> tu
     if isinstance(split, str):
         check_choice("split", split, ("median", "mean"))
         if len(np.unique(values[~np.isnan(values)])) <= 2:
-            return obs.factor(adata, by, keep=rows), np.nan
+            return obs.factor(adata, by, keep=~np.isnan(values)), np.nan
     cutoff = float(np.nanmedian(values) if split == "median" else np.nanmean(values) if split == "mean" else split)
     return risk_groups(values, cutoff), cutoff
 

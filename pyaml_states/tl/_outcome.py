@@ -92,11 +92,16 @@ def as_list(names: str | Sequence[str] | None) -> list[str]:
 
 def honest(adata: AnnData, name: str, rows: Array) -> str:
     """The column to evaluate for this one: its cross-validated twin, if it was trained on these very samples."""
-    call = store.writer(adata, "obs", name)
-    if call is None or not call.get("trained_here") or name.removesuffix("_group").endswith("_cv"):
+    values = obs.column(adata, name)
+    call = store.writer(adata, "obs", values.name) if name in adata.obs or ":" not in name else None
+    if call is None or not (call.get("trained_here") or call.get("n_trained")):
         return name
-    score = name.removesuffix("_group")
-    if f"{score}_cv" not in adata.obs:
+    score = min(call["slots"]["obs"], key=len)  # the call's other columns add a suffix to it
+    suffix = values.name.removeprefix(score)
+    if suffix.startswith("_cv"):
+        return name
+    twin = f"{score}_cv{suffix}"
+    if twin not in adata.obs:
         warn(
             f"{name!r} was trained on these samples without cross-validation, so its performance here "
             "is too optimistic."
@@ -104,13 +109,12 @@ def honest(adata: AnnData, name: str, rows: Array) -> str:
         return name
     if adata.obs[score][rows].equals(adata.obs[f"{score}_cv"][rows]):
         return name
-    twin = name.replace(score, f"{score}_cv", 1)
     warn(f"{name!r} was trained on these samples, so its cross-validated values ({twin!r}) are evaluated in its place.")
     return twin
 
 
 def is_numeric(adata: AnnData, name: str) -> bool:
-    """Numbers, also as text beside "N.D."; but a categorical of a few numbers, and True or False, are factors."""
+    """Numbers, also as text beside "N.D."; but a few numbers as text or categories, and booleans, are factors."""
     values = obs.column(adata, name)
     if pd.api.types.is_numeric_dtype(values):
         return not pd.api.types.is_bool_dtype(values)
@@ -121,7 +125,9 @@ def is_numeric(adata: AnnData, name: str) -> bool:
         )
     if len(bad) or numbers.isna().all():
         return False
-    if isinstance(values.dtype, pd.CategoricalDtype):  # write_h5ad makes categories of any text
+    if pd.api.types.infer_dtype(values) == "string" and values.dropna().duplicated().any():
+        values = values.astype("category")  # as write_h5ad does, so that saving changes no model
+    if isinstance(values.dtype, pd.CategoricalDtype):
         return values.cat.categories.dtype.kind not in "fiub" and (
             numbers.nunique() > 10 or numbers.count() < values.count()
         )

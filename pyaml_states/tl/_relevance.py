@@ -17,6 +17,7 @@ from ..methods.stats import correlation_p, empirical_p, standardize
 from ..pp._gene_facts import human_genes
 from ..pp._match import match, translate
 from . import _inputs
+from ._gene_sets import gene_list
 
 MAX_GO_GENES = 300
 MAX_PAIR_GENES = 2000
@@ -47,7 +48,7 @@ def go_similarity(
     check_choice("ontology", ontology, ("BP", "MF", "CC"))
     check_choice("combine", combine, ("max", "avg", "rcmax", "BMA"))
     entrez = {symbol: int(number) for number, symbol in human_genes().entrez.items()}
-    names = list(dict.fromkeys(translate([str(gene) for gene in genes])))
+    names = list(dict.fromkeys(translate(gene_list(genes))))
     known = [name for name in names if name in entrez]
     if not max(2, len(names) / 2) <= len(known) <= MAX_GO_GENES:
         raise InputError(
@@ -130,6 +131,7 @@ def coexpression(
     >>> set(pairs["change"])
     {'gained'}
     """
+    genes = gene_list(genes)
     check_range("The number of genes", len(genes), 2, MAX_PAIR_GENES)
     controls, cases = _inputs.two_groups(adata, groupby, group, control, obs.mask(adata, mask_obs))
     source, found = _inputs.expression(adata, layer), match(adata, genes, what="the list", min_share=0.5, aliases=True)

@@ -16,6 +16,7 @@ from ..datasets._yang import SIGNATURES, yang_gene_sets
 from ..methods import resampling, survival
 from ..methods.stats import empirical_p
 from . import _inputs
+from ._associations import one_per_subject
 from ._cox_screen import screen
 from ._outcome import Outcome, as_list, outcome
 from ._score import risk_groups
@@ -57,7 +58,7 @@ def rxa_gsp(
         The training cohort: another AnnData, scored on the same collection, or some of these samples. By default all.
     n_draws
         Random choices of as many sets, each fitted in the same way, for the empirical p of the log-rank test. That is
-        only valid, and only made, in samples that were not used for training.
+        only valid, and only made, in patients who were not used for training.
 
     Returns
     -------
@@ -127,19 +128,25 @@ def rxa_gsp(
             "module's sets alone."
         )
     score, random = risk(values, weights), np.random.default_rng(rng)
-    _inputs.report_missing(adata.obs_names, np.isnan(score), "a risk score", "lacks a set's score")
+    _inputs.report_missing(adata.obs_names, np.isnan(score), "risk score", "lacks a set's score")
     results: dict[str, Any] = {"obs": {key_added: score, f"{key_added}_group": risk_groups(score, 0)}}
-    if source is adata:
-        held_out, members = score.copy(), np.flatnonzero(known.rows)
+    members = np.flatnonzero(known.rows)
+    origin = _origins(adata, values[:, columns], source, seen[:, columns], members, subject)
+    trained = origin >= 0
+    if trained.any():
+        held_out = score.copy()
         fold = resampling.folds(
             np.arange(len(members)) if known.cluster is None else known.cluster, known.event, N_FOLDS, random
         )
-        for own in (fold == number for number in np.unique(fold)):
-            held_out[members[own]] = risk(values[members[own]], fit(members[~own], _subset(known, ~own)))
+        for number in np.unique(fold[origin[trained]]):
+            own, rest = trained & (fold[origin] == number), fold != number
+            held_out[own] = risk(values[own], fit(members[rest], _subset(known, rest)))
         results["obs"] |= {f"{key_added}_cv": held_out, f"{key_added}_cv_group": risk_groups(held_out, 0)}
-    fresh = ~np.isnan(score) & (~known.rows if source is adata else True)
+    fresh = ~np.isnan(score) & ~trained
     if n_draws and event in adata.obs and np.nansum(obs.outcome(adata, time, event, event_value)[1][fresh]) > 0:
         tested = outcome(adata, time, event, event_value, fresh, subject=subject)
+        if tested.cluster is not None:  # one sample a patient, so that the log-rank test holds
+            tested = outcome(adata, time, event, event_value, one_per_subject(adata, subject, tested.rows))
         results |= _validate(
             seen[known.rows],
             known,
@@ -160,9 +167,30 @@ def rxa_gsp(
         params,
         weights=weights[weights["used"]].drop(columns=["used", "note"]),
         trained_here=source is adata,
+        n_trained=int(trained.sum()),
         **results,
     )
     return adata if copy else None
+
+
+def _origins(
+    adata: AnnData, values: Array, source: AnnData, seen: Array, members: Array, subject: obs.Subject
+) -> Array:
+    """For each sample, the position in ``members`` of itself or of another of its patient's samples; else -1."""
+    # Cohorts can share sample names, so a training sample must have the same scores too.
+    names = source.obs_names.tolist()
+    positions = {(names[row], seen[row].tobytes()): position for position, row in enumerate(members)}
+    origin = np.array(
+        [positions.get((name, own.tobytes()), -1) for name, own in zip(adata.obs_names, values, strict=True)]
+    )
+    if (origin < 0).all() or (origin >= 0).all():
+        return origin
+    patient = obs.subjects(adata, subject, np.ones(adata.n_obs, dtype=bool))[1]
+    if patient is None:
+        return origin
+    by_patient = np.full(patient.max() + 1, -1)
+    np.maximum.at(by_patient, patient, origin)
+    return by_patient[patient]
 
 
 def _subset(known: Outcome, keep: Array) -> Outcome:
@@ -186,9 +214,6 @@ def _validate(
     rng: np.random.Generator,
 ) -> dict[str, Any]:
     """A set's coefficient does not depend on the others in its draw, so one screen fits all the draws."""
-    if tested.cluster is not None:  # one sample a patient, so that the log-rank test holds
-        keep = np.unique(tested.cluster, return_index=True)[1]
-        tested, values, score = _subset(tested, keep), values[keep], score[keep]
     terms = (values - seen.mean(axis=0)) * screen(seen, known, seen[:, :0])["coef"].to_numpy()
     terms = terms[:, ~np.isnan(terms).any(axis=0)]
     draws = np.array([rng.choice(terms.shape[1], k, replace=False) for _ in range(n_draws)])

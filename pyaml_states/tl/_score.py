@@ -1,3 +1,4 @@
+import json
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -57,8 +58,9 @@ def score(
     rows, published = obs.mask(adata, mask_obs), weights.lower() if isinstance(weights, str) else None
     trained = _trained_here(adata, weights)
     series = _as_series(weights)
-    if use is None and isinstance(weights, pd.DataFrame):
-        use = weights.attrs.get("use") or (trained or {}).get("params", {}).get("use")
+    attrs = getattr(weights, "attrs", {})
+    if use is None:
+        use = attrs.get("use") or (trained or {}).get("params", {}).get("use")
     if use is None and (
         published == "lsca"
         or ("fractions" in adata.obsm and series.index.isin(obs.table(adata, "fractions").columns).all())
@@ -86,9 +88,7 @@ def score(
         series = series.iloc[found.found]
         values = source.map(partial(_weighted_sum, series.to_numpy()), "log2", found.columns, "Scoring")
     values = np.where(rows, values, np.nan)
-    _inputs.report_missing(
-        adata.obs_names[rows], np.isnan(values[rows]), "a score", "lacks a value that the score needs"
-    )
+    _inputs.report_missing(adata.obs_names[rows], np.isnan(values[rows]), "score", "lacks a value that the score needs")
     name = (
         key_added
         or published
@@ -96,8 +96,8 @@ def score(
     )
     cutoff = float(np.nanmedian(values))
     columns = {name: values, f"{name}_group": risk_groups(values, cutoff)}
-    if trained is not None and len(trained["held_out"]):
-        held_out = trained["held_out"]["score"].reindex(adata.obs_names).to_numpy()
+    seen, held_out = _training_samples(adata, values, trained, attrs)
+    if not np.isnan(held_out).all():
         columns[f"{name}_cv"] = np.where(np.isnan(held_out) | ~rows, values, held_out)
         columns[f"{name}_cv_group"] = risk_groups(columns[f"{name}_cv"], np.nanmedian(columns[f"{name}_cv"]))
     _inputs.save(
@@ -110,7 +110,7 @@ def score(
         weights=series.to_frame("weight"),
         cutoff=cutoff,
         n_weights=len(_as_series(weights)),
-        trained_here=trained is not None,
+        trained_here=bool(seen.any()),
     )
     return adata if copy else None
 
@@ -150,9 +150,27 @@ def _trained_here(adata: AnnData, weights: Any) -> Any:
     """The stored lasso_cox call that made these weights, if there is one."""
     if isinstance(weights, str):
         return None
-    given = _as_series(weights).to_dict()
-    calls = store.results(adata, "lasso_cox").values()
-    return next((call for call in calls if call["table"]["coef"].loc[lambda coef: coef != 0].to_dict() == given), None)
+    given = _as_series(weights)
+    for call in reversed(store.results(adata, "lasso_cox").values()):
+        coef = call["table"]["coef"].loc[lambda coef: coef != 0]
+        # Loosely, since a text file rounds the weights.
+        if set(coef.index) == set(given.index) and np.allclose(given[coef.index], coef, rtol=1e-3, atol=0):
+            return call
+    return None
+
+
+def _training_samples(adata: AnnData, values: Array, call: Any, attrs: Mapping[str, Any]) -> tuple[Array, Array]:
+    """Which samples the weights were trained on, and their held-out scores where there are any."""
+    if call is not None:
+        held_out = call["held_out"]["score"].to_dict()
+        return adata.obs_names.isin(call["params"]["rows"]), np.array(
+            [held_out.get(name, np.nan) for name in adata.obs_names]
+        )
+    # Cohorts can share sample names, so a training sample must have the same score too.
+    training = {name: pair for name, *pair in json.loads(attrs.get("training", "[]"))}
+    fitted, unseen = np.array([training.get(name, (None, None)) for name in adata.obs_names], dtype=float).T
+    seen = np.isclose(values, fitted, rtol=1e-8, atol=0)
+    return seen, np.where(seen, unseen, np.nan)
 
 
 def _own_names(adata: AnnData) -> dict[str, str]:

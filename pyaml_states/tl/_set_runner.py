@@ -17,7 +17,7 @@ from .._core.types import Array
 from ..methods.gene_sets import gsva, kcdf, ranks
 from ..methods.stats import standardize
 from . import _inputs
-from ._gene_sets import GeneSets, Sets, flags, resolve
+from ._gene_sets import GeneSets, Sets, flags, gene_list, resolve
 from ._outcome import ENGINES
 
 SCORERS = ("faime", "gsva", "ssgsea")
@@ -44,7 +44,7 @@ def run(
     key_added: str | None,
     copy: bool,
 ) -> AnnData | None:
-    adata = store.target(adata, copy)
+    adata, params = store.target(adata, copy), {**params, "exclude": gene_list(params["exclude"])}
     found = compute(adata, tool, gene_sets, params, obs.mask(adata, mask_obs))
     members, key = found.sets.members, key_added or tool
     model = {"genes": found.sets.genes, "indptr": members.indptr, "indices": members.indices, "spread": found.spread}

@@ -10,6 +10,8 @@ from ..pp._collapse import collapse_genes
 from ._gene_sets import GeneSets, as_dict
 from ._set_runner import SCORERS, across_sets, run
 
+SUBJECT = "cohort_subject"
+
 
 def faime(
     adata: AnnData,
@@ -186,7 +188,8 @@ def pool_cohorts(
 
     Returns
     -------
-    An AnnData without genes, with all the cohorts' ``obs``, ``obs["cohort"]`` and ``obsm[method]``.
+    An AnnData without genes, with all the cohorts' ``obs``, ``obs["cohort"]`` and ``obsm[method]``. If a cohort knows
+    its patients' column, ``obs["cohort_subject"]`` takes that role.
 
     Examples
     --------
@@ -195,10 +198,15 @@ def pool_cohorts(
     (20, 200)
     """
     check_choice("method", method, SCORERS)
+    if not isinstance(cohorts, Mapping) or not cohorts:
+        raise InputError("cohorts must be a dict of AnnData objects by name, such as {'tcga': first, 'beat': second}.")
+    if by is not None and not any(by in cohort.var for cohort in cohorts.values()):
+        raise InputError(f"by={by!r} is a column of no cohort's var.")
     scorers: dict[str, Any] = {"faime": faime, "gsva": gsva, "ssgsea": ssgsea}
     sets, tables = as_dict(gene_sets), {}
-    if clashes := [name for name, cohort in cohorts.items() if "cohort" in cohort.obs]:
-        raise InputError(f"Pooling would overwrite the column 'cohort' of {some(clashes)}. Rename it.")
+    for column in ("cohort", SUBJECT):
+        if clashes := [name for name, cohort in cohorts.items() if column in cohort.obs]:
+            raise InputError(f"Pooling would overwrite the column {column!r} of {some(clashes)}. Rename it.")
     for name, cohort in cohorts.items():
         own = store.target(cohort, True)
         collapse_genes(own, by=by if by in own.var else None, method="max_mean")
@@ -219,5 +227,18 @@ def pool_cohorts(
         {"method": method, "center_cohorts": center_cohorts},
         obsm={method: scores.set_axis(names)},
     )
+    if patients := _patients(cohorts):
+        pooled.obs[SUBJECT] = pd.Categorical(patients)
+        store.note(pooled, subject=SUBJECT)
     store.note(pooled, simulated=any(store.noted(cohort, "simulated") for cohort in cohorts.values()))
     return pooled
+
+
+def _patients(cohorts: Mapping[str, AnnData]) -> list[str | None]:
+    """Each sample's patient, kept apart by cohort; empty if no cohort names any."""
+    patients: list[str | None] = []
+    for name, cohort in cohorts.items():
+        column = store.noted(cohort, "subject")
+        own = obs.factor(cohort, column) if column in cohort.obs else [None] * cohort.n_obs
+        patients += [None if pd.isna(patient) else f"{name}:{patient}" for patient in own]
+    return patients if any(patients) else []

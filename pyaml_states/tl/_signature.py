@@ -184,8 +184,10 @@ def find_markers(
             f"Cell types {some(counts.index[counts < 2])} have only one sample or donor, so their markers cannot be "
             "tested. Leave them out with mask_obs."
         )
-    if isinstance(max_q, Mapping) and (unknown := set(max_q) - set(counts.index)):
-        raise InputError(f"max_q names {some(unknown)}, which are not cell types here.")
+    if isinstance(max_q, Mapping):
+        max_q = {obs.label(name): limit for name, limit in max_q.items()}
+        if unknown := set(max_q) - set(counts.index):
+            raise InputError(f"max_q names {some(unknown)}, which are not cell types here.")
     usable, tables = _inputs.varying_genes(profiles.log, profiles.linear.columns), []
     versions: dict[str, str] = {}
     for name in track(counts.index, "Finding markers"):

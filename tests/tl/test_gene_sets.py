@@ -5,6 +5,7 @@ from anndata import AnnData
 from scipy import sparse
 
 import pyaml_states as aml
+from pyaml_states._core import store
 from tests.helpers import close, matrix, tsv
 
 SETS = aml.datasets.simulate_gene_sets()
@@ -79,3 +80,22 @@ def test_pooling_across_platforms():
     pooled = aml.tl.pool_cohorts({"reads": reads, "array": array}, SETS, by="gene")
     close(pooled.obsm["faime"][:12], pooled.obsm["faime"][12:], 1e-12)
     assert pd.Series(pooled.obs["cohort"]).value_counts().tolist() == [12, 12] and array.n_vars == 2500
+
+
+def test_excluded_genes_are_stored_as_a_list(tmp_path):
+    adata = aml.datasets.simulate_cohort(8)
+    for exclude in ("SIM0001", pd.Series(["SIM0001"]), pd.Series(adata.var_names == "SIM0001", adata.var_names)):
+        aml.tl.faime(adata, SETS, exclude=exclude)
+        assert list(adata.uns["faime"]["params"]["exclude"]) == ["SIM0001"]
+        adata.write_h5ad(tmp_path / "saved.h5ad")
+
+
+def test_pooling_keeps_each_cohorts_patients():
+    cohorts = {"a": aml.datasets.simulate_cohort(40), "b": aml.datasets.simulate_cohort(40, rng=1)}
+    for name, cohort in cohorts.items():
+        cohort.obs[f"{name}_id"] = np.arange(40) // 2
+        store.note(cohort, subject=f"{name}_id")
+    pooled = aml.tl.pool_cohorts(cohorts, SETS)
+    assert aml.tl.correlate(pooled, ["age", "true_x"])["n"].iloc[0] == 40
+    with pytest.raises(aml.InputError, match="no cohort"):
+        aml.tl.pool_cohorts(cohorts, SETS, by="symbl")

@@ -135,3 +135,61 @@ def test_cell_cycle_genes_share_function():
     ).iloc[0]
     assert row["n_genes"] == 8 and row["mean_p_value"] < 0.05
     close(np.diag(adata.uns["go_similarity"]["similarity"]), 1)
+
+
+def test_rxa_gsp_knows_its_training_samples_in_another_object():
+    masked, whole = prognostic(0), prognostic(0)
+    first = np.arange(whole.n_obs) < 100
+    aml.tl.rxa_gsp(masked, ["x0", "x1"], ["x5"], **TE, mask_obs=first, n_draws=20)
+    aml.tl.rxa_gsp(whole, ["x0", "x1"], ["x5"], **TE, train=whole[first].copy(), n_draws=20)
+    assert whole.uns["rxa_gsp"]["validation"]["n"].iloc[0] == (~first).sum()
+    pd.testing.assert_frame_equal(whole.obs, masked.obs)
+    with pytest.warns(aml.DataWarning, match="cross-validated values"):
+        aml.tl.logrank(whole, "rxa_gsp", **TE)
+
+
+def test_rxa_gsp_validates_on_other_patients_in_any_order():
+    adata = prognostic(0)
+    adata.obs["who"], adata.obs["seen"] = np.arange(adata.n_obs) // 2, np.isin(np.arange(adata.n_obs), range(0, 100, 2))
+    rows = []
+    for own in (adata, adata[::-1].copy()):
+        aml.tl.rxa_gsp(own, ["x0", "x1"], ["x5"], **TE, mask_obs="seen", subject="who", n_draws=20)
+        rows.append(own.uns["rxa_gsp"]["validation"].iloc[0])
+    assert rows[0]["n"] == adata.n_obs // 2 - 50
+    close(rows[0]["statistic"], rows[1]["statistic"], 1e-9)
+
+
+@pytest.mark.parametrize("key", ["risk", "risk_group", "risk_cv"])
+def test_a_trained_score_is_recognised_under_any_name(key):
+    adata = prognostic(0)
+    aml.tl.rxa_gsp(adata, ["x0", "x1"], ["x5"], **TE, key_added=key)
+    with pytest.warns(aml.DataWarning, match="cross-validated values"):
+        assert aml.tl.logrank(adata, key.upper(), **TE).index[0] == f"{key}_cv"
+    for tool in (aml.tl.cox, aml.tl.cox_table):
+        with pytest.warns(aml.DataWarning, match="cross-validated values"):
+            assert tool(adata, [f"{key}_group"], baseline={f"{key}_group": "high"}, **TE)["level"].iloc[0] == "low"
+
+
+@pytest.mark.r("survival")
+def test_agreement_of_small_groups_is_fishers():
+    adata = samples(first=["a"] * 3 + ["b"] * 20 + ["c"] * 17, second=["x"] * 2 + ["y"] * 35 + ["x"] * 3)
+    expected = plain_r("fisher.test(table(d$first, d$second))$p.value", d=adata.obs)
+    close(aml.tl.agreement(adata, "first", "second")["p_value"], expected.iloc[0], rtol=0.1)
+
+
+def test_one_feature_or_a_set_of_genes_needs_no_list():
+    adata = aml.datasets.simulate_cohort(40)
+    assert aml.tl.correlate(adata, "age", use="true_fractions", features="stem")["feature"].tolist() == ["stem"]
+    assert len(aml.tl.coexpression(adata, set(adata.var_names[:3]), "group", "AML", n_perm=0)) == 3
+
+
+def test_dnm_excludes_symbols_from_ensembl_genes():
+    genes = ["ENSG00000229807.9", *(f"ENSG{number:011d}" for number in range(1, 40))]  # XIST comes first
+    rng = np.random.default_rng(0)
+    values = rng.normal(8, 1, (40, 40))
+    values[20:, :5] += rng.normal(0, 4, (20, 1))
+    adata = matrix(values, "log2", genes, group=["a"] * 20 + ["b"] * 20)
+    table = aml.tl.dnm(adata, "group", control="a", use=None, exclude="XIST", n_perm=0)
+    assert table.loc[0, "members"] == genes[1:5]
+    with pytest.raises(aml.InputError, match="NOT_A_GENE"):
+        aml.tl.dnm(adata, "group", control="a", use=None, exclude="NOT_A_GENE", n_perm=0)

@@ -168,3 +168,44 @@ def test_the_whole_study_on_ones_own_cells():
     aml.tl.deconvolve(cohort, signature)
     aml.tl.score(cohort, aml.tl.lasso_cox(cohort, **OS, n_repeats=3, n_outer=3))
     assert cohort.obs["score"].corr(cohort.obs["true_risk"]) > 0.8
+
+
+@pytest.mark.r("glmnet")
+def test_trained_weights_know_their_samples_wherever_they_are_applied():
+    whole, other = survival_cohort(0), survival_cohort(1)
+    for adata in (whole, other):
+        adata.obs["time"] += 1
+        adata.obsm["x"] = adata.obs[["a", "b"]].copy()
+    part = whole[:100].copy()
+    part.obsm["x"].iloc[0, 0] = np.nan
+    with pytest.warns(aml.DataWarning, match="1 of 100 samples"):
+        table = aml.tl.lasso_cox(part, **TE, use="x", n_repeats=1, n_folds=3, n_outer=2, alpha=0)
+    aml.tl.score(whole, table)
+    close(whole.obs["score_cv"].iloc[1:100], part.uns["lasso_cox"]["held_out"]["score"], 1e-12)
+    close(whole.obs["score_cv"].iloc[100:], whole.obs["score"].iloc[100:])
+    aml.tl.score(other, table["coef"])  # the same sample names, but other patients
+    assert not other.uns["coef"]["trained_here"]
+    with pytest.warns(aml.DataWarning, match="have no score"):
+        aml.tl.score(part, {name: float(f"{value:.5g}") for name, value in table["coef"].items()})
+    assert "score_cv" in part.obs
+
+
+def test_cell_type_expression_refuses_percentages():
+    adata, truth = mixtures(0)
+    adata.obsm["percent"] = pd.DataFrame(100 * truth, adata.obs_names, SIGNATURE.columns)
+    with pytest.raises(aml.InputError, match="percentages"):
+        aml.tl.cell_type_expression(adata, SIGNATURE, use="percent")
+
+
+@limma
+def test_numbered_cell_types_and_a_single_method():
+    cells = aml.datasets.simulate_sorted_cells(3)
+    cells.obs["cluster"] = pd.factorize(cells.obs["cell_type"])[0]
+    table = aml.tl.compare_deconvolution(cells, "cluster", subject="donor", methods="nnls", max_q={0: 0.2})
+    assert table.index.tolist() == ["nnls"]
+
+
+def test_a_cell_type_with_a_slash_names_its_layer():
+    cells = aml.tl.cell_type_expression(mixtures(0)[0], SIGNATURE.rename(columns={"stem": "HSC/MPP"}))
+    aml.tl.gsva(cells, {"markers": SIGNATURE.index[:20]}, layer="HSC/MPP")
+    assert len(aml.get.score_drivers(cells, "markers", use="gsva")) == 20

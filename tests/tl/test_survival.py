@@ -113,3 +113,19 @@ def test_the_table_takes_only_significant_covariates_forward():
         ("b", "univariate"),
         ("a", "multivariable"),
     ]
+
+
+def test_numbered_labels_are_a_factor_before_and_after_saving():
+    adata = survival_cohort(0)
+    adata.obs["cluster"] = ["0", "1", "2"] * 50
+    before = aml.tl.cox(adata, "cluster", **TE)
+    adata.strings_to_categoricals()
+    pd.testing.assert_frame_equal(before, aml.tl.cox(adata, "cluster", **TE))
+
+
+def test_logrank_of_few_distinct_numbers():
+    adata = survival_cohort(0)
+    adata.obs["ratio"], adata.obs["grade"] = [0, 1, np.inf] * 50, [0, 1, 2, 2, 2] * 30
+    assert aml.tl.logrank(adata, "ratio", **TE)["n"].iloc[0] == 100
+    with pytest.raises(aml.InputError, match="one side of the cut-off 2"):
+        aml.tl.logrank(adata, "grade", **TE)
