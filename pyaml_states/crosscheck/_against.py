@@ -11,7 +11,7 @@ from .._core import obs
 from .._core.errors import InputError, some
 from ..get._results import call_tables
 from ..io._clinical import read_clinical
-from ..io._join import loose
+from ..io._join import _match, loose
 from ..io._source import FilePath
 from ._judge import judge
 
@@ -27,21 +27,28 @@ def compare_tables(
 ) -> dict[str, dict[str, Any]]:
     given = against if isinstance(against, pd.DataFrame) else read_clinical(against)
     given = given.select_dtypes("number")
+    named = given.rename(columns=_THEIR_NAMES)
+    # Their barcodes may be longer or shorter than ours.
+    own = _match(adata.obs_names.tolist(), pd.Series(given.index))[0]
+    by_sample = named.iloc[own[own >= 0]].set_axis(adata.obs_names[own >= 0])
     rows = {}
     for key, call in calls.items():
         for ours in _results(adata, call):
-            for theirs in (given.rename(columns=_THEIR_NAMES), given.T):
+            for theirs, n_rows in ((by_sample, len(given)), (named, len(given)), (given.T, given.shape[1])):
                 left, right = _keyed(ours), _keyed(theirs)
                 index, columns = left.index.intersection(right.index), left.columns.intersection(right.columns)
                 if len(index) and len(columns) and key not in rows:
                     values = right.loc[index, columns].to_numpy(float)
                     rows[key] = {
                         "tool": call["tool"],
-                        "quantity": f"{len(index)} of their {len(theirs)} rows, {len(columns)} columns",
+                        "quantity": f"{len(index)} of their {n_rows} rows, {len(columns)} columns",
                     }
                     rows[key] |= judge(left.loc[index, columns], values, _tolerance(values))
                     if rows[key]["verdict"] == "differs" and call["params"].get("solver") == "exact":
-                        rows[key]["note"] = "CIBERSORTx stops before the optimum; solver='libsvm' gives its digits."
+                        rows[key]["note"] = (
+                            "CIBERSORTx stops before the optimum; solver='libsvm' gives its digits, if it had the "
+                            "same expression values and no quantile normalisation or batch correction."
+                        )
     if not rows:
         raise InputError(
             f"No stored result has the table's rows ({some(given.index, 3)}) and columns ({some(given.columns)})."

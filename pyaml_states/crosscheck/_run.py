@@ -41,6 +41,8 @@ def crosscheck(
     if not calls:
         raise InputError("This AnnData holds no results to check.")
     if against is not None:
+        if script is not None:
+            raise InputError("The script repeats the comparisons with R, not with your table. Ask for one at a time.")
         return _table(compare_tables(adata, calls, against))
     if script is not None and Path(script).exists() and any(Path(script).iterdir()):
         raise InputError(f"{script} is not empty. Name a new folder for the script.")

@@ -129,6 +129,7 @@ def freeze_state_space(adata: AnnData, call: Part) -> Part:
         "name": _name(call, "obs"),
         "embedding": _name(call, "obsm"),
         "model": call["model"].to_numpy(),
+        "separated": bool(call["table"]["separated"].iloc[0]),
     }
 
 

@@ -20,6 +20,7 @@ from . import _alignment
 from ._parts import PARTS, Context, Part
 
 QUANTILES = np.linspace(0, 1, 101)
+MIN_SAMPLES = 10  # the means and loadings of fewer would give their profiles away
 FAR = 1.5  # times the distance of the cohort's own furthest sample
 
 
@@ -52,7 +53,12 @@ class Reference:
 
     @classmethod
     def from_adata(cls, adata: AnnData) -> "Reference":
-        """Freeze the stored results that can be applied to one sample."""
+        """Freeze the stored results that can be applied to one sample. The cohort must have 10 or more."""
+        if adata.n_obs < MIN_SAMPLES:
+            raise InputError(
+                f"A reference needs at least {MIN_SAMPLES} samples, and this cohort has {adata.n_obs}. "
+                "Their expression profiles could be read from it."
+            )
         _inputs.require_distinct_genes(adata)
         parts: dict[str, Any] = {}
         written: set[str] = set()

@@ -10,7 +10,7 @@ from .._core import obs
 from ..datasets._weights import TITLES
 from ..reference import Reference
 from .report import cell_text
-from .steps.fractions import POOR_FIT
+from .steps.fractions import unreliable
 
 _STATES = {
     3: ("healthy", "transition", "leukaemic"),
@@ -34,10 +34,13 @@ def make(adata: AnnData, reference: Reference | None) -> list[Card]:
     percentiles = (
         reference.percentiles(adata.obs).map(lambda value: "" if pd.isna(value) else f"{value:.0f}").to_dict("list")
     )
+    # As in the report: a component that does not separate the groups is a disease axis only in a time series.
+    dynamics = any(part["tool"] == "fit_dynamics" for part in reference.parts.values())
+    shown = [part for part in reference.parts.values() if dynamics or part.get("separated", True)]
     for i, (card, row) in enumerate(zip(cards, adata.obs.to_dict("records"), strict=True)):
         if row.get("out_of_range") is True:
             card.warnings.append(f"Out of range, so these results may be wrong: {row['out_of_range_reason']}")
-        for part in reference.parts.values():
+        for part in shown:
             _describe(card, part, row, {name: values[i] for name, values in percentiles.items()})
     for part in [part for part in reference.parts.values() if part["tool"] == "deconvolve"][-1:]:
         _add_fractions(cards, adata, part["name"])
@@ -86,12 +89,13 @@ def _describe(card: Card, part: Any, row: dict[str, Any], percentile: dict[str, 
 def _add_fractions(cards: list[Card], adata: AnnData, name: str) -> None:
     table = obs.table(adata, name)
     low, high = (adata.obsm.get(f"{name}_{end}", table).to_numpy() for end in ("low", "high"))
-    for card, values, lows, highs, r in zip(cards, table.to_numpy(), low, high, adata.obs[f"{name}_r"], strict=True):
+    fits = adata.obs[f"{name}_r"], unreliable(adata.obs, name)
+    for card, values, lows, highs, r, poor in zip(cards, table.to_numpy(), low, high, *fits, strict=True):
         card.summary["Commonest cell type"] = "–" if pd.isna(r) else table.columns[values.argmax()]
         if not pd.isna(r):
             card.fractions = list(zip(table.columns, 100 * values, 100 * lows, 100 * highs, strict=True))
             card.rows.append(("Fit of the cell-type signature", f"r = {r:.2f}", ""))
-        if r < POOR_FIT:
+        if poor:
             card.warnings.append(
                 "The signature explains this sample poorly, so its fractions, and any score from them, are unreliable."
             )

@@ -8,7 +8,7 @@ from .run import Tell, collected_warnings
 
 
 def check(results: Path, against: Path | None, script: Path | None, tell: Tell) -> bool:
-    """Whether everything that has a twin could be repeated, and agrees."""
+    """Whether something was checked, and everything that has a twin could be repeated and agrees."""
     with collected_warnings(tell):
         table = crosscheck(
             io.read(results / "results.h5ad" if (results / "results.h5ad").exists() else results),
@@ -28,4 +28,7 @@ def check(results: Path, against: Path | None, script: Path | None, tell: Tell) 
         tell("", ", ".join(versions))
     if script is not None:
         tell("", f"The R script is {script / 'crosscheck.R'}")
+    if (table["verdict"] == "not checked").all():
+        tell("error", "Nothing was checked. Give the results of `run`, or compare a table of your own with --against.")
+        return False
     return not ((table["verdict"] == "differs").any() or table.attrs["failed"])

@@ -1,5 +1,7 @@
 """From the files that the user names to a cohort that the steps can work on."""
 
+import re
+from collections.abc import Collection
 from pathlib import Path
 
 from anndata import AnnData
@@ -7,10 +9,18 @@ from anndata import AnnData
 from .. import io, pp
 from .._core import obs, store
 from .._core import scale as scales
+from .._core.errors import some, warn
 from ..pp._gene_facts import id_kind, symbol_share
 from ..pp._match import own_symbols
 from .options import Options
 from .step import Analysis
+
+# Results whose names are fixed, and the columns that samples.tsv makes of the tables. Scores take a free name instead.
+_RESULT_NAMES = re.compile(
+    r"fractions_(r|rmse|p)|state_(x|label)|fec(_divergence)?|surprisal_(barcode|n_processes)|pam"
+    r"|time_to_leukemia(_low|_high|_probability)?|out_of_range(_reason)?|reference_distance"
+    r"|(fractions(_low|_high)?|surprisal(_limits|_barcode|_fec)?|faime|gsva|percentiles):.+"
+)
 
 
 def read_cohort(path: Path, options: Options) -> AnnData:
@@ -19,8 +29,7 @@ def read_cohort(path: Path, options: Options) -> AnnData:
         id_column=options.id_column, transpose=options.transpose, decimal=options.decimal,
     )  # fmt: skip
     scales.resolve(adata, options.layer)
-    for key in set(store.results(adata)) - {"map_genes", "impute"}:  # an earlier analysis must not mix with this one
-        store.discard(adata, key)
+    discard_results(adata)
     names = own_symbols(adata)
     if (
         options.gene_map
@@ -35,13 +44,39 @@ def read_cohort(path: Path, options: Options) -> AnnData:
     return adata
 
 
+def discard_results(adata: AnnData) -> None:
+    """An earlier analysis must not mix with this one."""
+    for key in set(store.results(adata)) - {"map_genes", "impute"}:
+        store.discard(adata, key)
+
+
+def set_aside(adata: AnnData, also: Collection[str] = ()) -> dict[str, str]:
+    """Rename the user's columns that are named like results, and return their new names."""
+    renamed = {}
+    for name in adata.obs.columns:
+        if (name in also or _RESULT_NAMES.fullmatch(str(name))) and store.writer(adata, "obs", name) is None:
+            renamed[name] = f"given_{name}"
+            while renamed[name] in adata.obs:
+                renamed[name] = f"given_{renamed[name]}"
+    if renamed:
+        adata.obs = adata.obs.rename(columns=renamed)
+        warn(f"Your columns {some(renamed)} are named like results, so they are kept as {some(renamed.values())}.")
+    return renamed
+
+
 def check_columns(analysis: Analysis) -> None:
     """A mistyped name is reported before any work is done."""
     adata, options = analysis.adata, analysis.options
-    for option in ("event", "group", "subject", "timepoint"):
-        if name := getattr(options, option):
-            setattr(options, option, obs.column(adata, name).name)
-    analysis.columns(options.covariates)
+    named = {
+        option: analysis.columns(given) if option in ("time", "covariates") else [obs.column(adata, given).name]
+        for option in ("time", "covariates", "event", "group", "subject", "timepoint")
+        if (given := getattr(options, option))
+    }
+    renamed = set_aside(adata)
+    for option, names in named.items():
+        setattr(options, option, ",".join(renamed.get(name, name) for name in names))
+    if options.group and adata.obs[options.group].dtype.kind in "iuf":  # codes, not amounts to split at their median
+        adata.obs[options.group] = obs.factor(adata, options.group)
     if options.time:
         obs.outcome(adata, **analysis.outcome)
     for option in ("control", "disease"):

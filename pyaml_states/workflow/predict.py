@@ -9,7 +9,7 @@ from .._core import store
 from .._core.errors import InputError
 from .._version import __version__
 from ..reference import Reference
-from . import cards, outputs, tables
+from . import cards, load, outputs, tables
 from .options import Options
 from .report import TEMPLATES
 from .run import MAX_CARDS, Tell, collected_warnings
@@ -19,7 +19,7 @@ N_BOOT = 200
 
 
 def predict(reference_path: Path, expression: Path, out: Path, options: Options, tell: Tell) -> None:
-    if (out / "reference.h5ad").exists():
+    if any((out / name).exists() for name in ("reference.h5ad", "results.xlsx")):
         raise InputError(f"{out} holds a cohort's results. Choose another --out for the new samples.")
     outputs.check(out, FILES, options.overwrite, inputs=[reference_path, expression])
     reference = Reference.load(reference_path)
@@ -36,6 +36,9 @@ def predict(reference_path: Path, expression: Path, out: Path, options: Options,
             raise InputError(
                 f"predict writes cards for up to {MAX_CARDS:,} samples. For more, use aml.Reference.apply."
             )
+        load.discard_results(adata)
+        ends = ("", "_group", "_degree_only")
+        load.set_aside(adata, {part["name"] + end for part in reference.parts.values() for end in ends})
         if options.gene_map:
             pp.map_genes(adata, mapping=io.read_gene_map(options.gene_map))
         reference.apply(adata, layer=options.layer, n_boot=N_BOOT)

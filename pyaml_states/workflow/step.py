@@ -72,12 +72,17 @@ class Analysis:
     def free(self, name: str) -> str:
         """A name for a result that leaves the user's own columns alone."""
         taken = [column for column in self.adata.obs if store.writer(self.adata, "obs", column) is None]
-        while name in taken or f"{name}_group" in taken:
+        while any(name + end in taken for end in ("", "_group", "_cv", "_cv_group", "_degree_only")):
             name += "_new"
         return name
 
     def require_linear(self) -> None:
-        if scales.resolve(self.adata, self.options.layer).scale == "logratio":
+        scale = scales.resolve(self.adata, self.options.layer).scale
+        if scale == "log":
+            raise SkipStep(
+                "The values look logarithmic, and this needs their base. Pass --scale log2, log2p1 or log1p."
+            )
+        if scale == "logratio":
             raise SkipStep("This needs amounts, which log ratios do not give. Pass counts, TPM, FPKM or intensities.")
 
     @cached_property
@@ -124,7 +129,8 @@ class Analysis:
 
 
 def p_text(p: float) -> str:
-    return f"p = {p:.2g}" if p > 0 else "p < 1e-300"
+    digits = 4 if f"{p:.2g}" == "0.05" else 2  # so that it shows on which side of 0.05 it lies
+    return f"p = {p:.{digits}g}" if p > 0 else "p < 1e-300"
 
 
 def ratio_text(row: pd.Series) -> str:

@@ -67,6 +67,10 @@ def write_workbook(adata: AnnData, path: Path) -> None:
 
 
 def _labelled(table: pd.DataFrame, adata: AnnData) -> pd.DataFrame:
+    if table.index.name in table:  # a clinical table's ID column often has the same heading
+        same = table[table.index.name].dropna()
+        repeats = (same.astype(str) == same.index).all()
+        table = table.drop(columns=table.index.name) if repeats else table.rename_axis("sample_in_matrix")
     return table.assign(simulated=True) if store.noted(adata, "simulated") else table
 
 

@@ -48,3 +48,12 @@ def test_against_tables_from_r(analysed):
     assert aml.crosscheck(analysed, against=analysed.obsm["gsva"].T.round(4))["verdict"].to_dict()["gsva"] == "agrees"
     with pytest.raises(aml.InputError, match="No stored result"):
         aml.crosscheck(analysed, against=theirs.set_axis(["x", "y"]))
+
+
+def test_against_a_table_with_shorter_barcodes(tmp_path):
+    adata = aml.tl.score(aml.datasets.simulate_cohort(8), {"SIM0001": 1}, copy=True)
+    adata.obs_names = [f"TCGA-AB-280{i}-03A" for i in range(8)]
+    theirs = adata.obs[["score"]].set_axis(adata.obs_names.str[:12]).iloc[::-1]
+    assert aml.crosscheck(adata, against=theirs).loc["score", ["verdict", "n"]].tolist() == ["agrees", 8]
+    with pytest.raises(aml.InputError, match="one at a time"):
+        aml.crosscheck(adata, against=theirs, script=tmp_path)

@@ -122,3 +122,8 @@ def test_raw_ensembl_counts_against_a_mapped_cohort(data):
         assert_same_results(
             reference.apply(AnnData(pd.DataFrame(raw.X[:1], raw.obs_names[:1], names)), copy=True), cohort[:1]
         )
+
+
+def test_a_cohort_whose_profiles_it_would_show_is_refused():
+    with pytest.raises(aml.InputError, match="at least 10 samples"):
+        aml.Reference.from_adata(aml.tl.score(aml.datasets.simulate_cohort(2), {"SIM0001": 1}, copy=True))

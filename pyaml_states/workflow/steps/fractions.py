@@ -11,6 +11,11 @@ from ..step import Analysis, Figure, Section, SkipStep, Step, Table, listed
 POOR_FIT = 0.3
 
 
+def unreliable(samples: pd.DataFrame, name: str) -> pd.Series:
+    """The samples whose fit is poor, or no better than for random mixtures."""
+    return (samples[f"{name}_r"] < POOR_FIT) | (samples.get(f"{name}_p", 0) > 0.05)
+
+
 def deconvolve(analysis: Analysis) -> Section:
     adata, options = analysis.adata, analysis.options
     # Each resample costs a whole deconvolution.
@@ -19,10 +24,10 @@ def deconvolve(analysis: Analysis) -> Section:
     call, table, r = adata.uns["deconvolve"], obs.table(adata, "fractions"), adata.obs["fractions_r"]
     params, means = call["params"], table[analysis.patients].mean().sort_values(ascending=False)
     name = "the HemLin9 signature (Han et al. 2024)" if options.signature is None else "the given signature"
-    poor = r.index[(r < POOR_FIT) | (adata.obs["fractions_p"] > 0.05)]
+    poor = r.index[unreliable(adata.obs, "fractions")]
     quality = "well" if r.median() >= 0.8 else "only in part" if r.median() >= POOR_FIT else "poorly"
     findings = [
-        "The commonest cell types are "
+        f"The commonest cell types{'' if analysis.patients.all() else ', leaving out the controls,'} are "
         f"{listed(f'{kind} ({share:.0%} on average)' for kind, share in means.head(3).items())}. "
         f"The signature explains the samples {quality} (median fit r = {r.median():.2f})"
         + (f"; the fractions of {len(poor)} of the {adata.n_obs} samples are unreliable." if len(poor) else ".")
@@ -64,7 +69,6 @@ def _signature(analysis: Analysis) -> pd.DataFrame:
         return (
             given if isinstance(given, pd.DataFrame) else io.read_signature(given, unit=analysis.options.signature_unit)
         )
-    analysis.require_linear()
     if not analysis.human:
         raise SkipStep(
             "The default signature, HemLin9, needs human genes. Pass --signature, or --gene-map to translate the IDs."
@@ -76,6 +80,7 @@ def _signature(analysis: Analysis) -> pd.DataFrame:
             f"Only {found} of HemLin9's {len(wanted)} genes are measured. Give a genome-wide matrix, or pass "
             "--signature."
         )
+    analysis.require_linear()
     return signature
 
 

@@ -8,6 +8,7 @@ from ..._core import store
 from ..._core.errors import InputError
 from ...datasets._weights import TITLES
 from ...pp._match import common_keys
+from ...reference._reference import MIN_SAMPLES
 from ...tl._score import used_hemlin9
 from ..step import Analysis, Figure, Section, SkipStep, Step, Table, listed
 
@@ -45,6 +46,13 @@ def score(analysis: Analysis) -> Section:
         f"By the {title} score, {groups['high']} samples are in the higher-risk group and {groups['low']} in the "
         f"lower, split at this cohort's median ({adata.uns[main]['cutoff']:.3g})."
     ]
+    if groups.sum() < MIN_SAMPLES:
+        findings = [
+            f"The {title} score of each sample is in samples.tsv. With under {MIN_SAMPLES} samples, a split at their "
+            "median says nothing about risk: place them in a larger cohort with pyaml-states predict."
+        ]
+    if not analysis.patients.all():
+        findings[0] += f" The {(~analysis.patients).sum()} controls are not scored."
     blocks: list[str | Figure | Table] = [
         "A higher score means a worse expected outcome. The groups are halves of this cohort, not clinical "
         "categories. Each sample's scores are in samples.tsv.",

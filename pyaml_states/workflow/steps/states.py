@@ -132,10 +132,10 @@ def fit_dynamics(analysis: Analysis) -> Section:
 def find_events(analysis: Analysis) -> Section:
     adata = analysis.adata
     require_axis(analysis)
-    if analysis.options.engine != "r" or "critical_points" not in adata.uns:
-        raise SkipStep(
-            "Early, transition and persistent genes need critical points, and R's edgeR or limma: pass --engine r."
-        )
+    if "critical_points" not in adata.uns:
+        raise SkipStep(f"This needs critical points: {MIN_SAMPLES} or more samples, with a barrier between two states.")
+    if analysis.options.engine != "r":
+        raise SkipStep("Early, transition and persistent genes need R's edgeR or limma: pass --engine r.")
     table = tl.state_events(adata)
     call = adata.uns["state_events"]
     counts = [

@@ -31,7 +31,8 @@ def decompose(analysis: Analysis) -> Section:
         return section
     subtypes = get.barcode_subtypes(adata, options.group)
     section.findings.append(
-        f"Surprisal analysis finds {params['n_processes']} processes that move samples from the steady "
+        f"Surprisal analysis finds {params['n_processes']} "
+        f"{'process that moves' if params['n_processes'] == 1 else 'processes that move'} samples from the steady "
         "state. A sample has "
         f"{adata.obs['surprisal_n_processes'].mean():.1f} of them on average, in {len(subtypes)} different "
         "combinations (barcodes)."

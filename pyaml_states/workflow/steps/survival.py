@@ -1,6 +1,9 @@
 from functools import partial
 
+import numpy as np
+
 from ... import pl, tl
+from ..._core import obs
 from ..step import Analysis, Figure, Section, SkipStep, Step, Table, listed, p_text, ratio_text
 
 FEW_EVENTS = 30
@@ -13,6 +16,8 @@ def compare_groups(analysis: Analysis) -> Section:
         by, title = next(iter(analysis.markers.items()))
     elif analysis.options.group:
         by = title = analysis.options.group
+        if len(obs.factor(adata, by, keep=~np.isnan(obs.outcome(adata, **outcome)[0])).categories) < 2:
+            raise SkipStep(f"There is no risk score to test, and only one group of {by} has outcomes. Pass --weights.")
     else:
         raise SkipStep("There is no risk score to test. Pass --weights, or --group to compare groups.")
     row = tl.logrank(adata, by, **outcome, engine=analysis.options.engine).iloc[0]
@@ -58,6 +63,8 @@ def fit_hazards(analysis: Analysis) -> Section:
     terms = list(dict.fromkeys([*list(analysis.markers)[:1], *covariates]))
     if not terms and "fractions" not in adata.obsm:
         raise SkipStep("There is no risk score or fraction to model. Pass --weights or --covariates.")
+    if np.nansum(obs.outcome(adata, **outcome)[1]) < 2:
+        raise SkipStep("A Cox model needs at least 2 events.")
     section = Section(methods="Hazard ratios are from Cox models, with Efron's method for ties.")
     if terms:
         table = tl.cox(adata, terms, **outcome, engine=engine)
