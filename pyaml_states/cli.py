@@ -123,6 +123,12 @@ def run(
     engine: Annotated[
         str, _option("native (the default), or r to use R wherever the papers did.", "native|r")
     ] = "native",
+    impute: Annotated[
+        bool, typer.Option("--impute", help="Fill in missing values from the ten most similar genes.")
+    ] = False,
+    rds: Annotated[
+        bool, typer.Option("--rds", help="Also write results.rds, a SummarizedExperiment. This needs R.")
+    ] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Analyse a cohort, and write a report with its tables."""

@@ -9,6 +9,10 @@ from .objects import Whole
 from .session import call
 
 
+def check_can_write() -> None:
+    call("bioconductor", "ready", ("SummarizedExperiment",))
+
+
 def write(path: str, *, assays: dict[str, Any], obs: Any, var: Any, **parts: Any) -> None:
     assays = {
         name: {"i": x.indices, "p": x.indptr, "x": x.data, "dims": x.shape} if sparse.issparse(x) else x

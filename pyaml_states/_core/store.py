@@ -67,7 +67,7 @@ def save(
     varm: Mapping[str, Any] | None = None,
     **tables: Any,
 ) -> None:
-    """Store one call's results. Columns and tables that an earlier call did not write are never replaced."""
+    """Store one call's results. Only what an earlier call of the same tool wrote is ever replaced."""
     given = dict(zip(SLOTS, (obs or {}, var or {}, obsm or {}, varm or {}), strict=True))
     check_free(adata, tool, key, **given)
     ours = results(adata)
@@ -91,7 +91,7 @@ def save(
 
 
 def check_free(adata: AnnData, tool: str, key: str, **names: Iterable[str]) -> None:
-    """Refuse if the key, or a name in one of the slots, holds something of the user's."""
+    """Refuse if the key, or a name in one of the slots, holds something of the user's or of another tool."""
     check_version(adata)
     if not key or key != storable(key, always=True):
         raise InputError(f"key_added={key!r} must be a name without a slash.")
@@ -102,6 +102,12 @@ def check_free(adata: AnnData, tool: str, key: str, **names: Iterable[str]) -> N
         ]
     if taken:
         raise InputError(f"{tool} would overwrite your own {', '.join(taken)}. Pass key_added, or rename yours.")
+    earlier = [results(adata).get(key)]
+    earlier += [
+        writer(adata, slot, name) for slot, items in names.items() for name in items if name in getattr(adata, slot)
+    ]
+    if others := {call["tool"] for call in earlier if call} - {tool}:
+        raise InputError(f"{tool} would overwrite the result of {some(sorted(others))}. Pass another key_added.")
 
 
 def discard(adata: AnnData, key: str) -> None:

@@ -62,10 +62,10 @@ def module_network(
         zorder=2,
         **shading,
     )
-    for letter, name in zip(ascii_lowercase, members, strict=False):
-        ax.text(
-            *places[name],
+    for letter, across, up in zip(ascii_lowercase, x, y, strict=False):
+        ax.annotate(
             letter,
+            (across, up),
             ha="center",
             va="center",
             fontsize=8,

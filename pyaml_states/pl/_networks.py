@@ -30,6 +30,10 @@ def draw_network(
 
 
 def spring(network: Any) -> dict[str, Any]:
+    """Places at distances like those along the links. Unlinked parts count as a few steps apart, to stay in view."""
     import networkx
 
-    return networkx.spring_layout(network, k=2.5 / np.sqrt(max(len(network), 1)), iterations=200, seed=0)
+    paths = dict(networkx.shortest_path_length(network))
+    apart = 1 + max([1, *(max(lengths.values()) for lengths in paths.values())]) / 2
+    distances = {a: {b: paths[a].get(b, apart) for b in network} for a in network}
+    return networkx.kamada_kawai_layout(network, dist=distances)

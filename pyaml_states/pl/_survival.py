@@ -82,9 +82,8 @@ def forest(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) ->
     ax.axvline(1, color=style.INK, linewidth=0.8, linestyle="--")
     ax.set(xscale="log", ylim=(len(table) - 0.4, -0.6))
     span = max(high.max(), 1) / min(low.min(), 1)
-    ax.xaxis.set_major_locator(
-        LogLocator(subs=(1, 2, 5) if span < 300 else (1,), numticks=6) if span > 5 else MaxNLocator(5)
-    )
+    narrow = MaxNLocator(6, steps=[1, 2, 5])  # these steps always land on 1
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if span < 300 else (1,), numticks=6) if span > 5 else narrow)
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     ax.xaxis.set_minor_formatter(NullFormatter())
     ax.set_yticks(rows, [style.text(label, 44) for label in labels], fontsize=9)

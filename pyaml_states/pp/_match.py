@@ -118,6 +118,8 @@ def too_few(adata: AnnData, wanted: Sequence[str], problem: str, missing: Sequen
         if mouse
         else "Translate the matrix's IDs with aml.pp.map_genes, giving it mapping= for probes or another species."
     )
+    if len(missing) < 0.5 * len(wanted) and not mouse:  # the IDs are of the right kind
+        mend = "Genes may have been filtered out, or come from another annotation: use the genes that both sides have."
     return InputError(f"{problem} Not found: {some(missing)}. The matrix has: {some(names)}. {mend}")
 
 

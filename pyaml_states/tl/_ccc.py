@@ -174,7 +174,7 @@ def sample_ccc(
     _inputs.report_missing(
         adata.obs_names[wanted],
         np.isnan(result[wanted, 0]),
-        "a CCC",
+        "CCC",
         "is empty or incomplete, or has a disconnected network",
     )
     params = {

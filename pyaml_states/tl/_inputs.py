@@ -55,7 +55,7 @@ def features(
 
 def report_missing(names: pd.Index, missing: Any, result: str, cause: str) -> None:
     if missing.all():
-        raise InputError(f"No sample has {result}: each {cause}. aml.pp.impute fills gaps.")
+        raise InputError(f"All samples are left with no {result}: each {cause}. aml.pp.impute fills gaps.")
     if missing.any():
         warn(f"{missing.sum()} of {len(missing)} samples have no {result} ({some(names[missing])}): each {cause}.")
 

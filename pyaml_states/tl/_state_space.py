@@ -109,7 +109,7 @@ def state_space(
     )
     coordinates = source.map(partial(project, origin, loadings), "log", Columns.of(used), "Projecting")
     _inputs.report_missing(
-        adata.obs_names, np.isnan(coordinates[:, 1]), "a state", "is empty, or lacks genes of the axis"
+        adata.obs_names, np.isnan(coordinates[:, 1]), "state", "is empty, or lacks genes of the axis"
     )
     if validation["separated"] is False:
         warn(

@@ -90,7 +90,7 @@ def surprisal(
             Columns.of(np.flatnonzero(used)),
             "Projecting",
         )
-    _inputs.report_missing(adata.obs_names, np.isnan(result[:, 0]), "a decomposition", "is empty or has missing values")
+    _inputs.report_missing(adata.obs_names, np.isnan(result[:, 0]), "decomposition", "is empty or has missing values")
     slots = sample_slots(result, adata.obs_names, key_added)
     names = slots["obsm"][key_added or "surprisal"].columns
     weights = pd.DataFrame(_inputs.spread(found.weights, used), adata.var_names, names)

@@ -30,6 +30,9 @@ def read_cohort(path: Path, options: Options) -> AnnData:
     )  # fmt: skip
     scales.resolve(adata, options.layer)
     discard_results(adata)
+    if options.impute:
+        pp.impute(adata, layer=options.layer)
+        warn(f"{adata.var['n_imputed'].sum():,} missing values were filled in from similar genes.")
     names = own_symbols(adata)
     if (
         options.gene_map

@@ -33,6 +33,8 @@ class Options:
     network_genes: Any = None
     signature_unit: str | None = None
     engine: str = "native"
+    impute: bool = False
+    rds: bool = False
     overwrite: bool = False
 
     def __post_init__(self) -> None:

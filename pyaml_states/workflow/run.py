@@ -7,7 +7,7 @@ from pathlib import Path
 
 from anndata import AnnData
 
-from r_shims import RError, RWarning
+from r_shims import RError, RWarning, bioconductor
 
 from .. import get, io
 from .._core.errors import DataWarning, InputError
@@ -19,7 +19,7 @@ from .step import Analysis, SkipStep, Step
 from .steps import STEPS
 
 EXPECTED = (InputError, OSError, ImportError, RError)
-FILES = ("report.html", "results.h5ad", "results.xlsx", "samples.tsv", "reference.h5ad")
+FILES = ("report.html", "results.h5ad", "results.xlsx", "samples.tsv", "reference.h5ad", "results.rds")
 MAX_CARDS = 10_000
 Tell = Callable[[str, str], None]  # a status and a message
 
@@ -29,6 +29,8 @@ def run(expression: Path | AnnData, out: Path, options: Options, tell: Tell = la
     outputs.check(
         out, FILES, options.overwrite, inputs=[] if isinstance(expression, AnnData) else [expression, *options.clinical]
     )
+    if options.rds:
+        bioconductor.check_can_write()  # now, and not after the analysis
     with collected_warnings(tell) as notes, progress("Reading"):
         if isinstance(expression, AnnData):
             analysis = Analysis(expression, options, "Given in memory")
@@ -42,6 +44,8 @@ def run(expression: Path | AnnData, out: Path, options: Options, tell: Tell = la
         io.write(adata, folder / "results.h5ad")
         tables.write_tsv(get.samples(adata), folder / "samples.tsv", adata)
         tables.write_workbook(adata, folder / "results.xlsx")
+        if options.rds:
+            io.write_rds(adata, folder / "results.rds")
         if analysis.reference is not None:
             analysis.reference.save(folder / "reference.h5ad")
         page = report.render(adata, outcomes, cards.make(adata, analysis.reference) if adata.n_obs <= MAX_CARDS else [])
@@ -62,10 +66,14 @@ def _run_step(step: Step, analysis: Analysis, tell: Tell) -> Outcome:
             logger.debug("%s failed", step.title, exc_info=True)
             outcome.status, outcome.message = (
                 "failed",
-                str(error) if isinstance(error, EXPECTED) else f"Internal error: {error!r}",
+                _for_commands(error) if isinstance(error, EXPECTED) else f"Internal error: {error!r}",
             )
     tell(outcome.status, f"{step.title}: {outcome.message}" if outcome.message else step.title)
     return outcome
+
+
+def _for_commands(message: object) -> str:
+    return str(message).replace("Run aml.pp.impute", "Pass --impute").replace("aml.pp.impute", "--impute")
 
 
 @contextmanager
@@ -76,7 +84,7 @@ def collected_warnings(tell: Tell) -> Iterator[list[str]]:
         warnings.simplefilter("always", RWarning)
         yield notes
     notes += dict.fromkeys(
-        str(warning.message) for warning in caught if issubclass(warning.category, DataWarning | RWarning)
+        _for_commands(warning.message) for warning in caught if issubclass(warning.category, DataWarning | RWarning)
     )
     for note in notes:
         tell("note", note)

@@ -95,3 +95,6 @@ read_object <- function(path, max_values) {
   )
   list(object = c(parts, list(left_out = paste(left_out, collapse = ", "))))
 }
+
+# The bridge has loaded the packages by the time that it calls this.
+ready <- function() list(ready = TRUE)

@@ -59,3 +59,12 @@ def test_importing_loads_nothing_heavy():
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.strip()
         == "set()"
     )
+
+
+@pytest.mark.parametrize("name", ["deconvolve", "fractions_r"])
+def test_one_tool_never_overwrites_another(name):
+    adata = aml.datasets.simulate_cohort(12)
+    aml.tl.deconvolve(adata, aml.datasets.simulate_signature())
+    with pytest.raises(aml.InputError, match="result of .?deconvolve"):
+        aml.tl.score(adata, pd.Series(1.0, adata.var_names[:3]), key_added=name)
+    assert "fractions" in adata.obsm

@@ -82,7 +82,7 @@ def test_text_stays_text(command, tmp_path):
 def test_earlier_results_survive_a_rerun_and_a_full_disk(command, tmp_path, monkeypatch):
     cli(*command)
     before = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
-    assert set(before) == set(FILES)
+    assert set(before) == set(FILES) - {"results.rds"}
     assert "--overwrite" in cli(*command).output
 
     def full(*_):
@@ -149,7 +149,7 @@ def test_predict_writes_a_card_for_each_new_sample(command, tmp_path):
 
 def test_a_killed_run_leaves_earlier_outputs_whole(command, tmp_path):
     cli(*command)
-    before = {name: (tmp_path / "out" / name).read_bytes() for name in FILES}
+    before = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
     code = (
         "import os; from pyaml_states.workflow import report; report.render = lambda *_: os.kill(os.getpid(), 9); "
         "from pyaml_states.cli import app; app()"
@@ -160,7 +160,7 @@ def test_a_killed_run_leaves_earlier_outputs_whole(command, tmp_path):
         ).returncode
         == -9
     )
-    assert {name: (tmp_path / "out" / name).read_bytes() for name in FILES} == before
+    assert {path: path.read_bytes() for path in before} == before
 
 
 @pytest.mark.r("survival", "limma", "edgeR", "GSVA", "e1071", "riskRegression")
@@ -176,3 +176,21 @@ def test_the_r_engine_and_the_crosscheck_command(command, tmp_path):
     assert {uns[key]["engine"] for key in ("logrank", "cox", "gsva", "state_events", "differential")} == {"r"}
     result = cli("crosscheck", tmp_path / "out")
     assert result.exit_code == 0 and "agrees  gsva" in result.output, result.output
+
+
+@pytest.mark.r("SummarizedExperiment")
+def test_the_rds_holds_the_results_and_never_outlives_them(command, tmp_path):
+    assert cli(*command, "--rds").exit_code == 0
+    back, stored = (aml.io.read(tmp_path / "out" / name) for name in ("results.rds", "results.h5ad"))
+    np.testing.assert_allclose(back.obsm["fractions"], stored.obsm["fractions"])
+    assert cli(*command, "--overwrite").exit_code == 0
+    assert not (tmp_path / "out/results.rds").exists()
+
+
+def test_gaps_in_arrays_are_imputed_on_request(data, tmp_path):
+    aml.io.read(data / "bullinger2004/expression.tsv.gz", scale="logratio")[:, :600].to_df().T.to_csv(
+        tmp_path / "x.csv"
+    )
+    result = cli("run", tmp_path / "x.csv", "--scale", "logratio", "--impute", "--out", tmp_path / "out")
+    assert "missing values were filled in" in result.output
+    assert np.isfinite(anndata.read_h5ad(tmp_path / "out/results.h5ad").X).all()
