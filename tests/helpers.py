@@ -70,7 +70,7 @@ def plain_r(code, **tables):
         (Path(folder) / "script.R").write_text("\n".join(lines))
         done = subprocess.run([rscript(), "script.R"], cwd=folder, capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stderr
-        return pd.read_csv(Path(folder) / "result", index_col=0, float_precision="round_trip")
+        return pd.read_csv(Path(folder) / "result", index_col=0)
 
 
 def close(actual, expected, atol=0.0, rtol=0.0):
@@ -81,7 +81,7 @@ def plain_ccc(adjacency):
     """By the pseudoinverse and SciPy, as the paper prints it."""
     links = adjacency - np.diag(np.diag(adjacency))
     links = links / links.sum(axis=1).mean()
-    inverse = np.linalg.pinv(np.diag(links.sum(axis=1)) - links)
+    inverse = np.linalg.pinv(np.diag(links.sum(axis=1)) - links, 1e-12)  # the default can keep the zero eigenvalue
     own = np.diag(inverse)
     distance = np.sqrt(squareform(links.sum() * (own[:, None] + own - 2 * inverse), checks=False))
     return cophenet(linkage(distance, "average"), distance)[0]

@@ -106,7 +106,8 @@ def check_free(adata: AnnData, tool: str, key: str, **names: Iterable[str]) -> N
     earlier += [
         writer(adata, slot, name) for slot, items in names.items() for name in items if name in getattr(adata, slot)
     ]
-    if others := {call["tool"] for call in earlier if call} - {tool}:
+    # A reference writes the tools' own results, under their names.
+    if tool != "reference" and (others := {call["tool"] for call in earlier if call} - {tool, "reference"}):
         raise InputError(f"{tool} would overwrite the result of {some(sorted(others))}. Pass another key_added.")
 
 

@@ -24,7 +24,7 @@ def describe_cohort(adata: AnnData, source: Expression) -> tuple[pd.DataFrame, d
     genes = pd.DataFrame({"mean": mean, "sd": sd}, index=adata.var_names)
     if "map_genes" in adata.uns:
         genes["original_id"] = adata.var["original_id"].astype(object)
-    record = source.record
+    record, distances = source.record, source.map(partial(_distances, mean, sd), "log", None, "Freezing")
     return genes, {
         "scale": record.scale,
         "unit": record.unit or "",
@@ -33,7 +33,8 @@ def describe_cohort(adata: AnnData, source: Expression) -> tuple[pd.DataFrame, d
         "closed": bool(np.nanmedian(source.map(_totals, "linear", None, "Freezing")) > 0.999999e6)
         if _per_read(record.scale, record.unit)
         else False,
-        "furthest": np.nanmax(source.map(partial(_distances, mean, sd), "log", None, "Freezing")),
+        # From a percentile, so that one odd sample in the cohort does not widen the range by half again.
+        "edge": max(1.5 * np.nanquantile(distances, 0.9), 1.01 * np.nanmax(distances)),
     }
 
 

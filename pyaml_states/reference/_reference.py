@@ -21,7 +21,6 @@ from ._parts import PARTS, Context, Part
 
 QUANTILES = np.linspace(0, 1, 101)
 MIN_SAMPLES = 10  # the means and loadings of fewer would give their profiles away
-FAR = 1.5  # times the distance of the cohort's own furthest sample
 
 
 class Reference:
@@ -156,9 +155,9 @@ class Reference:
         for part in self.parts.values():
             for slot, items in PARTS[part["tool"]][1](part, context).items():
                 context.slots[slot] |= items
-        distance = aligned.distances() / self._content["universe"]["furthest"]
+        distance = aligned.distances() / self._content["universe"]["edge"]
         reasons = np.select(
-            [np.isnan(distance), distance > FAR, np.full(new.n_obs, len(aligned.missing) > 0)],
+            [np.isnan(distance), distance > 1, np.full(new.n_obs, len(aligned.missing) > 0)],
             [
                 "it is empty",
                 "its expression is unlike any in the reference; is it from another platform, unit or tissue?",

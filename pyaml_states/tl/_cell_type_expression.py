@@ -45,7 +45,7 @@ def cell_type_expression(
     Examples
     --------
     >>> cells = aml.tl.cell_type_expression(aml.datasets.simulate_cohort(), aml.datasets.simulate_signature())
-    >>> cells.varm["reliable"].loc["SIM0001"].idxmax()
+    >>> cells.varm["profile"].loc["SIM0001"].idxmax()
     'stem'
     """
     _inputs.require_distinct_genes(adata)

@@ -43,7 +43,7 @@ def dnm(
 ) -> pd.DataFrame:
     """Find the module of gene sets, and the group, with the marks of a critical transition (Yang et al. 2015).
 
-    A module's score is mean SD × mean |r| inside it ÷ mean |r| with its outside sets.
+    A module's score is mean SD × mean ``|r|`` inside it ÷ mean ``|r|`` with its outside sets.
 
     Parameters
     ----------

@@ -36,7 +36,7 @@ def group_ccc(
     key_added: str = "group_ccc",
     rng: Seed = 0,
 ) -> pd.DataFrame:
-    """The hierarchy of each group's co-expression network, with |r| as the links (Tripathi and Deem 2015).
+    """The hierarchy of each group's co-expression network, with ``|r|`` as the links (Tripathi and Deem 2015).
 
     Parameters
     ----------

@@ -117,7 +117,7 @@ def coexpression(
     key_added: str = "coexpression",
     rng: Seed = 0,
 ) -> pd.DataFrame:
-    """Find the pairs of genes whose co-expression (Spearman's |ρ| > ``min_r`` at p < ``max_p``) a group gains or loses.
+    """Find the pairs of genes whose co-expression (Spearman's ``|ρ| > min_r`` at p < ``max_p``) a group gains or loses.
 
     Returns
     -------

@@ -5,7 +5,10 @@ fractions <- function(signature, mixtures, tolerance) {
   one <- function(mixture) {
     y <- as.vector(scale(mixture))
     fits <- sapply(c(0.25, 0.5, 0.75), function(nu) {
-      model <- e1071::svm(s, y, type = "nu-regression", kernel = "linear", nu = nu, scale = FALSE, tolerance = tolerance)
+      # libsvm prints a notice when it stops at its iteration limit; the comparison shows whether that mattered.
+      capture.output(type = "message", {
+        model <- e1071::svm(s, y, type = "nu-regression", kernel = "linear", nu = nu, scale = FALSE, tolerance = tolerance)
+      })
       w <- pmax(t(model$coefs) %*% model$SV, 0)
       w / sum(w)
     })

@@ -78,7 +78,7 @@ def test_editing_one_sample_updates_its_library(counts):
 def test_log1p_note_for_another_layer_is_not_believed(counts):
     adata = matrix(np.log2(cpm(counts) * np.linspace(1, 2, 600) + 1))
     adata.layers["other"] = counts.copy()
-    sc.pp.log1p(adata, layer="other")
+    adata.layers["other"], adata.uns["log1p"] = np.log1p(adata.layers["other"]), {"base": None}  # as scanpy does
     assert (Expression(adata).scale, Expression(adata, "other").scale) == ("log", "log1p")
 
 

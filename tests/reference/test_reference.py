@@ -127,3 +127,14 @@ def test_raw_ensembl_counts_against_a_mapped_cohort(data):
 def test_a_cohort_whose_profiles_it_would_show_is_refused():
     with pytest.raises(aml.InputError, match="at least 10 samples"):
         aml.Reference.from_adata(aml.tl.score(aml.datasets.simulate_cohort(2), {"SIM0001": 1}, copy=True))
+
+
+def test_other_lineages_are_out_of_range_and_new_donors_are_not(data):
+    cells = aml.datasets.corces2016()
+    like, new = cells.obs["group"].isin(["progenitor", "leukemic"]), cells.obs["donor"].isin(["SU654", "SU353"])
+    cohort = cells[like & ~new].copy()
+    aml.tl.score(cohort, "lsc17")
+    reference = aml.Reference.from_adata(cohort)
+    assert not reference.apply(cells[like & new], copy=True).obs["out_of_range"].any()
+    with pytest.warns(aml.DataWarning, match="unlike any"):
+        assert reference.apply(cells[cells.obs["cell_type"] == "Ery"], copy=True).obs["out_of_range"].all()
