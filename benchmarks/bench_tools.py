@@ -5,6 +5,7 @@ R. A peer is the same job in another library, where one does it.
 """
 
 import multiprocessing
+import sys
 import tempfile
 import warnings
 from pathlib import Path
@@ -106,7 +107,7 @@ def prepare(folder: Path, n: int) -> None:
     aml.tl.score(a, {"stem": 5, "myeloid": -3})
     aml.tl.cox(a, ["score", "age"], **OS)
     aml.tl.state_space(a, "group", control="healthy")
-    aml.tl.critical_points(a, n_boot=0)
+    aml.tl.critical_points(a, method="kde", n_boot=0)
     aml.tl.surprisal(a)
     aml.tl.faime(a, sets)
     visits = 20 if n > 100 else 10
@@ -133,8 +134,9 @@ def measure(folder: Path, name: str) -> str:
     before, code = peak_gb(), f"aml.{name}{CALLS[name]}"
     try:
         first = seconds(lambda: eval(code, space), 1)
-    except aml.InputError:
-        return "refused: too few samples | | |"
+    except aml.InputError as error:
+        print(f"{name} on {folder.name} samples: {error}", file=sys.stderr)
+        return "refused | | |"
     memory = 1000 * (peak_gb() - before)
     warm = f"{seconds(lambda: eval(code, space), 1 if first > 1 else 3):.2g}" if first < SLOW else ""
     peer = (

@@ -18,6 +18,8 @@ from . import _inputs
 from ._outcome import Outcome, as_list, honest, outcome
 
 CURVE_POINTS = 400
+_RATES = ["false_positive_rate", "true_positive_rate"]
+_COMPARISON = ["score", "against", "difference", "se", "p_value"]
 
 
 def roc(
@@ -74,14 +76,14 @@ def roc(
         },
         index=pd.Index([marker], name="score"),
     )
-    curves = _curve(values, positive / positive.sum(), ~positive / (~positive).sum()).assign(score=marker)
+    curves = _curve(values, positive / positive.sum(), ~positive / (~positive).sum())
     store.save(
         adata,
         key_added,
         "roc",
         {"marker": column, "rows": adata.obs_names[rows], "groupby": groupby, "group": group, "control": control},
         table=table,
-        curves=curves,
+        curves=pd.DataFrame(curves, columns=_RATES).assign(score=marker),
     )
     return table
 
@@ -114,7 +116,8 @@ def time_auc(
     4
     """
     known, markers = _markers(adata, scores, time, event, event_value, subject, mask_obs)
-    censoring, tables, curves = Censoring(known.time, known.event), [], []
+    censoring, table, comparisons = Censoring(known.time, known.event), [], []
+    curves: dict[tuple[str, float], Array] = {}
     horizons = np.unique(np.asarray(at, dtype=float))
     check_range("The number of horizons", len(horizons), 1, 1000)
     for horizon in horizons:
@@ -129,25 +132,28 @@ def time_auc(
                 f"Too few events by the horizon {horizon:g}: there are {n_cases}. Is it in {time!r}'s unit?"
             )
         own, pairs = _with_comparisons(
-            {name: censoring.auc(values, horizon) for name, values in markers.items()}, known, "auc"
+            {name: censoring.auc(values, horizon) for name, values in markers.items()}, known, "auc", time=horizon
         )
-        tables.append((own.assign(time=horizon, n=len(known.time), n_events=n_cases), pairs.assign(time=horizon)))
-        curves += [
-            _curve(values, *censoring.groups(horizon)).assign(score=name, time=horizon)
-            for name, values in markers.items()
-        ]
-    table, comparisons = (pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True))
-    table = table[["score", "time", *table.columns.drop(["score", "time"])]]
+        table += [row | {"n": len(known.time), "n_events": n_cases} for row in own]
+        comparisons += pairs
+        groups = censoring.groups(horizon)
+        curves |= {(name, horizon): _curve(values, *groups) for name, values in markers.items()}
+    lengths = [len(curve) for curve in curves.values()]
+    points = pd.DataFrame(np.concatenate(list(curves.values())), columns=_RATES).assign(
+        score=pd.Categorical([name for name, _ in curves], list(markers)).repeat(lengths),
+        time=np.repeat([horizon for _, horizon in curves], lengths),
+    )
+    result = pd.DataFrame(table)
     store.save(
         adata,
         key_added,
         "time_auc",
         {**known.params, "scores": list(markers), "at": horizons},
-        table=table,
-        comparisons=comparisons,
-        curves=pd.concat(curves, ignore_index=True),
+        table=result,
+        comparisons=pd.DataFrame(comparisons, columns=[*_COMPARISON, "time"]),
+        curves=points,
     )
-    return table
+    return result
 
 
 def concordance(
@@ -177,8 +183,9 @@ def concordance(
     estimates = {name: survival.concordance(known.time, known.event, values) for name, values in markers.items()}
     if any(np.isnan(value) for value, _ in estimates.values()):
         raise InputError("No sample is known to have outlived another, so there is no pair to compare.")
-    table, comparisons = _with_comparisons(estimates, known, "concordance")
-    table = table.set_index("score").assign(**known.counts)
+    own, pairs = _with_comparisons(estimates, known, "concordance")
+    table = pd.DataFrame(own).set_index("score").assign(**known.counts)
+    comparisons = pd.DataFrame(pairs, columns=_COMPARISON)
     store.save(
         adata, key_added, "concordance", {**known.params, "scores": list(markers)}, table=table, comparisons=comparisons
     )
@@ -249,29 +256,22 @@ def _markers(
 
 
 def _with_comparisons(
-    estimates: Mapping[str, tuple[float, Array]], known: Outcome, name: str
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """From each score's estimate and influence function: their table, and that of their differences."""
-    own = pd.DataFrame(
-        [
-            (score, value, stats.standard_error(influence, known.cluster))
-            for score, (value, influence) in estimates.items()
-        ],
-        columns=["score", name, "se"],
-    )
-    own = own.assign(
-        ci_low=(own[name] - survival.Z95 * own["se"]).clip(lower=0),
-        ci_high=(own[name] + survival.Z95 * own["se"]).clip(upper=1),
-    )
-    rows = []
+    estimates: Mapping[str, tuple[float, Array]], known: Outcome, name: str, **labels: float
+) -> tuple[list[dict[str, Any]], list[tuple[Any, ...]]]:
+    """From each score's estimate and influence function: their rows, and those of their differences."""
+    own, pairs = [], []
+    for score, (value, influence) in estimates.items():
+        se = stats.standard_error(influence, known.cluster)
+        low, high = max(value - survival.Z95 * se, 0.0), min(value + survival.Z95 * se, 1.0)
+        own.append({"score": score, **labels, name: value, "se": se, "ci_low": low, "ci_high": high})
     for first, second in combinations(estimates, 2):
         difference = estimates[second][0] - estimates[first][0]
         se = stats.standard_error(estimates[second][1] - estimates[first][1], known.cluster)
-        rows.append((second, first, difference, se, float(stats.two_sided(difference / se)) if se > 1e-14 else np.nan))
-    return own, pd.DataFrame(rows, columns=["score", "against", "difference", "se", "p_value"])
+        p = float(stats.two_sided(difference / se)) if se > 1e-14 else np.nan
+        pairs.append((second, first, difference, se, p, *labels.values()))
+    return own, pairs
 
 
-def _curve(values: Array, cases: Array, controls: Array) -> pd.DataFrame:
-    false, true = roc_curve(values, cases, controls)
-    kept = np.unique(np.linspace(0, len(false) - 1, CURVE_POINTS).round().astype(int))
-    return pd.DataFrame({"false_positive_rate": false[kept], "true_positive_rate": true[kept]})
+def _curve(values: Array, cases: Array, controls: Array) -> Array:
+    rates = np.column_stack(roc_curve(values, cases, controls))
+    return rates[np.unique(np.linspace(0, len(rates) - 1, CURVE_POINTS).round().astype(int))]
