@@ -4,8 +4,9 @@ from anndata import AnnData
 from .._core import scale as scales
 from .._core import store
 from .._core.blocks import check_size, dense
-from .._core.errors import InputError, check_choice, some
+from .._core.errors import InputError, check_choice, check_range, some
 from .._core.log import logger
+from ..methods.impute import nearest_genes
 from ._collapse import check_not_backed, put
 
 
@@ -32,6 +33,7 @@ def impute(
     2.0
     """
     check_choice("method", method, ("knn", "mean"))
+    check_range("n_neighbors", n_neighbors, 1)
     adata = store.target(adata, copy)
     if layer is None:
         check_not_backed(adata, "impute")
@@ -49,9 +51,7 @@ def impute(
     if method == "mean":
         values = np.where(missing, np.nanmean(values, axis=0), values)
     else:
-        from sklearn.impute import KNNImputer
-
-        values = np.ascontiguousarray(KNNImputer(n_neighbors=n_neighbors).fit_transform(values.T).T)
+        values = nearest_genes(values, n_neighbors)
     logger.info("Imputed %d values (%.1f%%).", missing.sum(), 100 * missing.mean())
     store.save(
         adata,

@@ -97,10 +97,12 @@ def freeze_score(adata: AnnData, call: Part) -> Part:
     return own if "use" in own else own | _genes(adata, call, "log2", weights.index, "published" in own)
 
 
-def freeze_rxa_gsp(_: AnnData, call: Part) -> Part:
-    weights = call["weights"]
+def freeze_rxa_gsp(adata: AnnData, call: Part) -> Part:
+    weights, name = call["weights"], _name(call, "obs")
+    tests = [test["table"] for test in store.results(adata, "concordance").values()]
     return {
-        "name": _name(call, "obs"),
+        "name": name,
+        "prognostic": any((test["ci_low"].reindex([name, f"{name}_cv"]) > 0.5).any() for test in tests),
         "weights": weights["coef"].to_frame("weight"),
         "cutoff": 0.0,
         "offset": -weights["coef"] @ weights["mean"],

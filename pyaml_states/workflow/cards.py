@@ -54,9 +54,12 @@ def _describe(card: Card, part: Any, row: dict[str, Any], percentile: dict[str, 
             "RXA-GSP" if tool == "rxa_gsp" else TITLES.get(part.get("published"), "Risk"),
             cell_text(row[f"{name}_group"]),
         )
-        card.summary.setdefault("Risk group", group)
+        meaning = "not shown to predict survival"
+        if part.get("prognostic", True):
+            meaning = f"{group} risk"
+            card.summary.setdefault("Risk group", group)
         card.rows.append(
-            (f"{title} score", "–" if pd.isna(row[name]) else f"{row[name]:.3g}: {group} risk", percentile[name])
+            (f"{title} score", "–" if pd.isna(row[name]) else f"{row[name]:.3g}: {meaning}", percentile[name])
         )
     elif tool == "state_space":
         card.rows.append(("Place on the disease axis", cell_text(row[name]), percentile[name]))

@@ -91,3 +91,14 @@ def test_a_mapping_of_one_id_among_many():
     adata = matrix(np.eye(3, 1000))
     aml.pp.map_genes(adata, mapping={"g7": "KIT"})
     assert adata.var_names[7] == "KIT"
+
+
+@pytest.mark.parametrize("share", [0.02, 0.3, 0.8])
+def test_knn_equals_scikit_learn(share):
+    from sklearn.impute import KNNImputer
+
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random((40, 120)) < share, np.nan, rng.normal(8, 2, (40, 120)))
+    adata = matrix(values.copy(), "log2")
+    aml.pp.impute(adata)
+    close(adata.X, KNNImputer(n_neighbors=10).fit_transform(values.T).T, 1e-12)

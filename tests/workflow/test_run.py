@@ -65,6 +65,7 @@ def test_demo_needs_no_r_or_download_and_says_simulated(tmp_path, monkeypatch):
         and "http" not in page.replace("base64", "").split("<body>")[0]
     )
     assert tsv(tmp_path / "demo/samples.tsv")["simulated"].all()
+    assert "not shown to predict survival" in page  # the simulated module has no effect on it
 
 
 def test_text_stays_text(command, tmp_path):

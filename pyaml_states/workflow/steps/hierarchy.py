@@ -55,7 +55,11 @@ def measure(analysis: Analysis) -> Section:
             section.blocks += [
                 Figure("Each group’s network against random ones.", partial(pl.group_ccc, adata), (7.5, 3)),
                 Table("CCC by group", table[["ccc", "ccc_degree_only", "ccc_norm", "z", "n"]]),
-                Figure(f"The tree of the network in {top}.", partial(pl.dendrogram, adata, top), (7.5, 3)),
+                Figure(
+                    f"The tree of the network in {top}, from all its samples.",
+                    partial(pl.dendrogram, adata, top),
+                    (7.5, 3),
+                ),
             ]
     return section
 
