@@ -9,6 +9,8 @@ lasso_cox <- function(x, time, event, folds, alpha, rule) {
   # glmnet 4 knows only Breslow's ties; later versions may default to Efron's.
   options <- list(family = "cox", alpha = alpha)
   if ("cox.ties" %in% names(formals(glmnet::glmnet))) options$cox.ties <- "breslow"
+  # On fractions, which are collinear, glmnet 5's solver stops 30 times as far from the optimum as glmnet 4's.
+  if ("control" %in% names(formals(glmnet::glmnet))) options$control <- list(thresh = 1e-10)
   fit <- function(fun, ...) do.call(function(...) fun(x, y, ...), c(options, list(...)))
   coef <- matrix(0, ncol(x), ncol(folds))
   lambda <- deviance <- numeric(ncol(folds))

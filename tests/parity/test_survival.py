@@ -76,7 +76,7 @@ def test_lasso_equals_a_plain_script_and_takes_its_folds_back():
     code = """
         library(glmnet)
         d <- d[d$time > 0, ]; x <- as.matrix(x[rownames(d), ]); y <- cbind(time = d$time, status = d$event)
-        own <- if (packageVersion("glmnet") >= "5") list(cox.ties = "breslow")
+        own <- if (packageVersion("glmnet") >= "5") list(cox.ties = "breslow", control = list(thresh = 1e-10))
         fit <- function(f, ...) do.call(f, c(list(x, y, family = "cox", ...), own))
         set.seed(7)
         rowMeans(replicate(3, as.numeric(coef(fit(glmnet, lambda = fit(cv.glmnet)$lambda.min)))))"""
