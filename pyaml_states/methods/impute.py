@@ -12,14 +12,17 @@ def nearest_genes(values: Array, k: int) -> Array:
 
     This is what scikit-learn's ``KNNImputer`` gives, but a gene's neighbours are ranked once, not once for each gap.
     """
-    from sklearn.metrics.pairwise import nan_euclidean_distances
-
     genes = np.ascontiguousarray(values.T)
     known, filled = ~np.isnan(genes), genes.copy()
     gapped, means = np.flatnonzero(~known.all(axis=1)), np.nanmean(values, axis=1)
+    given, weights = np.nan_to_num(genes), known.astype(float)
+    squares = np.square(given)
     for start in range(0, len(gapped), BLOCK):
         block = gapped[start : start + BLOCK]
-        for gene, distances in zip(block, nan_euclidean_distances(genes[block], genes), strict=True):
+        # The mean squared difference over the samples that both genes have. scikit-learn counts those without BLAS.
+        sums = squares[block] @ weights.T + weights[block] @ squares.T - 2 * given[block] @ given.T
+        shared = weights[block] @ weights.T
+        for gene, distances in zip(block, sums / np.where(shared > 0, shared, np.nan), strict=True):
             order, gaps = np.argsort(distances)[: np.isfinite(distances).sum()], np.flatnonzero(~known[gene])
             reach = 2 * k
             while len(gaps):  # look further only for the gaps that the nearest genes share

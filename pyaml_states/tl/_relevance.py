@@ -145,20 +145,25 @@ def coexpression(
     values, names = values[:, usable], np.array(genes, dtype=object)[found.found[usable]]
     pairs = np.triu_indices(len(names), 1)
 
-    def correlations(part: Array) -> Array:
-        z = standardize(rankdata(part, axis=0), axis=0)
-        return (z.T @ z)[pairs] / (len(part) - 1)
+    # Sorted once: a rank within any group is then a count of its members among the lower samples.
+    order = np.argsort(values, axis=0)
+    bounds = rankdata(values, "min", axis=0).astype(int) - 1, rankdata(values, "max", axis=0).astype(int)
+    below, through = (bound * len(names) + np.arange(len(names)) for bound in bounds)
+
+    def correlations(own: Array) -> Array:
+        members = np.pad(own[order], ((1, 0), (0, 0))).cumsum(axis=0).ravel()
+        z = standardize((members[below[own]] + members[through[own]]) / 2, axis=0)
+        return (z.T @ z)[pairs] / (len(z) - 1)
 
     def change(case: Array) -> Array:
         linked = [
-            (np.abs(r := correlations(values[own])) > min_r) & (correlation_p(r, own.sum()) < max_p)
-            for own in (case, ~case)
+            (np.abs(r := correlations(own)) > min_r) & (correlation_p(r, own.sum()) < max_p) for own in (case, ~case)
         ]
         return linked[0] + 2 * linked[1]
 
     table = pd.DataFrame({"gene_1": names[pairs[0]], "gene_2": names[pairs[1]]})
     for name, own in (("group", labels), ("control", ~labels)):
-        table[f"r_{name}"] = correlations(values[own])
+        table[f"r_{name}"] = correlations(own)
         table[f"p_value_{name}"] = correlation_p(table[f"r_{name}"].to_numpy(), own.sum())
     table["change"] = np.array(["none", "gained", "lost", "kept"])[change(labels)]
     random, cluster = np.random.default_rng(rng), obs.subjects(adata, subject, rows)[1]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pyaml_states as aml
-from tests.helpers import close, samples
+from tests.helpers import close, matrix, samples
 
 X = {"x": "x", "disease_side": "high"}
 SERIES = {"subject": "subject", "timepoint": "time", **X}
@@ -277,3 +277,14 @@ def test_tight_controls_and_spread_cases_always_get_a_barrier():
     assert all(abs(fitted(seed, 0.05, 0.28)[0]) < 0.1 for seed in range(10))
     with pytest.warns(aml.DataWarning, match="differ so much in width"):
         fitted(0, 0.03, 0.35)
+
+
+@pytest.mark.parametrize("n_genes", [4, 300])
+def test_a_large_cohort_gives_the_svd_component(n_genes):
+    rng, ill = np.random.default_rng(0), np.arange(1300) % 2 == 1
+    values = rng.normal(8, 1, (1300, n_genes)) + 3 * np.outer(ill, rng.random(n_genes))
+    adata = matrix(values, "log2")
+    adata.obs["group"] = np.where(ill, "AML", "healthy")
+    aml.tl.state_space(adata, "group", control="healthy")
+    u, s, _ = np.linalg.svd(values - values.mean(axis=0), full_matrices=False)
+    close(np.abs(adata.obs["state_x"] - adata.obs["state_x"].mean()), np.abs(u[:, 0] * s[0]), 1e-9)

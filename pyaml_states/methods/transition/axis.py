@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.sparse.linalg import eigsh
 
 from ..._core.log import progress
 from ..._core.types import Array
@@ -16,13 +17,17 @@ from .information import mutual_information
 N_COMPONENTS = 10
 SPAN = 16  # eigenvectors from each end of a block that span its screen
 BLOCK = 256
+LANCZOS_FROM = 1000  # samples, from which iterating beats a full reduction
 
 
 @one_blas_thread()
 def top_eigen(gram: Array, k: int) -> tuple[Array, Array]:
     """The k largest eigenvalues and their vectors, largest first, without those that are rounding noise."""
     n = len(gram)
-    values, vectors = eigh(gram, subset_by_index=(max(0, n - k), n - 1), check_finite=False)
+    if n < LANCZOS_FROM:
+        values, vectors = eigh(gram, subset_by_index=(max(0, n - k), n - 1), check_finite=False)
+    else:
+        values, vectors = eigsh(gram, k, which="LA", v0=np.random.default_rng(0).normal(size=n), ncv=40 + 2 * k)
     real = values > 1e-11 * values[-1]
     return values[real][::-1], vectors[:, real][:, ::-1]
 
