@@ -28,7 +28,6 @@ class Table:
     head: list[list[str]]  # the first rows below the header, padded to its width
     header_line: int  # this and the next count lines from 0
     body_line: int
-    preamble: list[list[str]]
 
     @property
     def usual_decimal(self) -> str | None:
@@ -81,7 +80,7 @@ def find_table(data: bytes, name: str) -> Table:
     header = [cell.strip() for cell in header] + [""] * (width - len(header))
     header[0] = header[0].removeprefix("#").strip()
     head = [(row + [""] * len(header))[: len(header)] for row in below]
-    table = Table(name, data, separator, header, head, header_line, body_line, [row for *_, row in rows[:start]])
+    table = Table(name, data, separator, header, head, header_line, body_line)
     if len(below[0]) > len(header):  # pandas would cut the rows to fit, or take their first cells as an index
         table.check_widths()
     return table

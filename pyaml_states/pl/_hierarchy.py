@@ -27,15 +27,19 @@ def gene_network(
     edges = list(zip(links.index[first[strongest]], links.index[second[strongest]], strict=True))
     network, ax = networkx.Graph(edges), style.axes(adata, ax, (6.5, 5.5))
     degree = pd.Series(dict(network.degree))
+    hubs = degree.nlargest(6).index
     draw_network(
         ax,
         spring(network),
         edges,
         edge_style={"colors": style.GREY, "linewidths": 0.5},
-        labelled=degree.nlargest(8).index,
+        labelled=[],
         s=10 + 70 * degree / degree.max(),
-        color=style.BLUE,
+        color=np.where(degree.index.isin(hubs), style.RED, style.BLUE),
     )
+    # Hubs lie close together, so their names would cover one another.
+    names = ", ".join(style.text(name, 12) for name in hubs)
+    ax.text(0.5, 0, f"Most linked, in red: {names}", transform=ax.transAxes, ha="center", fontsize=8)
     return style.label_axes(ax, title=title)
 
 

@@ -86,9 +86,6 @@ class Sets:
             )
         return Sets(self.names[used], self.genes[keep], columns, members[np.flatnonzero(used)], coverage)
 
-    def genes_of(self, row: int) -> pd.Index:
-        return self.genes[self.members.indices[self.members.indptr[row] : self.members.indptr[row + 1]]]
-
 
 MIN_SHARED = 0.05
 
