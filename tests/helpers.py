@@ -70,7 +70,8 @@ def plain_r(code, **tables):
         (Path(folder) / "script.R").write_text("\n".join(lines))
         done = subprocess.run([rscript(), "script.R"], cwd=folder, capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stderr
-        return pd.read_csv(Path(folder) / "result", index_col=0)
+        exact = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}  # later, it is the default
+        return pd.read_csv(Path(folder) / "result", index_col=0, **exact)
 
 
 def close(actual, expected, atol=0.0, rtol=0.0):
