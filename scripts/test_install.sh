@@ -10,7 +10,7 @@ extra=$(cd "$repo" && "$python" -c "from r_shims.install import *; print(rpy2_ex
 cd "$work"
 "$python" -m pip wheel -q --no-deps -w dist "$repo"
 
-for source in "file://$(echo "$work"/dist/*.whl)" "git+file://$repo"; do
+for source in "file://$(echo "$work"/dist/*.whl)" "git+file://localhost$repo"; do
     rm -rf env out && "$python" -m venv env
     env/bin/pip install -q "pyaml-states @ $source"
     env/bin/python -c "
