@@ -103,7 +103,8 @@ def build(values: np.ndarray, obs: pd.DataFrame, var: pd.DataFrame, keep_summary
         values, var = values[:, ~summary], var[~summary]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(Variable|Observation) names are not unique")
-        return AnnData(np.ascontiguousarray(values), obs=obs, var=var.set_axis(mend_dates(var.index.tolist())))
+        values = np.require(values, requirements=["C", "W"])  # scanpy writes in place
+        return AnnData(values, obs=obs, var=var.set_axis(mend_dates(var.index.tolist())))
 
 
 def is_summary_row(names: pd.Index) -> np.ndarray:

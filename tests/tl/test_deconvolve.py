@@ -41,7 +41,7 @@ def test_counts_cpm_and_scanpy_agree(data):
     counts, signature = tsv(data / "tcga_laml/tcga20_htseq_counts.tsv.gz").T.astype(float), aml.datasets.hemlin9()
     expected, cpm = fractions(AnnData(counts), signature), counts.div(counts.sum(axis=1), axis=0) * 1e6
     close(fractions(AnnData(cpm), signature), expected, 1e-8)
-    logged = AnnData(counts.astype(np.float32))
+    logged = AnnData(counts.astype(np.float32)).copy()  # pandas 3 lends its values read-only
     sc.pp.normalize_total(logged)
     sc.pp.log1p(logged)
     close(fractions(logged, signature), expected, 1e-4)
