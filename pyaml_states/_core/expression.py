@@ -34,6 +34,11 @@ class Columns:
     def size(self) -> int:
         return int(self.target.max(initial=-1)) + 1
 
+    def subset(self, keep: Array) -> "Columns":
+        """For the genes that ``keep`` marks."""
+        used = keep[self.target]
+        return Columns(self.source[used], (np.cumsum(keep) - 1)[self.target[used]])
+
     def merge(self, values: Array, *, add: bool) -> Array:
         """Sum or average the columns of each gene; ``values`` holds the ``source`` columns."""
         if np.array_equal(self.target, np.arange(len(self.target))):
@@ -55,6 +60,7 @@ class Expression:
         self.matrix = scales.get_matrix(adata, layer)
         self.record = record or scales.resolve(adata, layer)
         self.scale, self.unit = self.record.scale, self.record.unit
+        self.linear_unit = "cpm" if self.scale == "counts" else self.unit
 
     def values(self, view: View, columns: Columns | None = None, rows: Array | None = None) -> Array:
         """The view as one dense samples × genes array. Empty samples are missing throughout."""

@@ -95,19 +95,13 @@ def check_free(adata: AnnData, tool: str, key: str, **names: Iterable[str]) -> N
     check_version(adata)
     if not key or key != storable(key, always=True):
         raise InputError(f"key_added={key!r} must be a name without a slash.")
-    taken = [f"uns[{key!r}]"] if key in adata.uns and key not in results(adata) else []
+    writers = {f"uns[{key!r}]": results(adata).get(key)} if key in adata.uns else {}
     for slot, items in names.items():
-        taken += [
-            f"{slot}[{name!r}]" for name in items if name in getattr(adata, slot) and not writer(adata, slot, name)
-        ]
-    if taken:
+        writers |= {f"{slot}[{name!r}]": writer(adata, slot, name) for name in items if name in getattr(adata, slot)}
+    if taken := [place for place, call in writers.items() if call is None]:
         raise InputError(f"{tool} would overwrite your own {', '.join(taken)}. Pass key_added, or rename yours.")
-    earlier = [results(adata).get(key)]
-    earlier += [
-        writer(adata, slot, name) for slot, items in names.items() for name in items if name in getattr(adata, slot)
-    ]
     # A reference writes the tools' own results, under their names.
-    if tool != "reference" and (others := {call["tool"] for call in earlier if call} - {tool, "reference"}):
+    if tool != "reference" and (others := {call["tool"] for call in writers.values() if call} - {tool, "reference"}):
         raise InputError(f"{tool} would overwrite the result of {some(sorted(others))}. Pass another key_added.")
 
 

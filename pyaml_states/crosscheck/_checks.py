@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
-from r_shims import glmnet, gsva, survival, twins
+from r_shims import glmnet, survival, twins
 
 from .. import tl
 from .._core import obs
@@ -20,7 +20,7 @@ from ..tl._cox import stored_model, stored_outcome
 from ..tl._inputs import features, two_groups
 from ..tl._logrank import split_groups
 from ..tl._outcome import design
-from ..tl._set_runner import stored_members, view_for
+from ..tl._set_runner import score_in_r, stored_members, view_for
 
 Call = Mapping[str, Any]
 
@@ -239,10 +239,7 @@ def gene_set_scores(adata: AnnData, call: Call) -> Comparison:
             1e-9,
         )
     chosen = _spread(~np.isnan(ours).all(axis=0), 25)
-    options = {name: params[name] for name in ("kcdf", "max_diff", "abs_ranking") if name in params}
-    reply = gsva.score(
-        values, members[chosen], method=tool, tau=params["tau" if tool == "gsva" else "alpha"], **options
-    )
+    reply = score_in_r(tool, members[chosen], params, values)
     # With the Poisson kernel, the last digit of a probability can reorder tied genes.
     return Comparison(
         "scores",

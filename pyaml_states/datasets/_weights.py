@@ -1,4 +1,4 @@
-"""The weights of the published prognostic scores. The manual's page on scores says where each set comes from."""
+"""The weights of the published prognostic scores. The manual's page on methods says where each set comes from."""
 
 import pandas as pd
 

@@ -33,7 +33,6 @@ def gene_network(
         spring(network),
         edges,
         edge_style={"colors": style.GREY, "linewidths": 0.5},
-        labelled=[],
         s=10 + 70 * degree / degree.max(),
         color=np.where(degree.index.isin(hubs), style.RED, style.BLUE),
     )

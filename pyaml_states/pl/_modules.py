@@ -47,7 +47,6 @@ def module_network(
         places,
         edges,
         edge_style={"colors": colormaps[style.DIVERGING]((strength + 1) / 2), "linewidths": 2 * strength**2},
-        labelled=[],
         c=spreads.loc[group],
         s=45,
         **shading,

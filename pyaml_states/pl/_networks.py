@@ -16,7 +16,7 @@ def draw_network(
     edges: list[tuple[str, str]],
     *,
     edge_style: dict[str, Any],
-    labelled: Any,
+    labelled: Any = (),
     **node_style: Any,
 ) -> Any:
     ax.add_collection(LineCollection([(places[a], places[b]) for a, b in edges], zorder=1, **edge_style))

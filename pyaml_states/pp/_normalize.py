@@ -49,7 +49,7 @@ def normalize(
         earlier = scales.stored(adata, key_added)
         if earlier is None or earlier.reason != scales.PER_MILLION:
             raise InputError(f"normalize would overwrite your own layer {key_added!r}. Pass another key_added.")
-    unit = "cpm" if expression.scale == "counts" else expression.unit
+    unit = expression.linear_unit
     if method in ("cpm", "tpm") and unit not in ("cpm", *(("tpm", "fpkm") if method == "tpm" else ())):
         raise InputError(
             f"{method.upper()} cannot be made from {expression.scale} values of unit {unit or 'unknown'}; "

@@ -22,7 +22,7 @@ from ..methods.transition.dynamics import Visits
 from ..pp._match import match
 from ..tl import _deconvolve, _set_runner, _state_space, _surprisal
 from ..tl._axis import state_labels
-from ..tl._score import risk_groups
+from ..tl._score import risk_groups, weighted_sum
 from ..tl._series import arm_model, arm_row
 from ..tl._time_to_leukemia import default_horizon, predict, time_columns
 
@@ -112,17 +112,13 @@ def freeze_rxa_gsp(adata: AnnData, call: Part) -> Part:
 
 def apply_score(part: Part, new: Context) -> Slots:
     weights = part["weights"]["weight"]
-    total = partial(_weighted_sum, weights.to_numpy())
+    total = partial(weighted_sum, weights.to_numpy())
     values = (
         total(restored(new.slots["obsm"][part["use"]])[weights.index].to_numpy())
         if "use" in part
         else new.map(part, total)
     ) + part["offset"]
     return {"obs": {part["name"]: values, f"{part['name']}_group": risk_groups(values, part["cutoff"])}}
-
-
-def _weighted_sum(weights: Array, values: Array) -> Array:
-    return values @ weights
 
 
 def freeze_state_space(adata: AnnData, call: Part) -> Part:

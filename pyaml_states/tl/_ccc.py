@@ -21,6 +21,7 @@ from ..methods import hierarchy
 from ..methods._blas import one_blas_thread
 from ..pp._match import Match, match, translate
 from . import _inputs
+from ._outcome import as_list
 
 MAX_NODES = 8000
 MIN_NODES = 4
@@ -88,7 +89,7 @@ def _check_size(n: int) -> None:
 
 def find_nodes(adata: AnnData, genes: Sequence[str] | None) -> tuple[Match, pd.Index]:
     """The listed genes that are measured. Several probes of one gene make one node."""
-    wanted = bullinger_genes() if genes is None else [genes] if isinstance(genes, str) else list(genes)
+    wanted = bullinger_genes() if genes is None else as_list(genes)
     _check_size(len(wanted))
     found = match(adata, wanted, what="the network", min_share=0.5, aliases=genes is None)
     if found.missing:
@@ -206,7 +207,7 @@ def _tissue_rows(
         raise InputError("tissues must be a genes × tissues DataFrame of numbers, with the genes as its index.")
     scale = scale or ("linear" if tissues.max(axis=None) > 100 else "log")
     own = "linear" if source.scale in ("counts", "linear") else "logratio" if source.scale == "logratio" else "log"
-    units = (tissues.attrs.get("unit"), "cpm" if source.scale == "counts" else source.unit)
+    units = (tissues.attrs.get("unit"), source.linear_unit)
     matched = own == scale and (None in units or units[0] == units[1])
     if not (matched or allow_mismatch):
         raise InputError(

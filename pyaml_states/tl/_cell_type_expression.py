@@ -8,7 +8,7 @@ from .._core.blocks import check_size
 from .._core.errors import InputError, some, warn
 from .._core.labels import storable
 from .._core.log import track
-from ..methods import cell_profiles, deconvolution
+from ..methods import cell_profiles
 from . import _inputs
 from ._mixtures import checked_signature, share_genes
 
@@ -53,9 +53,7 @@ def cell_type_expression(
     rows, types, shared = obs.mask(adata, mask_obs), signature.columns, share_genes(adata, source, signature, 0.5)
     check_size(rows.sum(), adata.n_vars * (len(types) + 1))
     if use is None:
-        fractions = deconvolution.deconvolve(
-            shared.signature.to_numpy(), source.values("linear", shared.columns) * shared.factors
-        )[:, :-2]
+        fractions = shared.fractions(source)
     elif set(types) == set(obs.table(adata, use).columns):
         fractions = obs.table(adata, use)[types].to_numpy(float)
         if (fractions < -1e-9).any() or (fractions.sum(axis=1) > 1.05).any():
@@ -109,8 +107,6 @@ def cell_type_expression(
         scales.save(
             result,
             name,
-            scales.declare(
-                result, name, "linear", "cpm" if source.scale == "counts" else source.unit, reason=scales.PER_MILLION
-            ),
+            scales.declare(result, name, "linear", source.linear_unit, reason=scales.PER_MILLION),
         )
     return result

@@ -80,10 +80,7 @@ class Sets:
         coverage["coverage"] = coverage["n_genes"] / coverage["size"].clip(lower=1)
         columns = self.columns
         if not keep.all():
-            columns = columns or Columns.of(np.arange(len(keep)))
-            columns = Columns(
-                columns.source[keep[columns.target]], (np.cumsum(keep) - 1)[columns.target[keep[columns.target]]]
-            )
+            columns = (columns or Columns.of(np.arange(len(keep)))).subset(keep)
         return Sets(self.names[used], self.genes[keep], columns, members[np.flatnonzero(used)], coverage)
 
 

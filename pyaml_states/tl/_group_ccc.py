@@ -43,7 +43,8 @@ def group_ccc(
     genes
         The nodes; ``None`` for :func:`datasets.bullinger_genes`.
     groupby
-        Outcomes, risk classes or any other levels. For quantiles of survival, make a column with ``pandas.qcut``.
+        Outcomes, risk classes or any other levels. For quantiles of survival, make a column with
+        :func:`survival_groups`.
     n_samples, n_draws
         Each network is made from this many patients of a group, by default 80% of the smallest, drawn ``n_draws``
         times.
@@ -78,7 +79,7 @@ def group_ccc(
         raise InputError(
             f"A network needs at least three patients, but {groupby!r} has "
             f"{some(f'{name}: {n}' for name, n in sizes[sizes < 3].items())}. mask_obs leaves small groups out, "
-            "and pandas.qcut turns a number such as survival into groups."
+            "and aml.tl.survival_groups turns survival times into groups."
         )
     m = n_samples or max(3, int(0.8 * sizes.min()))
     check_range("n_samples", m, 3, sizes.min())

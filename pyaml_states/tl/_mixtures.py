@@ -13,6 +13,7 @@ from .._core.labels import restored
 from .._core.summary import probe_rows
 from .._core.types import Array
 from ..io._signature import signature_unit, with_unit
+from ..methods.deconvolution import deconvolve
 from ..pp._match import gene_lengths, match
 
 LENGTH_TREND = 0.07  # Spearman's ρ is 0.13 to 0.22 for CPM, and at most 0 for TPM and arrays
@@ -27,6 +28,10 @@ class Shared:
     factors: Array  # what each gene's linear values are multiplied by, to be in the signature's unit
     conversion: str
     missing: list[str]
+
+    def fractions(self, source: Expression) -> Array:
+        mixtures = source.values("linear", self.columns) * self.factors
+        return deconvolve(self.signature.to_numpy(), mixtures)[:, :-2]
 
 
 def checked_signature(signature: pd.DataFrame) -> pd.DataFrame:
@@ -76,7 +81,7 @@ def share_genes(adata: AnnData, source: Expression, signature: pd.DataFrame, min
     signature = signature.sort_index()
     found = match(adata, signature.index.tolist(), what="the signature", min_share=min_coverage)
     kept, factors, conversion = np.ones(len(found.found), dtype=bool), np.ones(len(found.found)), "none"
-    per_read, wants_reads = source.scale == "counts" or source.unit == "cpm", signature_unit(signature) == "cpm"
+    per_read, wants_reads = source.linear_unit == "cpm", signature_unit(signature) == "cpm"
     if source.unit is None and not per_read:
         _check_length_trend(adata, source, wants_reads)
     elif per_read != wants_reads and source.unit != "intensity":
@@ -100,8 +105,7 @@ def share_genes(adata: AnnData, source: Expression, signature: pd.DataFrame, min
     if len(shared) <= signature.shape[1]:
         raise InputError(f"{len(shared)} shared genes cannot tell {signature.shape[1]} cell types apart.")
     _check_rank(shared)
-    used = kept[found.columns.target]
-    columns = Columns(found.columns.source[used], (np.cumsum(kept) - 1)[found.columns.target[used]])
+    columns = found.columns.subset(kept)
     return Shared(shared, columns, factors[kept], conversion, signature.index.difference(shared.index).tolist())
 
 

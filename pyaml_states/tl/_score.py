@@ -86,7 +86,7 @@ def score(
                 "here; its values cannot be compared with other cohorts'."
             )
         series = series.iloc[found.found]
-        values = source.map(partial(_weighted_sum, series.to_numpy()), "log2", found.columns, "Scoring")
+        values = source.map(partial(weighted_sum, series.to_numpy()), "log2", found.columns, "Scoring")
     values = np.where(rows, values, np.nan)
     _inputs.report_missing(adata.obs_names[rows], np.isnan(values[rows]), "score", "lacks a value that the score needs")
     name = (
@@ -125,7 +125,7 @@ def risk_groups(values: Array, cutoff: float) -> pd.Categorical:
     return pd.Categorical.from_codes(np.where(np.isnan(values), -1, high), categories=["low", "high"])
 
 
-def _weighted_sum(weights: Array, values: Array) -> Array:
+def weighted_sum(weights: Array, values: Array) -> Array:
     return (values * weights).sum(axis=1)
 
 
@@ -201,4 +201,4 @@ def _table_score(adata: AnnData, weights: pd.Series, use: str, published: str | 
         raise InputError(
             f"LSCA needs fractions that add up to 1, but those in obsm[{use!r}] add up to more. Are they percentages?"
         )
-    return _weighted_sum(weights.to_numpy(), values[:, names.get_indexer(weights.index)])
+    return weighted_sum(weights.to_numpy(), values[:, names.get_indexer(weights.index)])

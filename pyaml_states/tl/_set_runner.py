@@ -95,12 +95,7 @@ def compute(adata: AnnData, tool: str, gene_sets: GeneSets, params: Mapping[str,
         if tool == "gsva":
             values, sets = _varying(values, sets, params)
         if in_r:
-            from r_shims import gsva as r_gsva
-
-            options = {name: params[name] for name in ("kcdf", "max_diff", "abs_ranking") if name in params}
-            reply = r_gsva.score(
-                values, sets.members, method=tool, tau=params["tau" if tool == "gsva" else "alpha"], **options
-            )
+            reply = score_in_r(tool, sets.members, params, values)
             scores, versions = np.where(np.isfinite(reply["scores"]), reply["scores"], np.nan), reply["versions"]
         else:
             scores = scorer(tool, sets.members, params)(values)
@@ -135,6 +130,13 @@ def scorer(
             _gsva, members, {name: params[name] for name in ("kcdf", "tau", "max_diff", "abs_ranking")}, reference
         )
     return partial(ranks.faime if tool == "faime" else ranks.ssgsea, members, params["alpha"])
+
+
+def score_in_r(tool: str, members: Any, params: Mapping[str, Any], values: Array) -> dict[str, Any]:
+    from r_shims import gsva as r_gsva
+
+    options = {name: params[name] for name in ("kcdf", "max_diff", "abs_ranking") if name in params}
+    return r_gsva.score(values, members, method=tool, tau=params["tau" if tool == "gsva" else "alpha"], **options)
 
 
 def normalized(scores: Array, tool: str, params: Mapping[str, Any], spread: float) -> Array:

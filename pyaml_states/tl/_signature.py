@@ -160,7 +160,7 @@ def read_profiles(
         raise InputError(
             f"No donor has {min_cells} cells of {some(lost)}. Lower min_cells, or leave those out with mask_obs."
         )
-    unit = "cpm" if source.scale == "counts" else source.unit
+    unit = source.linear_unit
     return Profiles(
         pd.DataFrame(linear, columns=names),
         log,

@@ -7,7 +7,6 @@ from anndata import AnnData
 
 from .._core import obs
 from .._core.types import Seed
-from ..methods import deconvolution
 from . import _inputs
 from ._lasso import Trainer, positive_times
 from ._mixtures import share_genes
@@ -50,18 +49,8 @@ def choose_signature(
     """
     profiles = read_profiles(cells, _inputs.expression(cells, None), groupby, donor, 10, obs.mask(cells, None))
     markers, versions = find_markers(profiles, max_q, 1)
-    source, signatures, fractions = (
-        _inputs.expression(adata, layer),
-        [assemble(profiles, markers, size, unit) for size in sizes],
-        [],
-    )
-    for signature in signatures:
-        shared = share_genes(adata, source, signature, 0.5)
-        fractions.append(
-            deconvolution.deconvolve(
-                shared.signature.to_numpy(), source.values("linear", shared.columns) * shared.factors
-            )[:, :-2]
-        )
+    source, signatures = _inputs.expression(adata, layer), [assemble(profiles, markers, size, unit) for size in sizes]
+    fractions = [share_genes(adata, source, signature, 0.5).fractions(source) for signature in signatures]
     known = positive_times(
         adata,
         time,

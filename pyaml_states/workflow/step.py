@@ -15,6 +15,7 @@ from .._core import scale as scales
 from .._core.types import Array
 from ..io._source import read_text
 from ..pp._gene_facts import symbol_share
+from ..pp._match import common_keys
 from ..reference import Reference
 from ..tl._gene_sets import as_dict
 from .options import Options
@@ -75,6 +76,10 @@ class Analysis:
         while any(name + end in taken for end in ("", "_group", "_cv", "_cv_group", "_degree_only")):
             name += "_new"
         return name
+
+    def count_measured(self, genes: list[str], *, aliases: bool = False) -> int:
+        keys, wanted = common_keys(self.adata, genes, aliases=aliases)
+        return len(set(keys) & set(wanted))
 
     def require_linear(self) -> None:
         scale = scales.resolve(self.adata, self.options.layer).scale

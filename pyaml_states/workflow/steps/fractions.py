@@ -5,7 +5,6 @@ import pandas as pd
 from ... import datasets, io, pl, tl
 from ..._core import obs
 from ..._core.errors import some
-from ...pp._match import common_keys
 from ..step import Analysis, Figure, Section, SkipStep, Step, Table, listed
 
 POOR_FIT = 0.3
@@ -74,10 +73,9 @@ def _signature(analysis: Analysis) -> pd.DataFrame:
             "The default signature, HemLin9, needs human genes. Pass --signature, or --gene-map to translate the IDs."
         )
     signature = datasets.hemlin9()
-    keys, wanted = common_keys(analysis.adata, signature.index.tolist())
-    if (found := len(set(keys) & set(wanted))) < len(wanted) / 2:
+    if (found := analysis.count_measured(signature.index.tolist())) < len(signature) / 2:
         raise SkipStep(
-            f"Only {found} of HemLin9's {len(wanted)} genes are measured. Give a genome-wide matrix, or pass "
+            f"Only {found} of HemLin9's {len(signature)} genes are measured. Give a genome-wide matrix, or pass "
             "--signature."
         )
     analysis.require_linear()

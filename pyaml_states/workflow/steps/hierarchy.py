@@ -4,7 +4,6 @@ import numpy as np
 
 from ... import datasets, pl, tl
 from ..._core import obs
-from ...pp._match import common_keys
 from ...tl._associations import one_per_subject
 from ..step import Analysis, Figure, Section, SkipStep, Step, Table, p_text
 
@@ -14,9 +13,8 @@ MAX_SAMPLES = 2000  # Eq. 2 compares every patient with every other
 
 def measure(analysis: Analysis) -> Section:
     adata, options = analysis.adata, analysis.options
-    genes = analysis.network_genes
-    keys, wanted = common_keys(adata, genes or datasets.bullinger_genes(), aliases=True)
-    if genes is None and len(set(keys) & set(wanted)) < len(wanted) / 2:
+    genes, default = analysis.network_genes, datasets.bullinger_genes()
+    if genes is None and analysis.count_measured(default, aliases=True) < len(default) / 2:
         raise SkipStep("Under half of the default genes, Bullinger's predictor, are measured. Pass --network-genes.")
     if not 3 <= adata.n_obs <= MAX_SAMPLES:
         raise SkipStep(f"This step takes 3 to {MAX_SAMPLES:,} samples; aml.tl.sample_ccc takes more.")

@@ -7,7 +7,6 @@ from ..._core import scale as scales
 from ..._core import store
 from ..._core.errors import InputError
 from ...datasets._weights import TITLES
-from ...pp._match import common_keys
 from ...reference._reference import MIN_SAMPLES
 from ...tl._score import used_hemlin9
 from ..step import Analysis, Figure, Section, SkipStep, Step, Table, listed
@@ -74,8 +73,8 @@ def _possible(analysis: Analysis, name: str) -> bool:
         return call is not None and used_hemlin9(call)
     if not analysis.human or scales.resolve(analysis.adata, analysis.options.layer).scale == "log":
         return False
-    keys, wanted = common_keys(analysis.adata, datasets.score_weights(name).index.tolist(), aliases=True)
-    return len(set(keys) & set(wanted)) >= 0.8 * len(wanted)
+    genes = datasets.score_weights(name).index.tolist()
+    return analysis.count_measured(genes, aliases=True) >= 0.8 * len(genes)
 
 
 def _own_weights(given: object) -> pd.Series:
