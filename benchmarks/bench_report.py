@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 import pyaml_states as aml
 from pyaml_states.datasets._simulate_clinic import simulate_clinic
 from pyaml_states.workflow import cards, report, tables
+from pyaml_states.workflow.card_form import card_form
 from pyaml_states.workflow.options import Options
 from pyaml_states.workflow.step import Analysis
 
@@ -42,6 +43,6 @@ def main() -> None:
 
 
 def _write_cards(analysis: Analysis, folder: Path) -> None:
-    form = report.card_form(analysis, "card_page.html")
+    form = card_form(analysis, "card_page.html")
     for sample in range(N_SAMPLES):
         (folder / f"{sample}.html").write_text(form.filled(sample), encoding="utf-8")

@@ -100,7 +100,7 @@ def _tell(status: str, message: str) -> None:
 
 @contextmanager
 def _plain_errors() -> Iterator[None]:
-    from .workflow.run import EXPECTED
+    from .workflow.messages import EXPECTED
 
     try:
         yield

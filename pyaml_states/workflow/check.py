@@ -8,7 +8,7 @@ from .. import io
 from ..crosscheck import crosscheck
 from ..crosscheck._judge import AGREES_IN_PART, AGREES_ON_SUBSET, DIFFERS, NOT_CHECKED
 from . import outputs
-from .run import Tell, collected_warnings
+from .messages import Tell, collected_warnings
 
 
 def check(results: Path, tell: Tell, *, full: bool, against: Path | None, script: Path | None) -> bool:

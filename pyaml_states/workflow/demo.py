@@ -8,8 +8,9 @@ from anndata import AnnData
 from .. import datasets
 from ..datasets._simulate_clinic import simulate_clinic, simulate_clinic_sets
 from ..datasets._simulate_cohort import gene_names
+from .messages import Tell
 from .options import Options
-from .run import Tell, run
+from .run import run
 from .step import Outcome
 from .steps import STEPS, fractions
 

@@ -22,6 +22,8 @@ from ..io._write import flush, plain_disk_errors
 from ..pp._collapse import put
 
 RESULTS = "results.h5ad"
+VALIDATION = "validation.html"
+VALIDATION_TABLE = "validation.tsv"
 FILES = ("report.html", RESULTS, "results.xlsx", "samples.tsv", "reference.h5ad", "results.rds")
 LOCK = ".pyaml-states.lock"
 MIN_FREE_BYTES = 1_000_000

@@ -9,15 +9,18 @@ from .. import get, io, pp
 from .._core.errors import InputError, warn
 from ..reference import Reference
 from ..tl._survival import SurvivalModel
-from . import cards, load, outputs, report, tables, validation
+from . import cards, load, outputs, tables
+from .card_form import card_form
+from .messages import Tell, collected_warnings
 from .options import Options
-from .run import Tell, collected_warnings
 from .step import Analysis
 
-FILES = ("report.html", outputs.RESULTS, "samples.tsv", *validation.FILES)
+FILES = ("report.html", outputs.RESULTS, "samples.tsv", outputs.VALIDATION, outputs.VALIDATION_TABLE)
 
 
 def predict(reference_path: Path, expression: Path, out: Path, options: Options, tell: Tell) -> None:
+    if options.time:
+        from . import validation  # which imports the steps, and the plots
     if any((out / name).exists() for name in ("reference.h5ad", "results.xlsx")):
         raise InputError(f"{out} holds a cohort's results. Choose another --out for the new samples.")
     with outputs.claimed(out, FILES, options.overwrite, [reference_path, expression, *options.clinical]) as folder:
@@ -41,7 +44,7 @@ def predict(reference_path: Path, expression: Path, out: Path, options: Options,
             _write_cards(analysis, reference, draft, validated=bool(pages))
     tell("done", f"{adata.n_obs} sample(s), of which {adata.obs['out_of_range'].sum()} out of range")
     if pages:
-        tell("done", f"The outside validation is {out / validation.FILES[0]}")
+        tell("done", f"The outside validation is {out / outputs.VALIDATION}")
         pages.require_complete()
 
 
@@ -71,11 +74,13 @@ def _mark_chances(adata: AnnData, reference: Reference) -> None:
 def _write_cards(analysis: Analysis, reference: Reference, folder: Path, *, validated: bool) -> None:
     adata = analysis.adata
     analysis.cards = cards.make(adata, reference.models, reference.distributions, reference.n_samples)
-    form = report.card_form(analysis, "card_page.html")
+    form = card_form(analysis, "card_page.html")
     for sample, name in enumerate(adata.obs_names):  # a file of its own, so that one can be sent on without the others
         (folder / outputs.card_name(sample + 1, name)).write_text(form.filled(sample), encoding="utf-8")
     if adata.n_obs == 1:
         page = form.filled(0)
     else:
-        page = report.render(analysis, [], title="New samples", validation=validation.FILES[0] if validated else "")
+        from . import report  # which imports every step
+
+        page = report.render(analysis, [], title="New samples", validation=outputs.VALIDATION if validated else "")
     (folder / "report.html").write_text(page, encoding="utf-8")

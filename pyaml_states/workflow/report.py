@@ -9,9 +9,10 @@ from anndata import AnnData
 
 from .._core import store
 from . import blocks, findings, glossary, overview, sample_table
-from .cards import PARTS, best_first, estimate_text, skill_words, which_to_believe
+from .card_form import card_context, card_form
+from .cards import best_first, which_to_believe
 from .names import Names
-from .pages import TEMPLATES, Form, imprint
+from .pages import TEMPLATES
 from .step import Analysis, Chapter, Outcome, listed, p_text
 from .steps import STEPS
 
@@ -57,22 +58,8 @@ def render(analysis: Analysis, outcomes: list[Outcome], *, title: str = "", vali
         names=names,
         p_text=p_text,
         notes=_notes(shown, names),
-        **_card_context(analysis),
+        **card_context(analysis),
     )
-
-
-def card_form(analysis: Analysis, template: str) -> Form:
-    return Form(template, subtitles=sample_table.subtitles(analysis), **_card_context(analysis))
-
-
-def _card_context(analysis: Analysis) -> dict[str, Any]:
-    return {
-        "cards": analysis.cards,
-        "part_titles": PARTS,
-        "skill_words": skill_words,
-        "estimate_text": estimate_text,
-        **imprint(analysis.adata),
-    }
 
 
 def _samples(analysis: Analysis) -> dict[str, Any] | None:

@@ -1,28 +1,22 @@
 """Running the steps, and writing what they found."""
 
-import re
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 
 from anndata import AnnData
 
-from r_shims import RError, RWarning, bioconductor
+from r_shims import bioconductor
 
 from .. import get, io
 from .._core import store
-from .._core.errors import DataWarning, InputError
 from .._core.log import logger, progress
 from . import blocks, confounders, findings, load, outputs, report, tables
+from .messages import EXPECTED, Tell, collected_warnings, for_commands
 from .names import Names
 from .options import Options
 from .step import Analysis, Outcome, SkipStep, Step
 from .steps import STEPS
-
-EXPECTED = (InputError, OSError, ImportError, RError)
-Tell = Callable[[str, str], None]  # a status and a message
 
 
 def run(
@@ -100,30 +94,7 @@ def _run_step(step: Step, analysis: Analysis, tell: Tell, draw: bool) -> Outcome
             logger.debug("%s failed", step.title, exc_info=True)
             outcome.status, outcome.message = (
                 "failed",
-                _for_commands(error) if isinstance(error, EXPECTED) else f"Internal error: {error!r}",
+                for_commands(error) if isinstance(error, EXPECTED) else f"Internal error: {error!r}",
             )
     tell(outcome.status, f"{step.title}: {outcome.message}" if outcome.message else step.title)
     return outcome
-
-
-def _for_commands(message: object) -> str:
-    """A tool's message, for a reader who uses no Python."""
-    text = str(message).replace("Run aml.pp.impute", "Pass --impute").replace("aml.pp.impute", "--impute")
-    text = text.replace("private=True (--private-reference)", "--private-reference")
-    return re.sub(r"obs\[[^]]*_reliable'\]", "the table of samples", text)
-
-
-@contextmanager
-def collected_warnings(tell: Tell) -> Iterator[list[str]]:
-    notes: list[str] = []
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", DataWarning)
-        warnings.simplefilter("always", RWarning)
-        yield notes
-    notes += dict.fromkeys(
-        _for_commands(warning.message) for warning in caught if issubclass(warning.category, DataWarning | RWarning)
-    )
-    for note in notes:
-        tell("note", note)
-    for warning in caught:
-        logger.debug("%s", warning)

@@ -14,12 +14,12 @@ from .._core.errors import InputError
 from ..reference import Reference
 from ..tl._survival import ScoreModel, SurvivalModel, endpoint_name, time_unit
 from . import clinical_options as clinical
-from . import report, tables
-from .run import Tell, analyse
+from . import outputs, report, tables
+from .messages import Tell
+from .run import analyse
 from .step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed
 from .steps import comparison, survival
 
-FILES = ("validation.html", "validation.tsv")
 TITLE = "Outside validation"
 _TERMS = (
     ("Brier score", "Brier", "The mean squared error of predicted chances. Lower is better."),
@@ -34,8 +34,8 @@ class Pages:
     failed: list[str]
 
     def write(self, adata: AnnData, folder: Path) -> None:
-        (folder / FILES[0]).write_text(self.html, encoding="utf-8")
-        tables.write_tsv(self.figures, folder / FILES[1], adata)
+        (folder / outputs.VALIDATION).write_text(self.html, encoding="utf-8")
+        tables.write_tsv(self.figures, folder / outputs.VALIDATION_TABLE, adata)
 
     def require_complete(self) -> None:
         if self.failed:

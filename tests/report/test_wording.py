@@ -9,7 +9,8 @@ import pyaml_states as aml
 from pyaml_states.reference._percentiles import points_of
 from pyaml_states.tl._shared.card import percent_text, value_text
 from pyaml_states.tl._survival import ScoreModel
-from pyaml_states.workflow import blocks, cards, glossary, overview, report
+from pyaml_states.workflow import blocks, cards, glossary, overview
+from pyaml_states.workflow.card_form import card_form
 from pyaml_states.workflow.names import Names
 from pyaml_states.workflow.options import Options
 from pyaml_states.workflow.run import analyse
@@ -146,4 +147,4 @@ def test_a_card_says_that_its_sample_was_aligned(cohort):
     for align in (False, True):
         new = frozen.apply(bare(cohort), align=align, copy=True)
         analysis = Analysis(new, Options(), cards=cards.make(new, frozen.models, frozen.distributions, new.n_obs))
-        assert ("were aligned" in report.card_form(analysis, "card.html").filled(0)) == align
+        assert ("were aligned" in card_form(analysis, "card.html").filled(0)) == align
