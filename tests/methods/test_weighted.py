@@ -55,3 +55,8 @@ def test_a_few_wild_genes_and_a_known_pattern_do_no_harm():
     strayed = mixtures * np.exp(0.3 * pattern.T)
     close(weighted.solve(signature, strayed, floor=0.1, patterns=pattern), truth, 0.02)
     assert np.abs(weighted.solve(signature, strayed, floor=0.1) - truth).max() > 0.05
+
+
+def test_the_solvers_own_logarithm_equals_numpys():
+    x = np.concatenate([np.logspace(-300, 300, 601), np.linspace(0.5, 2, 601), 1 + np.logspace(-15, -1, 15)])
+    close([weighted._log(value) for value in x], np.log(x), 0, 2e-15)

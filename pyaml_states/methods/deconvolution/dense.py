@@ -8,6 +8,8 @@ from .._jit import fast_kernel
 _LANES = 32
 _CACHE_LINE = 64  # bytes
 
+Four = tuple[float, float, float, float]
+
 
 def padded(rows: Array) -> Array:
     """With zeros up to whole tiles of rows and whole vectors of genes, as :func:`weighted_gram` needs."""
@@ -62,17 +64,27 @@ def combine(design: Array, factors: Array, out: Array, rows: int) -> None:
 
 @fast_kernel
 def weighted_gram(design: Array, weight: Array, out: Array, rows: int) -> None:
-    """The lower triangle of design · diag(weight) · designᵀ, in 2 × 4 tiles that stay in registers."""
-    for i in range(0, rows, 2):
+    """The lower triangle of design · diag(weight) · designᵀ, in 4 × 4 tiles that stay in registers."""
+    for i in range(0, rows, 4):
         for j in range(0, i + 1, 4):
-            p0 = p1 = p2 = p3 = q0 = q1 = q2 = q3 = 0.0
+            first = second = third = fourth = (0.0, 0.0, 0.0, 0.0)
             for g in range(len(weight)):
-                p, q = design[i, g] * weight[g], design[i + 1, g] * weight[g]
-                x0, x1, x2, x3 = design[j, g], design[j + 1, g], design[j + 2, g], design[j + 3, g]
-                p0, p1, p2, p3 = p0 + p * x0, p1 + p * x1, p2 + p * x2, p3 + p * x3
-                q0, q1, q2, q3 = q0 + q * x0, q1 + q * x1, q2 + q * x2, q3 + q * x3
-            out[i, j], out[i, j + 1], out[i, j + 2], out[i, j + 3] = p0, p1, p2, p3
-            out[i + 1, j], out[i + 1, j + 1], out[i + 1, j + 2], out[i + 1, j + 3] = q0, q1, q2, q3
+                w = weight[g]
+                across = (w * design[j, g], w * design[j + 1, g], w * design[j + 2, g], w * design[j + 3, g])
+                first = _plus(first, design[i, g], across)
+                second = _plus(second, design[i + 1, g], across)
+                third = _plus(third, design[i + 2, g], across)
+                fourth = _plus(fourth, design[i + 3, g], across)
+            for k in range(4):
+                out[i, j + k] = first[k]
+                out[i + 1, j + k] = second[k]
+                out[i + 2, j + k] = third[k]
+                out[i + 3, j + k] = fourth[k]
+
+
+@fast_kernel
+def _plus(sums: Four, factor: float, x: Four) -> Four:
+    return sums[0] + factor * x[0], sums[1] + factor * x[1], sums[2] + factor * x[2], sums[3] + factor * x[3]
 
 
 @fast_kernel

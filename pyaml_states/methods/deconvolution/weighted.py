@@ -15,6 +15,7 @@ STEPS = 14  # enough to come within about 0.001 of the optimum
 CAUTIOUS_STEPS = 3  # the first ones go half-way
 DAMPING = 0.8
 DEGREES_OF_FREEDOM = 4.0
+_ROOT_OF_HALF = np.sqrt(0.5).view(np.int64)  # its bits
 
 
 def typical_level(signature: Array) -> float:
@@ -60,31 +61,28 @@ def solve(
 
     def work(rows: slice) -> None:
         jacobian = dense.padded(design)
-        found = unknowns[rows]
-        _solve_all(design, jacobian, levelled[rows], relative_floor, precision, penalty, heavy_tails, steps, found)
+        terms = dense.aligned_zeros(5, design.shape[1])
+        for y, found in zip(levelled[rows], unknowns[rows], strict=True):
+            _solve_one(design, jacobian, terms, y, relative_floor, precision, penalty, heavy_tails, steps, found)
 
     in_threads(work, len(mixtures), 32, "Deconvolving")
     return unknowns[:, :n_types] * start
 
 
 @fast_kernel
-def _solve_all(
-    design: Array, jacobian: Array, mixtures: Array, floor: float, precision: Array, penalty: Array,
-    heavy_tails: bool, steps: int, out: Array,
-) -> None:  # fmt: skip
-    for sample in range(len(mixtures)):
-        _solve_one(design, jacobian, mixtures[sample], floor, precision, penalty, heavy_tails, steps, out[sample])
-
-
-@fast_kernel
 def _solve_one(
-    design: Array, jacobian: Array, y: Array, floor: float, precision: Array, penalty: Array, heavy_tails: bool,
-    steps: int, target: Array,
+    design: Array, jacobian: Array, terms: Array, y: Array, floor: float, precision: Array, penalty: Array,
+    heavy_tails: bool, steps: int, target: Array,
 ) -> None:  # fmt: skip
     """``target`` ends as the last step's optimum, which unlike the damped point has exact zeros."""
     n_types = len(penalty)
     n_unknowns = len(target)
-    fitted, stray, errors, weights, response = np.zeros((5, design.shape[1]))
+    # Rows that are unpacked, and not indexed, lose their known layout, and no loop over them would vectorise.
+    fitted = terms[0]
+    stray = terms[1]
+    errors = terms[2]
+    weights = terms[3]
+    response = terms[4]
     normal = np.zeros((len(design), len(design)))
     moments = np.zeros(n_unknowns)
     point = np.zeros(n_unknowns)
@@ -123,8 +121,21 @@ def _linearise(
         for g in range(len(y)):
             jacobian[j, g] = design[j, g] * response[g]
     for g in range(len(y)):
-        errors[g] = np.log((y[g] + floor) * response[g])
+        errors[g] = _log((y[g] + floor) * response[g])
         response[g] = errors[g] + fitted[g] * response[g]
+
+
+@fast_kernel
+def _log(x: float) -> float:
+    """Of a positive number, to rounding. Unlike a call to the C library, this lets a loop vectorise."""
+    bits = np.float64(x).view(np.int64)
+    exponent = (bits - _ROOT_OF_HALF) >> 52
+    mantissa = float(np.int64(bits - (exponent << 52)).view(np.float64))  # between √½ and √2
+    ratio = (mantissa - 1) / (mantissa + 1)
+    series = 0.0  # of artanh, since ln(mantissa) = 2 artanh(ratio)
+    for odd in range(17, 0, -2):
+        series = series * (ratio * ratio) + 1 / odd
+    return exponent * np.log(2.0) + 2 * ratio * series
 
 
 @fast_kernel
