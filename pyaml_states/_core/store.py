@@ -178,7 +178,8 @@ def writer(adata: AnnData, slot: str, name: str) -> Any:
 def plain(value: Any) -> Any:
     """The same content in types that ``write_h5ad`` takes in every supported version."""
     if isinstance(value, pd.DataFrame):
-        table = value.set_axis(storable_names(value.columns), axis=1).copy()
+        table = value.copy()
+        table.columns = storable_names(value.columns)
         table.attrs = {}
         if table.index.name is not None:
             name = storable(table.index.name, always=True)

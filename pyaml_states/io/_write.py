@@ -15,7 +15,7 @@ from anndata import AnnData
 
 from .._core import store
 from .._core.labels import storable_names, usable_names
-from . import _h5
+from . import _h5ad
 from ._source import FilePath, NoFileError
 
 
@@ -62,6 +62,11 @@ def write(adata: AnnData, path: FilePath, *, compress: bool = False) -> None:
     compress
         Use gzip, which makes the file smaller and takes longer.
     """
+    with whole_file(path) as draft:
+        write_draft(adata, draft, compress=compress)
+
+
+def write_draft(adata: AnnData, path: Path, *, compress: bool, whole_counts: bool = False) -> None:
     layers = {name: layer for name, layer in adata.layers.items() if name is not None}
     slots = {name: dict(getattr(adata, name)) for name in ("uns", "obsm", "varm", "obsp", "varp")}
     copy = AnnData(
@@ -70,9 +75,7 @@ def write(adata: AnnData, path: FilePath, *, compress: bool = False) -> None:
     relabel(copy, storable_names)
     with warnings.catch_warnings(), anndata.settings.override(allow_write_nullable_strings=True):
         warnings.filterwarnings("ignore", "Forward slashes")
-        content = _h5.image(copy, compress)
-    with whole_file(path) as draft:
-        draft.write_bytes(content)
+        _h5ad.save(copy, path, compress=compress, whole_counts=whole_counts)
 
 
 def relabel(adata: AnnData, spell: Callable[[Iterable[Any]], list[str]] = usable_names) -> None:
@@ -81,4 +84,6 @@ def relabel(adata: AnnData, spell: Callable[[Iterable[Any]], list[str]] = usable
     adata.var.columns = spell(adata.var.columns)
     for slot in (adata.obsm, adata.varm):
         for key in [key for key, table in slot.items() if isinstance(table, pd.DataFrame)]:
-            slot[key] = slot[key].set_axis(spell(slot[key].columns), axis=1)
+            table = slot[key].copy(deep=False)
+            table.columns = spell(table.columns)
+            slot[key] = table

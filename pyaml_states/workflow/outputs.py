@@ -9,17 +9,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import h5py
-import numpy as np
 from anndata import AnnData
 from anndata.io import read_elem
 from filelock import FileLock, Timeout
 
-from .. import io
 from .._core import store
 from .._core.blocks import in_memory
 from .._core.errors import InputError, format_names
-from ..io._write import flush, plain_disk_errors
-from ..pp._collapse import put
+from ..io._write import flush, plain_disk_errors, write_draft
 
 RESULTS = "results.h5ad"
 VALIDATION = "validation.html"
@@ -73,8 +70,7 @@ class Folder:
             yield draft
             names = [*sorted(path.name for path in draft.iterdir()), RESULTS]
             store.note(adata, outputs=names)
-            with _whole_counts(adata):
-                io.write(adata, draft / RESULTS, compress=True)
+            write_draft(adata, draft / RESULTS, compress=True, whole_counts=True)
             self.check_free(names)
             for name in names:
                 flush(draft / name)
@@ -105,22 +101,6 @@ def claimed(out: Path, names: Iterable[str], overwrite: bool, inputs: Iterable[P
         folder.check_free(names)
         folder.require_room()
         yield folder
-
-
-@contextmanager
-def _whole_counts(adata: AnnData) -> Iterator[None]:
-    """For a while, a matrix of whole numbers is held as integers, which take half the room."""
-    given = adata.X
-    if isinstance(given, np.ndarray) and given.dtype == np.float64:
-        with np.errstate(invalid="ignore"):
-            whole = given.astype(np.int32, order="C")
-        if np.array_equal(whole, given):
-            put(adata, None, whole)
-    try:
-        yield
-    finally:
-        if adata.X is not given:
-            put(adata, None, given)
 
 
 def _remove_lock(path: Path) -> None:

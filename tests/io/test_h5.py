@@ -1,10 +1,15 @@
+import subprocess
+import sys
+
 import anndata
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
 
 import pyaml_states as aml
+from pyaml_states.io._write import write_draft
 
 
 @pytest.fixture(scope="module")
@@ -40,3 +45,76 @@ def test_anndata_reads_back_what_was_written(mixed, compress, tmp_path):
     pd.testing.assert_frame_equal(found.varm["weights"], mixed.varm["weights"], check_exact=True)
     np.testing.assert_equal(dict(found.uns), dict(mixed.uns))
     assert isinstance(found.uns["numbers"]["f"], bool | np.bool_)
+
+
+def elements(path):
+    """Each element's attributes, type and values, as HDF5 holds them."""
+
+    def walk(node):
+        attrs = {name: np.asarray(value).tolist() for name, value in node.attrs.items()}
+        if isinstance(node, h5py.Group):
+            return attrs, {name: walk(child) for name, child in node.items()}
+        return attrs, str(node.dtype), h5py.check_string_dtype(node.dtype), node.shape, repr(node[()])
+
+    with h5py.File(path) as file:
+        return walk(file["uns"])
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_each_kind_is_encoded_as_anndata_encodes_it(compress, tmp_path):
+    rows = pd.Index(["a", "é", ""], dtype=object, name="row")
+    table = pd.DataFrame({
+        "n": [1, 2, 3],
+        "text": pd.Series(["x", "", "=ü"], dtype=object),
+        "flag": [True, False, True],
+        "factor": pd.Categorical([2, None, 1], ordered=True),
+        "nullable": pd.array([1, None, 3], "Int64"),
+    }).set_axis(rows)  # fmt: skip
+    uns = {
+        "tables": {"mixed": table, "empty": table[:0], "bare": table[[]], "numbered": pd.DataFrame({"a": [0.5]})},
+        "scalars": {"a": "é", "b": np.str_("x"), "c": True, "d": np.uint8(3), "e": -(2**62), "f": np.nan, "g": None},
+        "texts": {"a": np.array(["x", "yé"]), "b": np.array([["p", "q"], ["r", "s"]], object).T, "c": ["x"]},
+        "arrays": {"a": np.arange(6, dtype=">i4")[::2], "b": np.empty((0, 3)), "c": np.ones((2, 1, 2), np.float16)},
+        "nested": {"é": {}},
+    }
+    adata = anndata.AnnData(uns=uns)
+    adata.write_h5ad(tmp_path / "theirs.h5ad")
+    aml.io.write(adata, tmp_path / "ours.h5ad", compress=compress)
+    assert elements(tmp_path / "ours.h5ad") == elements(tmp_path / "theirs.h5ad")
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("last", [7, 0.5, np.nan, 2**31])
+def test_only_whole_counts_are_stored_as_integers(order, dtype, last, tmp_path):
+    counts = np.random.default_rng(0).integers(0, 10**6, (37, 7001)).astype(dtype, order=order)
+    counts[-1, -1] = last
+    write_draft(anndata.AnnData(counts), tmp_path / "a.h5ad", compress=True, whole_counts=True)
+    found = anndata.read_h5ad(tmp_path / "a.h5ad").X
+    assert found.dtype == (np.int32 if last == 7 else dtype)
+    np.testing.assert_array_equal(found, counts)
+
+
+FILLING = """
+import os, resource, sys, anndata, pyaml_states as aml
+path = sys.argv[1]
+adata = anndata.read_h5ad(path)
+size = os.path.getsize(path)
+for limit in [0, 100, *range(size // 7, size - 50, size // 7), size - 50]:
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, size))
+    try:
+        aml.io.write(adata, path, compress=True)
+    except OSError as error:
+        print(error)
+"""
+
+
+def test_a_disk_that_fills_at_any_point_is_a_plain_error(mixed, tmp_path):
+    path = tmp_path / "a.h5ad"
+    aml.io.write(anndata.AnnData(mixed.X, obsm={"wide": mixed.obsm["wide"]}, uns=mixed.uns), path, compress=True)
+    aml.io.write(anndata.read_h5ad(path), path, compress=True)  # in the order in which it is read
+    before = path.read_bytes()
+    done = subprocess.run([sys.executable, "-Bc", FILLING, path], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.splitlines() == [f"Cannot write {path}: File too large."] * 9
+    assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
