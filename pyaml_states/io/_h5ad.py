@@ -115,9 +115,7 @@ def _plain_values(element: Any) -> Array | None:
     """A scalar or array of numbers or of text, as an array. None for anything else."""
     if isinstance(element, str):
         return np.array(str(element), object)
-    if isinstance(element, int | float | np.generic):
-        element = np.asarray(element)
-    elif isinstance(element, pd.api.extensions.ExtensionArray) and element.dtype == "str":  # pandas 3's text
+    if type(element) is not np.ndarray and _converts(element):
         element = np.asarray(element)
     if type(element) is not np.ndarray:
         return None
@@ -125,6 +123,13 @@ def _plain_values(element: Any) -> Array | None:
         return element
     is_text = element.dtype.kind in "OU" and pd.api.types.infer_dtype(element.ravel(), skipna=False) == "string"
     return element.astype(object, copy=False) if is_text else None
+
+
+def _converts(element: Any) -> bool:
+    """Numbers, and the columns of text of pandas 3."""
+    if isinstance(element, pd.api.extensions.ExtensionArray):
+        return bool(element.dtype == "str")
+    return isinstance(element, int | float | np.generic)
 
 
 def _is_plain_table(table: pd.DataFrame) -> bool:
