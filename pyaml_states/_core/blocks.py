@@ -59,13 +59,18 @@ def _by_row(block: Array) -> Array:
 
 
 def map_blocks(
-    matrix: Any, func: Callable[[Any, slice], T], *, width: int | None = None, description: str = "Reading"
+    matrix: Any,
+    func: Callable[[Any, slice], T],
+    *,
+    width: int | None = None,
+    height: int = 1,
+    description: str = "Reading",
 ) -> list[T]:
     """``func(block, rows)`` for each block of rows, in order; on the user's cluster for a Dask array.
 
-    ``width`` is how many columns ``func`` makes dense, which sets the block's height.
+    ``width`` is how many columns ``func`` makes dense, which sets the block's height, unless ``height`` is more.
     """
-    height = max(1, BLOCK_VALUES // max(1, width or matrix.shape[1]))
+    height = max(height, BLOCK_VALUES // max(1, width or matrix.shape[1]))
     if is_dask(matrix):
         import dask
 

@@ -47,6 +47,22 @@ class Columns:
         weights = np.ones(len(self.target)) if add else 1 / np.bincount(self.target)[self.target]
         return np.ascontiguousarray(values @ sparse.csr_array((weights, (np.arange(len(self.target)), self.target))))
 
+    def read(self, block: Any, convert: Callable[[Array], Array], *, add: bool) -> Array:
+        """Each gene from a block of the matrix, whose values are converted before they are merged."""
+        one_each, repeated, others = self._split
+        values = convert(dense(block, one_each))
+        if len(repeated):
+            values[:, repeated] = others.merge(convert(dense(block, others.source)), add=add)
+        return values
+
+    @cached_property
+    def _split(self) -> tuple[Array, Array, "Columns"]:
+        """One column of each gene; the few genes that have several; and the columns of those."""
+        one_each = np.zeros(self.size, dtype=np.intp)
+        one_each[self.target] = self.source
+        several = np.bincount(self.target) > 1
+        return one_each, np.flatnonzero(several), self.subset(several)
+
 
 def is_additive(record: scales.Scale) -> bool:
     """Reads of one gene add up; probes of one gene are averaged."""
@@ -87,10 +103,12 @@ class Expression:
         self._blocks(fill, view, columns)
         return out
 
-    def map(self, func: Callable[[Array], Array], view: View, columns: Columns | None, description: str) -> Array:
-        """Apply a per-sample function to the view, block by block, and stack the results."""
+    def map(
+        self, func: Callable[[Array], Array], view: View, columns: Columns | None, description: str, height: int = 1
+    ) -> Array:
+        """Apply a per-sample function to the view, in blocks of ``height`` samples or more, and stack the results."""
         self.require(view)
-        return np.concatenate(self._blocks(partial(_apply, func), view, columns, description))
+        return np.concatenate(self._blocks(partial(_apply, func), view, columns, description, height))
 
     def moments(self, view: View, columns: Columns | None) -> tuple[Array, Array]:
         """Each gene's mean and SD, over the samples that have it."""
@@ -148,10 +166,16 @@ class Expression:
             )
 
     def _blocks(
-        self, func: Callable[[Array, slice], Any], view: View, columns: Columns | None, description: str = "Reading"
+        self,
+        func: Callable[[Array, slice], Any],
+        view: View,
+        columns: Columns | None,
+        description: str = "Reading",
+        height: int = 1,
     ) -> list[Any]:
         work = partial(_convert, self.record, view, columns, func)
-        return map_blocks(self.matrix, work, width=len(columns.source) if columns else None, description=description)
+        width = len(columns.source) if columns else None
+        return map_blocks(self.matrix, work, width=width, height=height, description=description)
 
 
 def _apply(func: Callable[[Array], Array], values: Array, _: slice) -> Array:
@@ -180,15 +204,17 @@ def _convert(
     block: Any,
     rows: slice,
 ) -> Any:
-    values = dense(block, columns.source if columns else None)
-    summed = None
-    if columns and is_additive(record) and columns.size < len(columns.source):
-        summed = columns
-    elif columns:
-        values = columns.merge(values, add=False)
+    summed = columns is not None and is_additive(record) and columns.size < len(columns.source)
     rescale = not np.isnan(record.library).all()
-    if view in ("linear", "counts") or rescale or summed or record.pseudocount is not None:
-        values = _through_linear(values, record, view, summed, record.library[rows] if rescale else None)
+    through_linear = view in ("linear", "counts") or rescale or summed or record.pseudocount is not None
+    linear = partial(_linear, record, view)
+    if columns is not None and summed:
+        values = columns.read(block, linear, add=True)
+    else:
+        values = dense(block) if columns is None else columns.read(block, np.asarray, add=False)
+        values = linear(values) if through_linear else values
+    if through_linear:
+        values = _from_linear(values, record, view, record.library[rows] if rescale else None)
     else:
         values = _as_log2(values, record.scale)
     if record.n_genes >= 10:  # among fewer genes, all zeros can be a measurement
@@ -196,14 +222,12 @@ def _convert(
     return func(values, rows)
 
 
-def _through_linear(
-    values: Array, record: scales.Scale, view: View, summed: Columns | None, library: Array | None
-) -> Array:
+def _linear(record: scales.Scale, view: View, values: Array) -> Array:
     values = to_linear(values, record.scale, record.pseudocount)
-    if view == "counts" and record.raw:
-        values = _whole_again(values)
-    if summed:
-        values = summed.merge(values, add=True)
+    return _whole_again(values) if view == "counts" and record.raw else values
+
+
+def _from_linear(values: Array, record: scales.Scale, view: View, library: Array | None) -> Array:
     if view != "counts" and library is not None:
         values /= np.where(library > 0, library, np.nan)[:, None]
         values *= 1e6

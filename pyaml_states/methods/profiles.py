@@ -9,10 +9,16 @@ PRIOR_SAMPLES = 20  # a gene's own ratio of SDs weighs as much as the platform's
 
 
 def distances(mean: Array, sd: Array, values: Array) -> Array:
-    """The root mean square z-score over the genes that each sample has."""
-    squares = np.square((values - mean) / (sd + SD_FLOOR))
+    """The root mean square z-score over the genes that each sample has. It overwrites the values."""
+    values -= mean
+    values *= 1 / (sd + SD_FLOOR)
+    gaps = np.isnan(values)
+    n_known = values.shape[1]
+    if gaps.any():
+        values[gaps] = 0
+        n_known -= gaps.sum(axis=1)
     with np.errstate(invalid="ignore"):
-        return np.sqrt(np.nansum(squares, axis=1) / (~np.isnan(squares)).sum(axis=1))
+        return np.sqrt(np.einsum("ij,ij->i", values, values) / n_known)
 
 
 def effective_count(mean: Array, sd: Array, n: int) -> Array:

@@ -8,10 +8,10 @@ from ._jit import kernel
 MAX_MOVES = 16  # per gene
 
 
-def average_ranks(values: Array) -> Array:
-    """Rising ranks with ties averaged; 0 if missing."""
-    ranks = np.empty(values.shape)
-    _average_ranks(values, _sorted_keys(values), ranks)
+def doubled_ranks(values: Array) -> Array:
+    """Rising ranks with ties averaged, times two so that they are whole; 0 if missing."""
+    ranks = np.empty(values.shape, dtype=np.int32)
+    _doubled_ranks(values, _sorted_keys(values), ranks)
     return ranks
 
 
@@ -29,8 +29,8 @@ def _sorted_keys(values: Array) -> Array:
     differ in their last digits alone can be out of order afterwards.
     """
     keys = np.empty(values.shape, dtype=np.int64)
-    _pack(values, keys)
-    keys.sort(axis=1)
+    for row, n_above in zip(keys, _pack(values, values.min(axis=1), keys), strict=True):
+        row[:n_above].sort()
     for row in np.flatnonzero(_mend_order(values, keys)):
         keys[row] = np.argsort(-values[row], kind="stable")
     return keys
@@ -46,14 +46,27 @@ def _gene_bits(n_genes: int) -> int:
 
 
 @kernel
-def _pack(values: Array, keys: Array) -> None:
-    mask = _gene_bits(values.shape[1])
+def _pack(values: Array, lowest: Array, keys: Array) -> Array:
+    """Half of a sample can be zeros. So the genes at its lowest value go last at once; returns how many others."""
+    n = values.shape[1]
+    mask = _gene_bits(n)
+    n_above = np.empty(len(values), dtype=np.int64)
+    last = np.empty(n, dtype=np.int64)
     for row in range(len(values)):
-        for gene in range(values.shape[1]):
+        own = keys[row]
+        for gene in range(n):
             value = values[row, gene]
             bits = np.float64(abs(value)).view(np.int64)  # floats of one sign order as their bits do
             falling = -bits if value > 0 else bits
-            keys[row, gene] = (falling & ~mask) | gene
+            own[gene] = (falling & ~mask) | gene
+        above = np.uint64(0)
+        for gene in range(n):
+            last[np.uint64(gene) - above] = own[above] = own[gene]
+            above += np.uint64(values[row, gene] != lowest[row])
+        n_above[row] = above
+        for i in range(n - n_above[row]):
+            own[above + np.uint64(i)] = last[i]
+    return n_above
 
 
 @kernel
@@ -66,10 +79,15 @@ def _mend_order(values: Array, keys: Array) -> Array:
         x = values[row]
         order = keys[row]
         moves = 0
-        for i in range(1, n):
+        previous = np.inf
+        for i in range(n):
             key = order[i]
+            value = x[np.uint64(key & mask)]
+            if not value > previous:
+                previous = value
+                continue
             j = i
-            while j > 0 and (order[j - 1] ^ key) & ~mask == 0 and x[order[j - 1] & mask] < x[key & mask]:
+            while j > 0 and x[order[j - 1] & mask] < value:
                 order[j] = order[j - 1]
                 j -= 1
             order[j] = key
@@ -89,22 +107,27 @@ def _places(keys: Array, places: Array) -> None:
 
 
 @kernel
-def _average_ranks(values: Array, keys: Array, ranks: Array) -> None:
+def _doubled_ranks(values: Array, keys: Array, ranks: Array) -> None:
+    """One pass finds where each tie starts, and one back where it ends: a loop over ties would branch at random."""
     n = values.shape[1]
     mask = _gene_bits(n)
+    starts = np.empty(n, dtype=np.int32)
     for row in range(len(values)):
         x = values[row]
         order = keys[row]
         n_known = n
         while n_known > 0 and np.isnan(x[order[n_known - 1] & mask]):
             n_known -= 1
-            ranks[row, order[n_known] & mask] = 0.0
+            ranks[row, order[n_known] & mask] = 0
+        previous = np.nan
         start = 0
-        while start < n_known:
-            value = x[np.uint64(order[start] & mask)]
-            stop = start + 1
-            while stop < n_known and x[np.uint64(order[stop] & mask)] == value:
-                stop += 1
-            for i in range(start, stop):
-                ranks[row, np.uint64(order[i] & mask)] = n_known - (start + stop - 1) / 2
-            start = stop
+        for i in range(n_known):
+            value = x[np.uint64(order[i] & mask)]
+            starts[i] = start = max(start, i * (value != previous))
+            previous = value
+        end = n_known
+        for i in range(n_known - 1, -1, -1):
+            own = starts[np.uint64(i)]
+            end = min(end, i + n * (own == start and i < n_known - 1))
+            start = own
+            ranks[row, np.uint64(order[np.uint64(i)] & mask)] = 2 * n_known - start - end

@@ -102,9 +102,9 @@ def _matrix(adata: AnnData, calls: list[Call]) -> Expression | None:
 class _Probes(Samples):
     """A few of the cohort's samples, which alone are read."""
 
-    def map(self, func: Callable[[Array], Array], genes: GeneView | None, description: str) -> Array:
+    def map(self, func: Callable[[Array], Array], genes: GeneView | None, description: str, height: int = 1) -> Array:
         if self.source is None or genes is None or self.rows is None:
-            return super().map(func, genes, description)
+            return super().map(func, genes, description, height)
         return inputs.spread(func(self.source.values(genes.view, genes.columns, self.rows)), self.rows)
 
 

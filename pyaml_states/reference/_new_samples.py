@@ -78,13 +78,13 @@ class Genes:
     def lacking(self, genes: GeneView) -> Array:
         return ~np.isin(np.arange(genes.columns.size), self.locate(genes.columns)[0])
 
-    def map(self, func: Callable[[Array], Array], genes: GeneView, description: str) -> Array:
+    def map(self, func: Callable[[Array], Array], genes: GeneView, description: str, height: int = 1) -> Array:
         present, columns = self.locate(genes.columns)
         own = self.cohort.representatives(genes.columns)
         stand_ins = self._stand_ins(genes.view)[own] if genes.stand_ins is None else genes.stand_ins
         func = partial(_filled, func, present, stand_ins)
         if not self.align:
-            return self.source.map(func, genes.view, columns, description)
+            return self.source.map(func, genes.view, columns, description, height)
         mean, slope = (figure[own[present]] for figure in self._platform)
         floor = 0 if self.cohort.pseudocount else -np.inf
 
@@ -92,7 +92,7 @@ class Genes:
             moved = (log - mean) * slope + self.cohort.mean[own[present]]
             return func(self.cohort.from_log(moved.clip(floor), genes.view))
 
-        return self.source.map(aligned, "log", columns, description)
+        return self.source.map(aligned, "log", columns, description, height)
 
     def _stand_ins(self, view: View) -> Array:
         usual = self.cohort.usual
@@ -127,10 +127,10 @@ class Genes:
 class NewSamples(Samples):
     genes: Genes | None = None
 
-    def map(self, func: Callable[[Array], Array], genes: GeneView | None, description: str) -> Array:
+    def map(self, func: Callable[[Array], Array], genes: GeneView | None, description: str, height: int = 1) -> Array:
         if self.genes is None or genes is None:
-            return super().map(func, genes, description)
-        return self.genes.map(func, genes, description)
+            return super().map(func, genes, description, height)
+        return self.genes.map(func, genes, description, height)
 
     def missing(self, genes: GeneView) -> Array:
         if self.genes is None or genes.stand_ins is not None:

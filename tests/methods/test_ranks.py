@@ -22,5 +22,5 @@ def rows(n_genes):
 @pytest.mark.parametrize("n_genes", [1, 2, 8, 9, 1024, 1025])
 def test_ranks_and_places_equal_scipys_to_the_last_digit(n_genes):
     values = rows(n_genes)
-    close(ranking.average_ranks(values), np.nan_to_num(rankdata(values, axis=1, nan_policy="omit")), 0)
+    close(ranking.doubled_ranks(values) / 2, np.nan_to_num(rankdata(values, axis=1, nan_policy="omit")), 0)
     close(ranking.places_from_top(values[:-1]), rankdata(-values[:-1], "ordinal", axis=1) - 1, 0)

@@ -88,6 +88,6 @@ def test_any_column_name_is_written_and_read_back(name, tmp_path):
 def test_kernels_run_where_no_cache_can_be_written():
     code = (
         "from numba.core.caching import CacheImpl; CacheImpl._locator_classes = []; import numpy as np; "
-        "from pyaml_states.methods.ranking import average_ranks as rank; print(rank(np.array([[3.0, 1.0]])))"
+        "from pyaml_states.methods.ranking import doubled_ranks as rank; print(rank(np.array([[3.0, 1.0]])))"
     )
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "[[2. 1.]]"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "[[4 2]]"

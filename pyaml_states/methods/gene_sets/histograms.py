@@ -19,7 +19,7 @@ BINS_PER_SD = (64, 16)
 MIN_WIDTH = (2**-10, 2**-6)  # in log2; fine bins show the steps between a patient's single reads
 WIDTHS_PER_DOUBLING = 8
 GENES = 1024  # at a time
-KEEP_FROM = 8  # samples, from which it pays to keep the sums at the bins
+KEEP_FROM = 24  # samples, from which it pays to have the sums at all the bins
 MAX_INTERPOLATED = 300  # thousandths of a bandwidth in one bin; genes with wider bins have few of them
 _REACH = 10  # bandwidths, beyond which the kernel is 0 or 1
 # Rounded so that its sums are exact, and ties do not depend on their order.
@@ -60,22 +60,20 @@ class Histograms:
         )
 
     def shares(self, values: Array) -> Array:
-        """The cumulative probability of each of samples × genes, interpolated between the middles of the bins."""
-        places = np.ascontiguousarray(values.T) / _width(self.level)[:, None]
-        places -= self.first[:, None]
+        """The cumulative probability of each of samples × genes, interpolated between the middles of the bins.
+
+        They overwrite the values.
+        """
         held = self.counts
         sizes, scales = self._sizes_and_scales
-        offsets, sums = self._sums if len(values) >= KEEP_FROM else (np.zeros(len(places) + 1, np.int64), np.zeros(0))
+        facts = np.column_stack([_width(self.level), self.first, scales, sizes])
+        offsets, sums = self._sums if len(values) >= KEEP_FROM else (np.zeros(len(facts) + 1, np.int64), np.zeros(0))
 
         def work(genes: slice) -> None:
-            edges = slice(genes.start, genes.stop + 1)
-            _place(
-                places[genes], held.indptr[edges], held.indices, held.data, scales[genes], offsets[edges], sums, _PHI
-            )
-            places[genes] /= sizes[genes, None]
+            _place(values, genes.start, genes.stop, facts, held.indptr, held.indices, held.data, offsets, sums, _PHI)
 
-        in_threads(work, len(places), 8 * GENES, "Placing each value in the cohort")
-        return np.ascontiguousarray(places.T)
+        in_threads(work, len(facts), 8 * GENES, "Placing each value in the cohort")
+        return values
 
     @property
     def _last(self) -> Array:
@@ -90,9 +88,13 @@ class Histograms:
 
     @cached_property
     def _sums(self) -> tuple[Array, Array]:
-        """Where each gene's bins start, and the kernel's sum at each bin, which is 0 until a sample has needed it."""
-        offsets = np.concatenate([[0], np.cumsum(self._last + 1, dtype=np.int64)])
-        return offsets, np.zeros(offsets[-1])
+        """Where each gene's bins start, and the kernel's sum at each bin, for the genes that are interpolated."""
+        held = self.counts
+        scales = self._sizes_and_scales[1]
+        offsets = np.concatenate([[0], np.cumsum((self._last + 1) * (scales <= MAX_INTERPOLATED), dtype=np.int64)])
+        sums = np.zeros(offsets[-1])
+        _sum_at_bins(held.indptr, held.indices, held.data, scales, offsets, sums, _PHI)
+        return offsets, sums
 
 
 def _width(level: Array) -> Array:
@@ -130,39 +132,101 @@ def _add_moments(starts: Array, bins: Array, counts: Array, moments: Array) -> N
 
 
 @kernel
-def _place(
-    places: Array, starts: Array, bins: Array, counts: Array, scales: Array, offsets: Array, sums: Array, phi: Array
+def _sum_at_bins(
+    starts: Array, bins: Array, counts: Array, scales: Array, offsets: Array, sums: Array, phi: Array
 ) -> None:
-    """From genes × samples in bins to the kernel's sums, in place."""
-    for gene in range(len(places)):
-        scale = scales[gene]
-        first = starts[gene]
+    """What ``_sum_at`` gives at each bin. All of a gene's entries add the same curve, shifted."""
+    for gene in range(len(scales)):
+        own = sums[offsets[gene] : offsets[gene + 1]]
+        n = len(own)
+        if n == 0:
+            continue
+        curve = np.empty(2 * n)
+        for gap in range(2 * n):
+            curve[gap] = _phi_at((gap - n) * scales[gene], phi)
+        for entry in range(starts[gene], starts[gene + 1]):
+            shifted = curve[n - bins[entry] :]
+            count = counts[entry]
+            for at in range(n):
+                own[at] += count * shifted[at]
+        for entry in range(starts[gene], starts[gene + 1]):
+            own[bins[entry]] *= -1
+
+
+@kernel
+def _place(
+    values: Array,
+    first_gene: int,
+    stop_gene: int,
+    facts: Array,
+    starts: Array,
+    bins: Array,
+    counts: Array,
+    offsets: Array,
+    sums: Array,
+    phi: Array,
+) -> None:
+    """From samples × genes to their shares, in place. Short loops, so that the processor runs ahead in each."""
+    n = len(values)
+    places = np.empty(n)
+    low = np.empty(n)
+    high = np.empty(n)
+    for gene in range(np.uint64(first_gene), np.uint64(stop_gene)):
+        width, first_bin, scale, size = facts[gene, 0], facts[gene, 1], facts[gene, 2], facts[gene, 3]
+        start = starts[gene]
         stop = starts[gene + 1]
-        n_bins = offsets[gene + 1] - offsets[gene]
-        next_bin = _phi_at(scale, phi) - 0.5
-        for sample in range(places.shape[1]):
-            left = np.floor(places[gene, sample])
-            beyond = places[gene, sample] - left
-            if scale > MAX_INTERPOLATED:
-                nearest = left + (beyond > 0.5)
-                low = _sum_at(places[gene, sample], nearest, first, stop, bins, counts, scale, phi)
-                places[gene, sample] = abs(low) + (low < 0) * (0.5 - _phi_at((left + beyond - nearest) * scale, phi))
-                continue
-            if 0 <= left < n_bins - 1:
-                at = offsets[gene] + int(left)
-                if sums[at] == 0:
-                    sums[at] = _sum_at(left, left, first, stop, bins, counts, scale, phi)
-                if sums[at + 1] == 0:
-                    sums[at + 1] = _sum_at(left + 1, left + 1, first, stop, bins, counts, scale, phi)
-                low = sums[at]
-                high = sums[at + 1]
-            else:
-                low = _sum_at(left, left, first, stop, bins, counts, scale, phi)
-                high = _sum_at(left + 1, left + 1, first, stop, bins, counts, scale, phi)
-            # The sample of the nearer bin that is taken to equal the value adds ½ at both.
-            at_left = abs(low) + next_bin * ((beyond > 0.5) & (high < 0))
-            at_right = abs(high) - next_bin * ((beyond <= 0.5) & (low < 0))
-            places[gene, sample] = at_left + beyond * (at_right - at_left)
+        for i in range(n):
+            places[i] = values[i, gene] / width - first_bin
+        if scale > MAX_INTERPOLATED:
+            _sum_exactly(places, start, stop, bins, counts, scale, phi)
+        else:
+            _sums_around(places, offsets[gene], offsets[gene + 1], sums, low, high)
+            for i in range(n):
+                if low[i] == 0:
+                    left = np.floor(places[i])
+                    low[i] = _sum_at(left, left, start, stop, bins, counts, scale, phi)
+                    high[i] = _sum_at(left + 1, left + 1, start, stop, bins, counts, scale, phi)
+            _interpolate(places, low, high, _phi_at(scale, phi) - 0.5)
+        for i in range(n):
+            values[i, gene] = places[i] / size
+
+
+@inline_kernel
+def _sum_exactly(places: Array, start: int, stop: int, bins: Array, counts: Array, scale: float, phi: Array) -> None:
+    """Most values of such a gene are zeros, whose sum is taken once."""
+    at_zero = np.nan
+    for i in range(len(places)):
+        place = places[i]
+        if place != 0 or np.isnan(at_zero):
+            left = np.floor(place)
+            nearest = left + (place - left > 0.5)
+            total = _sum_at(place, nearest, start, stop, bins, counts, scale, phi)
+            places[i] = abs(total) + (total < 0) * (0.5 - _phi_at((place - nearest) * scale, phi))
+            if place == 0:
+                at_zero = places[i]
+        else:
+            places[i] = at_zero
+
+
+@inline_kernel
+def _sums_around(places: Array, first: int, stop: int, sums: Array, low: Array, high: Array) -> None:
+    """The kept sums at the bins to either side; ``low`` is 0 where there are none."""
+    for i in range(len(places)):
+        low[i] = 0.0
+        if 0 <= places[i] < stop - first - 1:
+            at = np.uint64(first + int(places[i]))
+            low[i] = sums[at]
+            high[i] = sums[at + np.uint64(1)]
+
+
+@inline_kernel
+def _interpolate(places: Array, low: Array, high: Array, next_bin: float) -> None:
+    for i in range(len(places)):
+        beyond = places[i] - np.floor(places[i])
+        # The sample of the nearer bin that is taken to equal the value adds ½ at both.
+        at_left = abs(low[i]) + next_bin * ((beyond > 0.5) & (high[i] < 0))
+        at_right = abs(high[i]) - next_bin * ((beyond <= 0.5) & (low[i] < 0))
+        places[i] = at_left + beyond * (at_right - at_left)
 
 
 @inline_kernel

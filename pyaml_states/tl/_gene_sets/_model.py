@@ -60,7 +60,8 @@ class GeneSetModel(Model, tools=SCORERS):
         return replace(model, distributions=values, trained_on=adata.obs_names[rows])
 
     def transform(self, samples: Samples) -> Slots:
-        scores = self.normalized(samples.map(self.raw_scores, self.genes, "Scoring gene sets"))
+        height = gsva.SIDE_BY_SIDE if self.method == "gsva" else 1
+        scores = self.normalized(samples.map(self.raw_scores, self.genes, "Scoring gene sets", height))
         if self.genes is not None:
             lacking = self.members @ samples.missing(self.genes).astype(float)
             scores[:, lacking > MAX_MISSING * np.diff(self.members.indptr)] = np.nan

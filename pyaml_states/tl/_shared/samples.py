@@ -51,11 +51,11 @@ class Samples:
     def names(self) -> pd.Index:
         return self.adata.obs_names
 
-    def map(self, func: Callable[[Array], Array], genes: GeneView | None, description: str) -> Array:
+    def map(self, func: Callable[[Array], Array], genes: GeneView | None, description: str, height: int = 1) -> Array:
         """Apply a per-sample function to blocks of samples × genes, and stack the results."""
         if self.source is None or genes is None:
             raise InputError("This needs expression values.")
-        return self.masked(self.source.map(func, genes.view, genes.columns, description))
+        return self.masked(self.source.map(func, genes.view, genes.columns, description, height))
 
     def masked(self, result: Array) -> Array:
         if self.rows is not None:
