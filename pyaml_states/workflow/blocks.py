@@ -1,7 +1,6 @@
 """A step's text, figures and tables, as the report's template takes them."""
 
 import base64
-import io
 import re
 from collections.abc import Callable
 from typing import Any
@@ -55,17 +54,16 @@ def prepare(block: str | Figure | Table, names: Names) -> dict[str, Any]:
 
 def _figure(block: Figure, names: Names) -> dict[str, Any]:
     # Imported here, since predict draws nothing and starts sooner without them.
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure as Canvas
+
+    from .pictures import png
 
     canvas = Canvas(block.size, dpi=DPI, layout="constrained")
     block.draw(ax=canvas.add_subplot())
     for ax in canvas.axes:
         _reword(ax, names)
-    image = io.BytesIO()
-    FigureCanvasAgg(canvas).print_png(image)  # savefig would draw it twice
     width, height = (round(96 * inches) for inches in block.size)
-    return {"kind": "figure", "png": base64.b64encode(image.getvalue()).decode(), "width": width, "height": height}
+    return {"kind": "figure", "png": base64.b64encode(png(canvas)).decode(), "width": width, "height": height}
 
 
 def _reword(ax: Any, names: Names) -> None:
