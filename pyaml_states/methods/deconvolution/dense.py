@@ -4,11 +4,10 @@ import numpy as np
 
 from ..._core.types import Array
 from .._jit import fast_kernel
+from .._tiles import plus
 
 _LANES = 32
 _CACHE_LINE = 64  # bytes
-
-Four = tuple[float, float, float, float]
 
 
 def padded(rows: Array) -> Array:
@@ -71,20 +70,15 @@ def weighted_gram(design: Array, weight: Array, out: Array, rows: int) -> None:
             for g in range(len(weight)):
                 w = weight[g]
                 across = (w * design[j, g], w * design[j + 1, g], w * design[j + 2, g], w * design[j + 3, g])
-                first = _plus(first, design[i, g], across)
-                second = _plus(second, design[i + 1, g], across)
-                third = _plus(third, design[i + 2, g], across)
-                fourth = _plus(fourth, design[i + 3, g], across)
+                first = plus(first, design[i, g], across)
+                second = plus(second, design[i + 1, g], across)
+                third = plus(third, design[i + 2, g], across)
+                fourth = plus(fourth, design[i + 3, g], across)
             for k in range(4):
                 out[i, j + k] = first[k]
                 out[i + 1, j + k] = second[k]
                 out[i + 2, j + k] = third[k]
                 out[i + 3, j + k] = fourth[k]
-
-
-@fast_kernel
-def _plus(sums: Four, factor: float, x: Four) -> Four:
-    return sums[0] + factor * x[0], sums[1] + factor * x[1], sums[2] + factor * x[2], sums[3] + factor * x[3]
 
 
 @fast_kernel

@@ -1,31 +1,44 @@
 """The inner loops of the search for a module, which a permutation test repeats hundreds of times.
 
 ``unit`` is features × samples, with each feature centred and of length 1, so that its products are correlations.
+The modules' features lie end to end in one array, in which module i has the places from ``starts[i]`` to the next.
 """
 
 import numpy as np
 
 from ..._core.types import Array
 from .._jit import fast_kernel
+from .._tiles import Four, plus
+
+LANES = 16  # rows are padded to a multiple of this, so that their loops need no scalar tail
+BISECTIONS = 60  # values that these cannot part count as tied
 
 
 @fast_kernel
-def centre(values: Array, columns: Array, out: Array, squares: Array) -> None:
-    """Fill in each feature's values in these columns, less their mean, and the sum of their squares."""
+def normalise(values: Array, columns: Array, unit: Array, lengths: Array) -> None:
+    """Fill in ``unit`` from these columns, with zeros beyond them, and each feature's length once it is centred."""
     n = len(columns)
+    number = unit.dtype.type
+    present = np.zeros(unit.shape[1], dtype=unit.dtype)
+    for j in range(n):
+        present[j] = 1
     for feature in range(len(values)):
-        total = 0.0
+        first = values[feature, columns[0]]  # taken off, so that a constant becomes exactly 0
         for j in range(n):
-            out[feature, j] = values[feature, np.uint64(columns[j])]
-        for j in range(n):
-            total += out[feature, j]
-        mean = total / n
-        total = 0.0
-        for j in range(n):
-            deviation = out[feature, j] - mean
-            out[feature, j] = deviation
-            total += deviation * deviation
-        squares[feature] = total
+            unit[feature, j] = values[feature, np.uint64(columns[j])] - first
+    for feature in range(len(values)):
+        total = squares = number(0)
+        for j in range(len(present)):
+            total += unit[feature, j]
+        mean = total / number(n)
+        for j in range(len(present)):
+            unit[feature, j] -= mean * present[j]
+            squares += unit[feature, j] * unit[feature, j]
+        lengths[feature] = np.sqrt(squares)
+    for feature in range(len(values)):
+        scale = number(1 / lengths[feature] if lengths[feature] else 0)
+        for j in range(len(present)):
+            unit[feature, j] *= scale
 
 
 @fast_kernel
@@ -59,12 +72,12 @@ def complete_linkage(likeness: Array, least: float, labels: Array) -> None:
 
 @fast_kernel
 def _closest(row: Array) -> int:
-    best = 0
     top = row[0]
     for j in range(len(row)):
-        if row[j] > top:
-            best = j
-            top = row[j]
+        top = max(top, row[j])
+    best = len(row)
+    for j in range(len(row)):
+        best = min(best, j if row[j] == top else len(row))
     return best
 
 
@@ -79,71 +92,138 @@ def _merge(likeness: Array, labels: Array, kept: int, gone: int) -> None:
 
 
 @fast_kernel
-def mark_closest(correlations: Array, rows: Array, members: Array, count: int, chosen: Array) -> None:
-    """Mark, for each of these rows, the ``count`` features outside the module with the largest ``|r|``."""
-    strength = np.empty(correlations.shape[1], dtype=correlations.dtype)
-    top = np.empty(count, dtype=correlations.dtype)  # falling
-    features = np.empty(count, dtype=np.int64)
-    peaks = np.empty(max(64, 2 * count), dtype=correlations.dtype)
-    for row in rows:
-        for j in range(len(strength)):
-            strength[j] = abs(correlations[row, j])
-        for member in members:
-            strength[member] = -1
-        top[:] = weakest = _just_below_top(strength, count, peaks)
-        for subset in range(len(peaks)):
-            for j in range(subset, len(strength) * (peaks[subset] > weakest), len(peaks)):
-                if strength[j] > weakest:
-                    _insert(top, features, strength[j], j)
-                    weakest = top[-1]
-        for feature in features:
-            chosen[feature] = True
+def closest_outside(
+    correlations: Array, rows: Array, members: Array, starts: Array, count: int, outside: Array, outside_starts: Array
+) -> None:
+    """List, for each module, the ``count`` features outside it with the largest ``|r|`` to each of its members.
+
+    ``rows`` are the members' places in ``correlations``. A row is laid out as a grid: its largest values must lie in
+    the columns with the highest peaks, so only those are searched.
+    """
+    n = correlations.shape[1]
+    width = 4 * LANES * (1 + int(np.sqrt(n * count)) // (4 * LANES))
+    height = 1 + n // width
+    strength = np.empty(height * width, dtype=correlations.dtype)
+    values = np.empty(max(width, height * count), dtype=correlations.dtype)
+    features = np.empty(len(values), dtype=np.int64)
+    columns = np.empty(width, dtype=np.int64)
+    listed_for = np.zeros(n, dtype=np.int64)
+    end = 0
+    for module in range(len(starts) - 1):
+        own = members[starts[module] : starts[module + 1]]
+        wanted = min(count, n - len(own))
+        for row in rows[starts[module] : starts[module + 1]]:
+            _peaks(correlations[row], own, strength, values[:width], columns)
+            _move_largest_to_front(values[:width], columns, wanted)
+            for line in range(height):
+                for i in range(wanted):
+                    place = np.uint64(line * wanted + i)
+                    features[place] = line * width + columns[i]
+                    values[place] = strength[np.uint64(features[place])]
+            _move_largest_to_front(values[: height * wanted], features, wanted)
+            for feature in features[:wanted]:
+                outside[end] = feature
+                end += listed_for[feature] <= module
+                listed_for[feature] = module + 1
+        outside_starts[module + 1] = end
 
 
 @fast_kernel
-def _just_below_top(strength: Array, count: int, peaks: Array) -> float:
-    """A value that at least ``count`` exceed, and not many more: found among the peaks of interleaved subsets."""
-    peaks[:] = -1
+def _peaks(r: Array, members: Array, strength: Array, peaks: Array, columns: Array) -> None:
+    """Fill in the grid with ``|r|``, or −1 for a member or a place past the end; and each column's peak and number."""
+    for j in range(len(r)):
+        strength[j] = abs(r[j])
+    strength[len(r) :] = -1
+    for member in members:
+        strength[member] = -1
+    for j in range(len(peaks)):
+        peaks[j] = -1
+        columns[j] = j
     for start in range(0, len(strength), len(peaks)):
-        for j in range(min(len(peaks), len(strength) - start)):
+        for j in range(len(peaks)):
             value = strength[np.uint64(start + j)]
             peaks[j] = value if value > peaks[j] else peaks[j]
-    found = -1.0
-    for peak in peaks:
-        above = 0
-        for j in range(len(peaks)):
-            above += peaks[j] > peak
-        if above >= count and peak > found:
-            found = peak
-    return found
 
 
 @fast_kernel
-def _insert(top: Array, features: Array, strength: float, feature: int) -> None:
-    place = len(top) - 1
-    while place > 0 and top[place - 1] < strength:
-        top[place] = top[place - 1]
-        features[place] = features[place - 1]
-        place -= 1
-    top[place] = strength
-    features[place] = feature
+def _move_largest_to_front(values: Array, items: Array, count: int) -> None:
+    """Overwrite the first items with those of the ``count`` largest values, from −1 to 1. Bisection has no branches."""
+    number = values.dtype.type
+    low = number(-1)
+    high = number(2)
+    surplus = len(values) - count  # of those that reach low
+    for _ in range(BISECTIONS):
+        if not surplus:
+            break
+        middle = (low + high) * number(0.5)
+        reached = np.int32(0)
+        for j in range(len(values)):
+            reached = np.int32(reached + (values[j] >= middle))
+        enough = reached >= count
+        low = middle if enough else low
+        high = high if enough else middle
+        surplus = reached - count if enough else surplus
+    end = np.uint64(0)
+    for j in range(len(values)):
+        keep = values[j] >= low
+        if surplus and keep and values[j] < high:  # a tie
+            surplus -= 1
+            continue
+        items[end] = items[j]
+        end += np.uint64(keep)
 
 
 @fast_kernel
-def describe(spread: Array, unit: Array, members: Array, outside: Array) -> tuple[float, float, float]:
-    """A module's mean SD, its mean ``|r|`` inside, and its mean ``|r|`` with the outside features."""
-    m = len(members)
-    others = np.empty((m + len(outside), unit.shape[1]), dtype=unit.dtype)
-    for i in range(len(others)):
-        feature = members[i] if i < m else outside[i - m]
-        for j in range(unit.shape[1]):
-            others[i, j] = unit[feature, j]
-    r = np.dot(others[:m], others.T)
-    spreads = within = across = 0.0
-    for i in range(m):
-        spreads += spread[members[i]]
-        for j in range(i):
-            within += abs(r[i, j])
-        for j in range(len(outside)):
-            across += abs(r[i, np.uint64(m + j)])
-    return spreads / m, 2 * within / (m * (m - 1)), across / (m * len(outside))
+def describe(
+    spread: Array, unit: Array, members: Array, starts: Array, outside: Array, outside_starts: Array, out: Array
+) -> None:
+    """Fill in each module's mean SD, its mean ``|r|`` inside, and its mean ``|r|`` with the outside features."""
+    for module in range(len(out)):
+        own = members[starts[module] : starts[module + 1]]
+        others = outside[outside_starts[module] : outside_starts[module + 1]]
+        m = len(own)
+        spreads = varying = 0.0
+        for member in own:
+            spreads += spread[member]
+            varying += spread[member] > 0  # each correlates with itself
+        out[module, 0] = spreads / m
+        out[module, 1] = max(_total_strength(unit, own, own) - varying, 0.0) / (m * (m - 1))
+        out[module, 2] = _total_strength(unit, own, others) / (m * len(others))
+
+
+@fast_kernel
+def _total_strength(unit: Array, first: Array, second: Array) -> float:
+    """The sum of ``|r|`` over all pairs, in 4 × 4 tiles that stay in registers."""
+    zero = unit.dtype.type(0)
+    total = 0.0
+    for i in range(0, len(first), 4):
+        a, b, c, d = _four_rows(unit, first, i)
+        for j in range(0, len(second), 4):
+            e, f, g, h = _four_rows(unit, second, j)
+            with_a = with_b = with_c = with_d = (zero, zero, zero, zero)
+            for k in range(unit.shape[1]):
+                across = (unit[e, k], unit[f, k], unit[g, k], unit[h, k])
+                with_a = plus(with_a, unit[a, k], across)
+                with_b = plus(with_b, unit[b, k], across)
+                with_c = plus(with_c, unit[c, k], across)
+                with_d = plus(with_d, unit[d, k], across)
+            total += _sizes(with_a) + _sizes(with_b) + _sizes(with_c) + _sizes(with_d)
+    return total
+
+
+@fast_kernel
+def _four_rows(unit: Array, features: Array, at: int) -> tuple[int, int, int, int]:
+    """Past the last feature, the spare row of zeros with which ``unit`` ends."""
+    spare = len(unit) - 1
+    left = len(features) - at
+    return (
+        features[at],
+        features[at + 1] if left > 1 else spare,
+        features[at + 2] if left > 2 else spare,
+        features[at + 3] if left > 3 else spare,
+    )
+
+
+@fast_kernel
+def _sizes(x: Four) -> float:
+    return abs(x[0]) + abs(x[1]) + abs(x[2]) + abs(x[3])
