@@ -28,9 +28,10 @@ def empirical_p(observed: Array | float, null: Array) -> Array:
 
 def standardize(values: Array, axis: int = -1) -> Array:
     """z-scores with ddof 1; NaN where the values are constant."""
-    centred = values - values.mean(axis=axis, keepdims=True)
+    centred = values - 1.0 * values.take([0], axis=axis)  # so that a constant becomes exactly 0
+    centred -= centred.mean(axis=axis, keepdims=True)
     spread = np.sqrt(np.square(centred).sum(axis=axis, keepdims=True) / max(1, values.shape[axis] - 1))
-    centred /= np.where(np.ptp(values, axis=axis, keepdims=True) > 0, spread, np.nan)
+    centred /= np.where(spread > 0, spread, np.nan)
     return centred
 
 

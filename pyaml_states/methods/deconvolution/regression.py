@@ -6,7 +6,7 @@ Each takes a genes × types design and samples × genes responses, and returns s
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import nnls as _nnls
+import scipy
 
 from ..._core.types import Array
 
@@ -30,7 +30,7 @@ def nnls(design: Array, responses: Array, weights: Array | None = None) -> Array
     lower = np.linalg.cholesky(gram + 1e-13 * np.trace(gram, axis1=1, axis2=2)[:, None, None] * np.eye(k))
     targets = np.linalg.solve(lower, moments[:, :, None])[:, :, 0]
     factors = np.broadcast_to(lower.transpose(0, 2, 1), (len(targets), k, k))
-    solutions = [_nnls(factor, target, maxiter=30 * k)[0] for factor, target in zip(factors, targets, strict=True)]
+    solutions = [scipy.optimize.nnls(*problem, maxiter=30 * k)[0] for problem in zip(factors, targets, strict=True)]
     return np.array(solutions) / np.where(scale > 0, scale, 1)
 
 

@@ -73,7 +73,10 @@ class Networks:
 
 
 def _network(values: Array) -> Array:
-    return hierarchy.correlation_network(values[:, np.ptp(values, axis=0) > 0])
+    """Without the genes that are constant."""
+    links = hierarchy.correlation_network(values)
+    flat = np.isnan(links.diagonal())
+    return links[np.ix_(~flat, ~flat)] if flat.any() else links
 
 
 def _additive_share(draws: Array, held: Array) -> float:

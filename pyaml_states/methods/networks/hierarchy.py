@@ -47,8 +47,8 @@ def both(adjacency: Array) -> tuple[float, float]:
 
 def correlation_network(values: Array) -> Array:
     """|r| between the columns; NaN for one that is constant."""
-    z = standardize(values, axis=0)
-    return np.abs(z.T @ z) / (len(z) - 1)
+    unit = standardize(values, axis=0) / np.sqrt(len(values) - 1)
+    return np.abs(unit.T @ unit)
 
 
 def shuffled(adjacency: Array, rng: np.random.Generator) -> Array:
@@ -121,16 +121,17 @@ def _resistances_to_distances(inverse: Array, ground: int, volume: float) -> Non
 def _mean_and_squares(distance: Array) -> tuple[float, float]:
     """Of the distances between different nodes. Leaves a huge diagonal, so that no node is its own neighbour."""
     n = len(distance)
+    every = distance.reshape(n * n)
     mean = 0.0
-    for i in range(n):
-        for j in range(n):
-            mean += distance[i, j]
+    for j in range(n * n):
+        mean += every[j]
     mean /= n * (n - 1)
-    squares = 0.0
     for i in range(n):
         distance[i, i] = mean
-        for j in range(n):
-            squares += (distance[i, j] - mean) ** 2
+    squares = 0.0
+    for j in range(n * n):
+        squares += (every[j] - mean) ** 2
+    for i in range(n):
         distance[i, i] = 1e300
     return mean, squares
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from scipy.linalg import eigh
-from scipy.optimize import brentq
 
 from ..._core.types import Array
 from .counting import Reads, above_counting
@@ -131,7 +131,7 @@ def noise_edge(squares: Array, m: int) -> float:
         terms = v / (1 - u * v)
         return float(terms @ terms - m / u**2)
 
-    u = brentq(slope, 1e-9, 1 - 1e-12, rtol=1e-6)
+    u = scipy.optimize.brentq(slope, 1e-9, 1 - 1e-12, rtol=1e-6)
     return float(np.sqrt(top * (m / u + (v / (1 - u * v)).sum())))
 
 

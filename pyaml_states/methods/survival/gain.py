@@ -5,6 +5,7 @@ coefficients have in the original samples. A resample is a count per sample, so 
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -29,6 +30,11 @@ class Gain:
     se: Array
 
 
+class _Weighting(NamedTuple):
+    counts: Array  # resamples × samples
+    groups: list[tuple[Array, Array]]  # at each horizon, the weights of cases and of controls
+
+
 def draw_counts(units: Array, n_boot: int, rng: np.random.Generator) -> Array:
     """How often each sample is in each resample of the units, which are numbered from 0."""
     n = units.max() + 1
@@ -44,11 +50,9 @@ def corrected_gain(
     models = [np.ascontiguousarray(x[:, :n_base]), np.ascontiguousarray(x)]
     everyone = np.ones((1, len(x)))
     starts = [_refit(terms, risk, everyone, np.zeros(terms.shape[1]))[0] for terms in models]
+    original = _weighting(risk, everyone, horizons)
     apparent = np.array(
-        [
-            _measure(terms, coef[None], risk, horizons, [everyone])[0][0]
-            for terms, coef in zip(models, starts, strict=True)
-        ]
+        [_measure(terms, coef[None], risk, [original])[0][0] for terms, coef in zip(models, starts, strict=True)]
     )
     if n_boot < 2:
         gain = apparent[1] - apparent[0]
@@ -59,9 +63,10 @@ def corrected_gain(
     def optimism(span: slice) -> Array:
         counts = draw_counts(units[risk.order], span.stop - span.start, np.random.default_rng(seeds[span.start]))
         counts = np.ascontiguousarray(counts, dtype=float)
+        weightings = [_weighting(risk, counts, horizons), original]
         found = []
         for terms, start in zip(models, starts, strict=True):
-            inside, outside = _measure(terms, _refit(terms, risk, counts, start), risk, horizons, [counts, everyone])
+            inside, outside = _measure(terms, _refit(terms, risk, counts, start), risk, weightings)
             found.append(inside - outside)
         return np.stack(found, axis=1)
 
@@ -81,7 +86,7 @@ def _refit(x: Array, risk: RiskSets, counts: Array, start: Array) -> Array:
     for _ in range(MAX_STEPS):
         if not len(active):
             break
-        loglik, score, information = _derivatives(x, risk.times, risk.efron, counts[active], coef[active])
+        loglik, score, information = _derivatives(x, risk, counts[active], coef[active])
         better = np.isfinite(loglik) & (loglik >= best[active] - 1e-9 * np.abs(loglik))
         back = active[~better]
         step[back] /= 2
@@ -96,15 +101,15 @@ def _refit(x: Array, risk: RiskSets, counts: Array, start: Array) -> Array:
     return coef
 
 
-def _measure(x: Array, coef: Array, risk: RiskSets, horizons: Array, weightings: list[Array]) -> list[Array]:
+def _measure(x: Array, coef: Array, risk: RiskSets, weightings: list[_Weighting]) -> list[Array]:
     """For each weighting of the samples, a row per resample: its model's C, and its AUC at each horizon."""
     predicted = np.zeros((len(coef), len(x)))
     for column, own in zip(x.T, coef.T, strict=True):  # term by term, so that equal patients tie exactly
         predicted += own[:, None] * column
     rank = _dense_ranks(predicted)
     found = []
-    for counts in weightings:
-        areas = [_weighted_auc(rank, cases, controls) for cases, controls in _groups(risk, counts, horizons)]
+    for counts, groups in weightings:
+        areas = [_weighted_auc(rank, cases, controls) for cases, controls in groups]
         found.append(np.column_stack([weighted_concordance(risk, rank, counts), *areas]))
     return found
 
@@ -117,10 +122,10 @@ def _dense_ranks(values: Array) -> Array:
     return rank
 
 
-def _groups(risk: RiskSets, counts: Array, horizons: Array) -> list[tuple[Array, Array]]:
-    """At each horizon, the weights of cases and of controls. Censoring is estimated again in each resample."""
+def _weighting(risk: RiskSets, counts: Array, horizons: Array) -> _Weighting:
+    """Censoring is estimated again in each resample."""
     if not len(horizons):
-        return []
+        return _Weighting(counts, [])
     position = time_ranks(risk.time)
     leaving = _row_sums(position, counts)
     censored = _row_sums(position, counts * ~risk.died)
@@ -128,7 +133,8 @@ def _groups(risk: RiskSets, counts: Array, horizons: Array) -> list[tuple[Array,
     followed = np.ones_like(leaving)
     followed[:, 1:] = np.cumprod(1 - censored / np.maximum(outliving + censored, 1), axis=1)[:, :-1]
     cases = counts * risk.died / np.maximum(followed[:, position], 1e-300)
-    return [(cases * (risk.time <= horizon), counts * (risk.time > horizon)) for horizon in horizons]
+    groups = [(cases * (risk.time <= horizon), counts * (risk.time > horizon)) for horizon in horizons]
+    return _Weighting(counts, groups)
 
 
 def _weighted_auc(rank: Array, cases: Array, controls: Array) -> Array:
@@ -146,67 +152,96 @@ def _row_sums(position: Array, weights: Array) -> Array:
     return np.bincount(flat.ravel(), weights.ravel(), n_rows * width).reshape(n_rows, width)
 
 
-@kernel
-def _derivatives(x: Array, times: Array, efron: float, counts: Array, coef: Array) -> tuple[Array, Array, Array]:
+def _derivatives(x: Array, risk: RiskSets, counts: Array, coef: Array) -> tuple[Array, Array, Array]:
     """The log-likelihood, score and information of each resample, as if its samples were written out."""
-    n_models, p = coef.shape
-    loglik = np.zeros(n_models)
-    score = np.zeros((n_models, p))
-    information = np.zeros((n_models, p, p))
+    predictor = x @ coef.T
+    counts = np.ascontiguousarray(counts.T)
+    with np.errstate(over="ignore", invalid="ignore"):
+        weights = np.where(counts > 0, counts * np.exp(predictor), 0)
+    deaths = counts * risk.died[:, None]
+    loglik = (deaths * predictor).sum(axis=0)
+    score = x.T @ deaths
+    information = np.zeros((x.shape[1], *score.shape))
+    terms = np.column_stack([x, np.ones(len(x))])
+    _add_risk_sets(terms, risk.times, risk.efron, weights, deaths, loglik, score, information)
+    lower = information.transpose(2, 0, 1)
+    return loglik, score.T, lower + np.tril(lower, -1).swapaxes(1, 2)
+
+
+@kernel
+def _add_risk_sets(
+    terms: Array, times: Array, efron: float, weights: Array, deaths: Array, loglik: Array, score: Array,
+    information: Array,
+) -> None:  # fmt: skip
+    """The resamples are the last axis of each array, so that the inner loops are long, and vectorise."""
+    n_models = len(loglik)
     # Weighted sums of the outer product of (x, 1) with itself: over those at risk, and over the tied deaths.
-    total = np.zeros((p + 1, p + 1))
-    tied = np.zeros((p + 1, p + 1))
-    row = np.ones(p + 1)
-    mean = np.zeros(p)
-    for m in range(n_models):
-        for t in range(len(times)):
-            if times[t, 3]:
-                total.fill(0.0)
-            deaths = 0.0
-            for i in range(times[t, 0], times[t, 1]):
-                if counts[m, i]:
-                    died = counts[m, i] * (i >= times[t, 1] - times[t, 2])
-                    predictor = _load(x[i], coef[m], died, row, score[m])
-                    loglik[m] += died * predictor
-                    _add_outer(row, counts[m, i] * np.exp(predictor), died > 0, total, tied)
-                    deaths += died
-            for d in range(int(deaths)):
-                loglik[m] -= _take_death(total, tied, efron * d / deaths, mean, score[m], information[m])
-            if deaths:
-                tied.fill(0.0)
-    return loglik, score, information
+    total = np.zeros((terms.shape[1], terms.shape[1], n_models))
+    tied = np.zeros(total.shape)
+    factors = np.zeros((6, n_models))
+    for t in range(len(times)):
+        if times[t, 3]:
+            total.fill(0.0)
+        for i in range(times[t, 0], times[t, 1]):
+            _add_outer(terms[i], weights[i], total)
+        if times[t, 2]:
+            dying = slice(times[t, 1] - times[t, 2], times[t, 1])
+            tied.fill(0.0)
+            for i in range(dying.start, dying.stop):
+                _add_outer(terms[i], weights[i], tied)
+            _efron_factors(total[-1, -1], tied[-1, -1], deaths[dying], efron, factors, loglik)
+            _take_deaths(total, tied, factors, score, information)
 
 
 @kernel
-def _load(x: Array, coef: Array, deaths: float, row: Array, score: Array) -> float:
-    predictor = 0.0
-    for j in range(len(x)):
-        row[j] = x[j]
-        score[j] += deaths * x[j]
-        predictor += x[j] * coef[j]
-    return predictor
-
-
-@kernel
-def _add_outer(row: Array, weight: float, died: bool, total: Array, tied: Array) -> None:
+def _add_outer(row: Array, weights: Array, sums: Array) -> None:
     for j in range(len(row)):
         for k in range(j + 1):
-            part = weight * row[j] * row[k]
-            total[j, k] += part
-            tied[j, k] += died * part
+            product = row[j] * row[k]
+            for m in range(len(weights)):
+                sums[j, k, m] += product * weights[m]
 
 
 @kernel
-def _take_death(total: Array, tied: Array, share: float, mean: Array, score: Array, information: Array) -> float:
-    p = len(mean)
-    hazard = 1 / (total[p, p] - share * tied[p, p])
+def _efron_factors(total: Array, tied: Array, deaths: Array, efron: float, factors: Array, loglik: Array) -> None:
+    """Fill in 1 / total, and the sums over one time's deaths of g, sg, g², sg² and s²g².
+
+    A death sees the total less the share s of the tied deaths' part, and g is the total over that.
+    """
+    factors.fill(0.0)
+    for m in range(len(total)):
+        count = 0.0
+        for i in range(len(deaths)):
+            count += deaths[i, m]
+        for d in range(int(count)):
+            share = efron * d / count
+            left = total[m] - share * tied[m]
+            g = total[m] / left
+            loglik[m] -= np.log(left)
+            factors[0, m] = 1 / total[m]
+            factors[1, m] += g
+            factors[2, m] += share * g
+            factors[3, m] += g * g
+            factors[4, m] += share * g * g
+            factors[5, m] += share * share * g * g
+
+
+@kernel
+def _take_deaths(total: Array, tied: Array, factors: Array, score: Array, information: Array) -> None:
+    """Each death takes the mean of those at risk from the score, and adds their covariance to the information."""
+    p = len(score)
     for j in range(p):
-        mean[j] = (total[p, j] - share * tied[p, j]) * hazard
-        score[j] -= mean[j]
+        for m in range(score.shape[1]):
+            score[j, m] -= (factors[1, m] * total[p, j, m] - factors[2, m] * tied[p, j, m]) * factors[0, m]
         for k in range(j + 1):
-            information[j, k] += (total[j, k] - share * tied[j, k]) * hazard - mean[j] * mean[k]
-            information[k, j] = information[j, k]
-    return -np.log(hazard)
+            for m in range(score.shape[1]):
+                scale = factors[0, m]
+                mean = total[p, k, m] * scale
+                part = tied[p, k, m] * scale
+                moment = factors[1, m] * total[j, k, m] - factors[2, m] * tied[j, k, m]
+                moment -= total[p, j, m] * (factors[3, m] * mean - factors[4, m] * part)
+                moment += tied[p, j, m] * (factors[4, m] * mean - factors[5, m] * part)
+                information[j, k, m] += moment * scale
 
 
 def area_factor(time: Array, event: Array, horizon: float, n_terms: int) -> float:

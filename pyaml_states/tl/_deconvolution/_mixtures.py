@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy
 from anndata import AnnData
-from scipy.optimize import nnls
 
 from ..._core.errors import InputError, format_names, warn
 from ..._core.expression import Columns, Expression
@@ -138,7 +138,7 @@ def _check_panel(source: Expression, signature: pd.DataFrame, columns: Columns) 
     profiles = signature.to_numpy()
     fits = []
     for sample in np.nan_to_num(columns.merge(seen.probe[:, columns.source], add=False)):
-        fitted = profiles @ nnls(profiles, sample)[0]
+        fitted = profiles @ scipy.optimize.nnls(profiles, sample)[0]
         floor = 0.01 * sample.mean()
         with np.errstate(invalid="ignore", divide="ignore"):
             fits.append(np.corrcoef(np.log(sample + floor), np.log(fitted + floor))[0, 1])
