@@ -8,7 +8,7 @@ import numpy as np
 from anndata import AnnData
 
 from .blocks import dense, map_blocks
-from .summary import Sizes, Summary, measure, summarize
+from .summary import Sizes, Summary, measure, probe_of, summarize
 from .types import Array
 from .typical import MIDWAY, Likeness, Typical
 
@@ -84,6 +84,10 @@ class Values:
         return summarize(self.matrix)
 
     @cached_property
+    def probe(self) -> Array:
+        return self.summary.probe if "summary" in vars(self) else probe_of(self.matrix)
+
+    @cached_property
     def typical(self) -> Typical:
         return Typical.of(self.genes.tolist())
 
@@ -132,7 +136,7 @@ class Evidence:
 
     @cached_property
     def probe(self) -> Array:
-        return self.linear(self.values.summary.probe)
+        return self.linear(self.values.probe)
 
     @cached_property
     def sizes(self) -> Sizes:
@@ -159,7 +163,7 @@ class Evidence:
         if len(np.unique(np.rint(small[whole]))) < 5:  # a floor or a ceiling
             return 0.0
         halves = np.abs(small - np.floor(small) - 0.5) <= self._blur(small)
-        if self.logged and np.allclose(self.values.summary.probe, self.values.summary.probe.round(1), equal_nan=True):
+        if self.logged and np.allclose(self.values.probe, self.values.probe.round(1), equal_nan=True):
             return 0.0  # too few digits
         excess = whole.sum() - halves.sum()
         if self.logged and not whole.all() and excess < 4 * np.sqrt(whole.sum() + halves.sum()):
@@ -178,7 +182,7 @@ class Evidence:
 
     @cached_property
     def _last_digit(self) -> float:
-        stored = self.values.summary.probe[0]
+        stored = self.values.probe[0]
         for digits in (2, 3):
             if np.allclose(stored, stored.round(digits), rtol=0, atol=2e-6, equal_nan=True):
                 return 0.51 * 10.0**-digits

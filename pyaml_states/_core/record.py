@@ -82,10 +82,11 @@ def stored(adata: AnnData, layer: str | None) -> Scale | None:
     table = _table(adata, layer)
     if table is None:
         return _stored_in_format_1(adata, layer)
-    recorded = table.dropna(subset="scale")
-    if recorded.empty:
+    has_record = ~np.isnan(table["scale"])
+    if not has_record.any():
         return None
-    first = recorded.iloc[0]
+    recorded = {name: column[has_record] for name, column in table.items()}
+    first = {name: column[0] for name, column in recorded.items()}
     words = adata.uns.get(KEY, {}).get(_name(layer), {})
     intact = (recorded["stamp"] == words.get("stamp")).all()
     ranges = np.full((adata.n_vars, 2), np.nan)
@@ -94,14 +95,14 @@ def stored(adata: AnnData, layer: str | None) -> Scale | None:
     flags: dict[str, Any] = {flag: bool(recorded[flag].any()) for flag in _FLAGS}
     flags["reads"] = bool(recorded["reads"].all())
     library = table["library"]
-    if library.notna().any():
-        library = library.fillna(1e6)  # joined with samples that were per million already
+    if not np.isnan(library).all():
+        library[np.isnan(library)] = 1e6  # joined with samples that were per million already
     return Scale(
         scale=_SCALE_CODES[int(first["scale"]) - 1],
         unit=_UNIT_CODES[int(first["unit"]) - 1],
         reason=str(words["reason"]) if intact else JOINED,
-        sizes=Sizes(*table[list(Sizes._fields)].to_numpy().T),
-        library=library.to_numpy(),
+        sizes=Sizes(*(table[name] for name in Sizes._fields)),
+        library=library,
         low=ranges[:, 0],
         high=ranges[:, 1],
         n_genes=int(recorded["n_genes"].max()),
@@ -115,17 +116,19 @@ def kinds(adata: AnnData, layer: str | None) -> pd.Series | None:
     table = _table(adata, layer)
     if table is None:
         return None
-    facts = table.dropna(subset="scale")[["scale", "unit", "raw", "pseudocount", "few_genes", "umi"]].fillna(0)
-    if (facts.to_numpy() == facts.to_numpy()[:1]).all():
+    recorded = np.flatnonzero(~np.isnan(table["scale"]))
+    names = ("scale", "unit", "raw", "pseudocount", "few_genes", "umi")
+    facts = np.nan_to_num(np.column_stack([table[name][recorded] for name in names]))
+    if (facts == facts[:1]).all():
         return None
-    words = pd.Series([_in_words(*row) for row in facts.to_numpy()], facts.index).reindex(table.index)
+    words = pd.Series([_in_words(*row) for row in facts], recorded).reindex(range(adata.n_obs))
     return words if words.nunique() > 1 else None
 
 
 def genes_recorded(adata: AnnData, layer: str | None) -> Array:
     """How many genes each sample had when it was recorded; NaN for one that was not."""
     table = _table(adata, layer)
-    return np.full(adata.n_obs, np.nan) if table is None else table["n_genes"].to_numpy()
+    return np.full(adata.n_obs, np.nan) if table is None else table["n_genes"]
 
 
 def _in_words(scale: float, unit: float, raw: float, pseudocount: float, few_genes: float, umi: float) -> str:
@@ -147,13 +150,13 @@ def _key(layer: str | None) -> str:
     return f"{KEY}_{_name(layer).replace(':', '_', 1)}"
 
 
-def _table(adata: AnnData, layer: str | None) -> pd.DataFrame | None:
+def _table(adata: AnnData, layer: str | None) -> dict[str, Array] | None:
     # Transposing an AnnData puts the genes' ranges here.
     if _key(layer) not in adata.obsm or adata.obsm[_key(layer)].shape[1] != len(_COLUMNS):
         return None
     rows = np.array(adata.obsm[_key(layer)], dtype=np.float64)
     rows[~(rows[:, 0] > 0)] = np.nan  # an outer join fills in the samples that had no record
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    return dict(zip(_COLUMNS, np.ascontiguousarray(rows.T), strict=True))
 
 
 def _stored_in_format_1(adata: AnnData, layer: str | None) -> Scale | None:

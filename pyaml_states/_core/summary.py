@@ -76,7 +76,13 @@ def totals_and_tops(block: Any, _: slice) -> Array:
     """The two sizes that are quickest to take. Totals alone would not tell CPM from TPM."""
     if sparse.issparse(block):
         block = _packed(sparse.csr_array(block))
-    tops = np.fmax.reduce(np.asarray(block), axis=1).astype(np.float64)
+    block = np.asarray(block)
+    if block.dtype in (np.float64, np.int32):
+        # Numbers without a sign are in the order of their bits, so one pass finds the top and any sign or gap.
+        tops = block.view(f"u{block.itemsize}").max(axis=1).view(block.dtype)
+        if (np.isfinite(tops) & ~np.signbit(tops)).all():
+            return np.column_stack([block.sum(axis=1, dtype=np.float64), tops])
+    tops = np.fmax.reduce(block, axis=1).astype(np.float64)
     broken = np.isinf(tops)
     tops[broken] = np.fmax.reduce(dense(block[broken]), axis=1)
     return np.column_stack([row_totals(block), tops])
@@ -102,6 +108,11 @@ def _width(matrix: Any) -> int:
     if sparse.issparse(matrix):
         return max(1, matrix.nnz // matrix.shape[0])
     return matrix.shape[1] if in_memory(matrix) else max(1, matrix.shape[1] // 8)
+
+
+def probe_of(matrix: Any) -> Array:
+    """A summary's probe, without the rest of it."""
+    return _probe(matrix, np.concatenate(map_blocks(matrix, totals_and_tops, width=_width(matrix)))[:, 0])
 
 
 def _probe(matrix: Any, totals: Array) -> Array:

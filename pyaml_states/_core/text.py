@@ -32,8 +32,9 @@ def is_number(cell: str) -> bool:
 
 def without_missing(column: pd.Series) -> pd.Series:
     """Text with the spellings of "missing" as NaN, and no padding."""
-    text = column.astype(object).map(lambda cell: str(cell).strip(), na_action="ignore").astype(object)
-    return text.mask(text.map(is_missing, na_action="ignore").eq(True))
+    cells = [str(cell).strip() for cell in column.astype(object).tolist()]
+    gaps = column.isna().to_numpy() | np.array([is_missing(cell) for cell in cells], dtype=bool)
+    return pd.Series(np.where(gaps, np.nan, np.array(cells, dtype=object)), column.index, object, column.name)
 
 
 def decimal_mark(cells: Iterable[str], usual: str | None, where: str) -> str | None:
@@ -78,11 +79,11 @@ def to_numbers(column: pd.Series, decimal: str = ".") -> tuple[pd.Series, pd.Ser
     if pd.api.types.is_numeric_dtype(column):
         return pd.Series(column.to_numpy(float, na_value=np.nan), index=column.index), column.iloc[:0]
     text = without_missing(column)
-    cells = text.fillna("nan").astype(str).str.replace("−", "-")
-    if text.count() and re.fullmatch(_DAYS, text.dropna().iloc[0]):
-        cells = cells.str.replace(f"^{_DAYS}$", r"\1", regex=True)
-    thousands = f"(?:{_GROUPING}|{re.escape(',.'[decimal == ','])})"
-    grouped = cells.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}(?:{thousands}\d{{3}})+(?:{re.escape(decimal)}\d*)?")
-    cells = cells.mask(grouped, cells[grouped].str.replace(thousands, "", regex=True))
-    numbers = pd.to_numeric(cells.str.replace(decimal, "."), errors="coerce").astype(float)
-    return numbers, text[numbers.isna() & text.notna()]
+    cells = [cell.replace("−", "-") if isinstance(cell, str) else "nan" for cell in text.tolist()]
+    if re.fullmatch(_DAYS, next((cell for cell in text if isinstance(cell, str)), "")):
+        cells = [re.sub(f"^{_DAYS}$", r"\1", cell) for cell in cells]
+    thousands = re.compile(f"(?:{_GROUPING}|{re.escape(',.'[decimal == ','])})")
+    grouped = re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:{thousands.pattern}\d{{3}})+(?:{re.escape(decimal)}\d*)?")
+    plain = [(thousands.sub("", cell) if grouped.fullmatch(cell) else cell).replace(decimal, ".") for cell in cells]
+    numbers = pd.to_numeric(pd.Series(plain, column.index, object, column.name), errors="coerce").astype(float)
+    return numbers, text[numbers.isna().to_numpy() & text.notna().to_numpy()]

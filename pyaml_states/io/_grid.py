@@ -32,7 +32,7 @@ class Grid:
     header: list[str]
     text: pd.DataFrame  # its columns are positions in the header
     numeric: list[int]  # the positions of the columns of `values`
-    values: Array
+    values: Array  # floats, unless they were parsed as compact
     described: dict[str, list[str]] = field(default_factory=dict)  # rows of text under the header, at its width
     value_name: str = ""  # what a long table called its values
 
@@ -53,20 +53,22 @@ class Grid:
         return self._labels[position]
 
     def numbers(self, position: int) -> Array:
-        return self.values[:, self.numeric.index(position)]
+        return np.asarray(self.values[:, self.numeric.index(position)], dtype=float)
 
-    def block(self, columns: list[int], rows: slice = slice(None)) -> Array:
+    def block(self, columns: list[int]) -> Array:
         """These columns of ``values``; not a copy, if they stand together."""
         if columns == list(range(columns[0], columns[-1] + 1)):
-            return self.values[rows, columns[0] : columns[-1] + 1]
-        return self.values[rows, columns]
+            return self.values[:, columns[0] : columns[-1] + 1]
+        return self.values[:, columns]
 
     @cached_property
     def _labels(self) -> dict[int, pd.Series]:
         return {}
 
 
-def parse(table: Table, as_text: Collection[int], decimal: str | None, *, described: bool = True) -> Grid:
+def parse(
+    table: Table, as_text: Collection[int], decimal: str | None, *, described: bool = True, compact: bool = False
+) -> Grid:
     """Columns that hold words become text, and so do those in ``as_text``. Empty, unnamed ones are left out."""
     used = filled_columns(table)
     text = [i for i in used if i in as_text or _holds_text(table, i)]
@@ -78,7 +80,7 @@ def parse(table: Table, as_text: Collection[int], decimal: str | None, *, descri
         line, _ = next(islice(table.rows(), len(words), None))
         table = replace(table, head=table.head[len(words) :], body_line=line - 1)
     mark = decimal or _decimal_mark(table, numeric)
-    grid = _at_once(table, text, numeric, mark)
+    grid = _at_once(table, text, numeric, mark, compact)
     if grid is None:
         grid = (_by_row if len(numeric) > WIDE else _by_column)(table, text, numeric, mark)
         if grid.numeric and np.isnan(grid.values[:, -1]).any():
@@ -198,10 +200,10 @@ def _by_column(table: Table, text: list[int], numeric: list[int], mark: str | No
     return Grid(table.name, table.header, body[text], numeric, body[numeric].to_numpy(np.float64))
 
 
-def _at_once(table: Table, text: list[int], numeric: list[int], mark: str | None) -> Grid | None:
+def _at_once(table: Table, text: list[int], numeric: list[int], mark: str | None, compact: bool) -> Grid | None:
     if not numeric or table.separator in (" ", mark):
         return None
-    parsed = parse_plain(table, text, numeric, mark or ".", _NA_VALUES)
+    parsed = parse_plain(table, text, numeric, mark or ".", _NA_VALUES, compact=compact)
     return parsed and Grid(table.name, table.header, parsed[0], numeric, parsed[1])
 
 

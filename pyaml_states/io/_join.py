@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -155,6 +156,7 @@ def note_subject(adata: AnnData) -> None:
         store.note(adata, subject=name)
 
 
+@lru_cache(maxsize=1 << 14)  # each sample is tried against every column
 def loose(name: str) -> str:
     return re.sub(r"^X(?=\d)", "", re.sub(r"[\W_]", "-", unicodedata.normalize("NFKC", name).strip().upper()))
 

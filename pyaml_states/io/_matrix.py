@@ -37,6 +37,7 @@ class Hints:
     decimal: str | None = None
     transpose: bool = False
     samples: Sequence[str] | None = None  # the columns that are samples; every other one is annotation
+    compact: bool = False  # whole numbers stay integers
     cohort: bool = True  # unlike a signature's cell types, a cohort's samples resemble each other
     own_name: str = ""  # for the one sample of a table whose columns are named by their units
 
@@ -50,7 +51,8 @@ def table_to_anndata(table: Table, hints: Hints) -> Loaded:
     if is_open and len(table.header) > WIDE and look_like_genes(table.header[1:]):  # refuse before the work of parsing
         check_genes_in_rows(table.header[0], [row[0] for row in table.head], table.header[1:], table.name)
     ids = _id_columns(table)
-    grid = parse(table, _not_values(table.header, ids, hints, table.name), hints.decimal, described=not hints.transpose)
+    as_text = _not_values(table.header, ids, hints, table.name)
+    grid = parse(table, as_text, hints.decimal, described=not hints.transpose, compact=hints.compact)
     return _assemble(grid, hints)
 
 
@@ -69,7 +71,7 @@ def build(matrices: dict[str | None, Array], obs: pd.DataFrame, var: pd.DataFram
     """From each layer's samples × genes. Summary rows move to ``obs``, and symbols that became dates are mended."""
     summary = is_summary_row(var.index)
     if summary.any():
-        obs = obs.assign(**{str(var.index[i]): matrices[None][:, i] for i in np.flatnonzero(summary)})
+        obs = obs.assign(**{str(var.index[i]): matrices[None][:, i].astype(float) for i in np.flatnonzero(summary)})
         matrices = {layer: values[:, ~summary] for layer, values in matrices.items()}
         var = var[~summary]
     # scanpy writes in place
@@ -121,12 +123,13 @@ def _assemble(grid: Grid, hints: Hints) -> Loaded:
         raise InputError(f"Column {grid.numeric[main[names.index('')]] + 1} of {grid.name} has numbers but no name.")
     check_unique(names, grid.name)
     facts = {storable(name): [row[grid.numeric[i]] for i in main] for name, row in grid.described.items()}
-    genes = slice(count_leading_facts(labels), len(labels) - count_trailing_facts(labels, grid.values[:, main[0]]))
+    n_trailing = count_trailing_facts(labels, grid.numbers(grid.numeric[main[0]]))
+    genes = slice(count_leading_facts(labels), len(labels) - n_trailing)
     if rows := [*range(genes.start), *range(genes.stop, len(labels))]:
         warn(
             f"Rows {format_names(labels[i] for i in rows)} of {grid.name} are not genes, so they annotate the samples."
         )
-        facts |= {storable(labels[row]): grid.values[row, main].tolist() for row in rows}
+        facts |= {storable(labels[row]): grid.values[row, main].astype(float).tolist() for row in rows}
     layers = dict(zip([None, *list(layout.measures)[1:]], layout.measures, strict=True))
     matrices = {layer: grid.block(layout.measures[measure])[genes].T for layer, measure in layers.items()}
     taken = {grid.numeric[i] for own in layout.measures.values() for i in own}
@@ -168,12 +171,13 @@ def _layout(grid: Grid, genes: list[str], hints: Hints) -> Layout:
         kinds = {(split_measure(name) or (name, UNNAMED))[1] for name in names}
         return Layout(names, {kinds.pop() if len(kinds) == 1 else UNNAMED: list(range(len(names)))})
     rows = slice(None, None, 1 + len(grid.values) // PROBE_ROWS)
+    probe = np.asarray(grid.values[rows], dtype=float)
     tests = [i for i in grid.text if headers.is_statistic(grid.header[i])][:MAX_STATISTICS]
     statistics = {grid.header[i]: note_numbers(grid.text[i][rows]).to_numpy() for i in tests}
-    others = not_samples(Columns(names, grid.values[rows], statistics, genes[rows]), cohort=hints.cohort)
+    others = not_samples(Columns(names, probe, statistics, genes[rows]), cohort=hints.cohort)
     others |= dict.fromkeys(_short_statistics(grid, tests), "a test statistic")
     if hints.cohort:
-        others = not_samples_by_family(names, grid.values[rows], others) | others
+        others = not_samples_by_family(names, probe, others) | others
     kept = [i for i in range(len(names)) if i not in others]
     _check_has_numbers(replace(grid, numeric=kept))
     if others:
@@ -184,9 +188,9 @@ def _layout(grid: Grid, genes: list[str], hints: Hints) -> Layout:
         )
     if not hints.cohort:
         return Layout([names[i] for i in kept], {UNNAMED: kept})
-    layout = arrange([names[i] for i in kept], grid.block(kept, rows), grid.name)
+    layout = arrange([names[i] for i in kept], probe[:, kept], grid.name)
     columns = {measure: [kept[i] for i in own] for measure, own in layout.measures.items()}
-    check_one_kind(layout.samples, grid.block(next(iter(columns.values())), rows), grid.name)
+    check_one_kind(layout.samples, probe[:, next(iter(columns.values()))], grid.name)
     return Layout(layout.samples, columns)
 
 
@@ -210,7 +214,7 @@ def _note_text_columns(grid: Grid, key: int, first_sample: int, hints: Hints) ->
 
 def _annotation(grid: Grid, used: set[int]) -> pd.DataFrame:
     columns = dict(grid.text.items())
-    columns |= {position: grid.values[:, i] for i, position in enumerate(grid.numeric) if position not in used}
+    columns |= {position: grid.numbers(position) for position in grid.numeric if position not in used}
     table = {}
     for position in sorted(set(columns) - used):
         name = grid.header[position]

@@ -16,14 +16,16 @@ BLOCK_ROWS = 600  # of short numbers, at the least: pyarrow pays for each column
 
 
 def parse_plain(
-    table: Table, text: list[int], numeric: list[int], mark: str, gaps: Collection[str]
+    table: Table, text: list[int], numeric: list[int], mark: str, gaps: Collection[str], *, compact: bool = False
 ) -> tuple[pd.DataFrame, Array] | None:
     """The columns of text and the block of numbers, or None if a cell or a row needs a closer look."""
     if all(row[i].isdigit() for row in table.head[:: 1 + len(numeric) // 100] for i in numeric):
         with suppress(pa.ArrowInvalid):  # whole numbers are read a third faster
-            return _gather(table, _blocks(table, numeric, pa.int32(), mark, ()), text, numeric)
+            return _gather(
+                table, _blocks(table, numeric, pa.int32(), mark, ()), text, numeric, np.int32 if compact else float
+            )
     with suppress(pa.ArrowInvalid):
-        return _gather(table, _blocks(table, numeric, pa.float64(), mark, gaps), text, numeric)
+        return _gather(table, _blocks(table, numeric, pa.float64(), mark, gaps), text, numeric, float)
     return None
 
 
@@ -41,12 +43,12 @@ def _blocks(
 
 
 def _gather(
-    table: Table, blocks: Iterator[pa.RecordBatch], text: list[int], numeric: list[int]
+    table: Table, blocks: Iterator[pa.RecordBatch], text: list[int], numeric: list[int], dtype: type
 ) -> tuple[pd.DataFrame, Array] | None:
     n_lines = table.data.count(b"\n", table.body_start) + (not table.data.endswith(b"\n"))
     # Whichever side is shorter holds the samples, and each sample's values are wanted side by side.
     by_row = n_lines < len(numeric)
-    values = np.empty((n_lines, len(numeric)), order="C" if by_row else "F")
+    values = np.empty((n_lines, len(numeric)), dtype, order="C" if by_row else "F")
     cells: dict[int, list[str]] = {i: [] for i in set(range(len(table.header))) - set(numeric)}
     n_rows = 0
     for block in filter(len, blocks):

@@ -46,6 +46,7 @@ def read(
     sheet: str | None = None,
     decimal: Literal[".", ","] | None = None,
     lazy: bool = False,
+    compact: bool = False,
 ) -> AnnData:
     """Read expression data, and join clinical data to it.
 
@@ -75,8 +76,10 @@ def read(
         ``"."`` or ``","``; only needed where the file leaves it open.
     lazy
         Leave the matrices of an h5ad or zarr store on disk, as Dask arrays.
+    compact
+        Keep a plain text table of whole numbers as 32-bit integers, in half the memory. Results are the same.
     """
-    hints = Hints(decimal, transpose, samples)
+    hints = Hints(decimal, transpose, samples, compact)
     if lazy and not (isinstance(path, str | PathLike) and is_store(existing(path))):
         raise InputError("Only h5ad and zarr can be read lazily.")
     if isinstance(path, pd.DataFrame):

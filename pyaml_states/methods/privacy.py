@@ -47,7 +47,9 @@ def orthonormal_basis(vectors: Array) -> Array:
 def explained_shares(bases: list[Array], domains: Array, deviations: Array) -> Array:
     """Rows of ``deviations`` × bases: the share of the sum of squares that lies in a basis's span.
 
-    Each basis has a column of ``domains``, which is 1 for the genes that count. It is 0 at the other genes.
+    A basis is vectors × genes, and has a row of ``domains``, which is 1 for the genes that count. It is 0 at the other
+    genes. The deviations are overwritten.
     """
-    explained = np.column_stack([np.square(deviations @ basis).sum(axis=1) for basis in bases])
-    return explained / (np.square(deviations) @ domains).clip(1e-300)
+    explained = np.column_stack([np.square(basis @ deviations.T).sum(axis=0) for basis in bases])
+    squares = np.square(deviations, out=deviations)
+    return explained / np.column_stack([squares @ domain for domain in domains]).clip(1e-300)

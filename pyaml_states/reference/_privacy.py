@@ -68,9 +68,10 @@ def exposure(models: Iterable[Model], cohort: Cohort, source: Expression) -> flo
         vectors.append(placed)
         domains.append(np.isin(np.arange(len(everything)), columns.source))
     stacked = np.nan_to_num(np.column_stack(vectors))
+    domains = list({genes.tobytes(): genes for genes in domains}.values())
     wide = [genes for genes in domains if genes.sum() >= GENES_PER_VECTOR * stacked.shape[1]] or [everything]
-    bases = [inputs.spread(orthonormal_basis(stacked[genes]), genes, 0) for genes in wide]
-    explain = partial(_explained, bases, np.column_stack(wide).astype(float), source.log_moments[0])
+    bases = [np.ascontiguousarray(inputs.spread(orthonormal_basis(stacked[genes]), genes, 0).T) for genes in wide]
+    explain = partial(_explained, bases, np.array(wide, dtype=float), source.log_moments[0])
     return float(source.map(explain, "log", None, "Testing what the reference reveals").max())
 
 

@@ -28,6 +28,7 @@ def read_samples(path: Path, options: Options) -> AnnData:
     adata = io.read(
         path,
         samples=[name.strip() for name in options.samples.split(",")] if options.samples else None,
+        compact=True,
         **{name: getattr(options, name) for name in _READING},
     )
     discard_results(adata)

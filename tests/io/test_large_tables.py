@@ -60,8 +60,24 @@ def test_both_parsers_read_a_file_alike(tmp_path, monkeypatch, options, transpos
     monkeypatch.setattr(_plain, "BLOCK_BYTES", 1000)
     monkeypatch.setattr(_plain, "BLOCK_ROWS", 1)
     quick = aml.io.read(tmp_path / "a.csv", transpose=transpose)
-    monkeypatch.setattr(_grid, "parse_plain", lambda *_: None)
+    monkeypatch.setattr(_grid, "parse_plain", lambda *_, **__: None)
     general = aml.io.read(tmp_path / "a.csv", transpose=transpose)
     pd.testing.assert_frame_equal(quick.to_df(), general.to_df())
     pd.testing.assert_frame_equal(quick.var, general.var)
     np.testing.assert_array_equal(quick.X, TABLE.T)
+
+
+@pytest.mark.parametrize("transpose", [False, True])
+def test_a_compact_table_differs_in_its_type_alone(tmp_path, transpose):
+    table = aml.datasets.simulate_cohort(12).to_df().astype(int).T
+    table.iloc[5] = 2**31 - 1  # sums and products would overflow
+    if not transpose:
+        table.loc["__no_feature"] = 7
+        table.insert(0, "Length", np.arange(len(table)) % 977 + 200)
+    (table.T if transpose else table).to_csv(tmp_path / "a.csv")
+    usual, compact = (aml.io.read(tmp_path / "a.csv", transpose=transpose, compact=way) for way in (False, True))
+    assert (usual.X.dtype, compact.X.dtype) == (np.float64, np.int32)
+    np.testing.assert_array_equal(compact.X, usual.X)
+    np.testing.assert_array_equal(compact.obsm["expression_scale_X"], usual.obsm["expression_scale_X"])
+    pd.testing.assert_frame_equal(compact.obs, usual.obs)
+    pd.testing.assert_frame_equal(compact.var, usual.var)
