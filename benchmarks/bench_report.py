@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import pyaml_states as aml
 from pyaml_states.datasets._simulate_clinic import simulate_clinic
-from pyaml_states.workflow import cards, report, tables
+from pyaml_states.workflow import cards, report, workbook
 from pyaml_states.workflow.card_form import card_form
 from pyaml_states.workflow.options import Options
 from pyaml_states.workflow.step import Analysis
@@ -37,7 +37,7 @@ def main() -> None:
         folder = Path(name)
         print(f"A file for each card: {seconds(lambda: _write_cards(analysis, folder), 1):.2g} s")
         samples = aml.get.samples(adata)
-        ours = seconds(lambda: tables.write_workbook(adata, folder / "ours.xlsx"), 1)
+        ours = seconds(lambda: workbook.write_workbook(adata, folder / "ours.xlsx"), 1)
         peer = seconds(lambda: samples.to_excel(folder / "peer.xlsx", engine="openpyxl"), 1)
     compare(f"The workbook, {samples.size:,} cells", ours, "pandas with openpyxl", peer)
 

@@ -11,7 +11,7 @@ from r_shims import bioconductor
 from .. import get, io
 from .._core import store
 from .._core.log import logger, progress
-from . import blocks, confounders, findings, load, outputs, report, tables
+from . import blocks, confounders, findings, load, outputs, report, tables, workbook
 from .messages import EXPECTED, Tell, collected_warnings, for_commands
 from .names import Names
 from .options import Options
@@ -53,7 +53,7 @@ def _write(folder: outputs.Folder, analysis: Analysis, outcomes: list[Outcome]) 
     adata = analysis.adata
     with progress("Writing"), folder.staged(adata) as draft:
         tables.write_tsv(get.samples(adata), draft / "samples.tsv", adata)
-        tables.write_workbook(adata, draft / "results.xlsx")
+        workbook.write_workbook(adata, draft / "results.xlsx")
         if analysis.options.rds:
             io.write_rds(adata, draft / "results.rds")
         if analysis.reference is not None:

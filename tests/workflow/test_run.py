@@ -119,7 +119,7 @@ def test_earlier_results_survive_a_rerun_and_a_full_disk(command, tmp_path, monk
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("pyaml_states.workflow.tables.write_workbook", full)
+    monkeypatch.setattr("pyaml_states.workflow.workbook.write_workbook", full)
     result = cli(*command, "--overwrite")
     assert result.exit_code == 1 and "No space" in result.output
     assert {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
