@@ -15,7 +15,6 @@ from .names import Names, heading
 from .step import Figure, Table, p_number, ratio_number
 
 MAX_ROWS = 60
-DPI = 130
 _HEADINGS = {
     "n": "n",
     "r": "r",
@@ -53,33 +52,11 @@ def prepare(block: str | Figure | Table, names: Names) -> dict[str, Any]:
 
 
 def _figure(block: Figure, names: Names) -> dict[str, Any]:
-    # Imported here, since predict draws nothing and starts sooner without them.
-    from matplotlib.figure import Figure as Canvas
+    from .pictures import svg  # here, since predict draws nothing and starts sooner without matplotlib
 
-    from .pictures import png
-
-    canvas = Canvas(block.size, dpi=DPI, layout="constrained")
-    block.draw(ax=canvas.add_subplot())
-    for ax in canvas.axes:
-        _reword(ax, names)
     width, height = (round(96 * inches) for inches in block.size)
-    return {"kind": "figure", "png": base64.b64encode(png(canvas)).decode(), "width": width, "height": height}
-
-
-def _reword(ax: Any, names: Names) -> None:
-    from matplotlib.text import Text
-    from matplotlib.ticker import FixedLocator
-
-    for axis in (ax.xaxis, ax.yaxis):
-        if isinstance(axis.get_major_locator(), FixedLocator):  # its labels are made anew at each drawing
-            labels = axis.get_major_formatter().format_ticks(axis.get_majorticklocs())
-            if (words := [names.label(label) for label in labels]) != labels:
-                axis.set_ticklabels(words)
-    texts = [ax.xaxis.label, ax.yaxis.label, *(child for child in ax.get_children() if isinstance(child, Text))]
-    if legend := ax.get_legend():
-        texts += [legend.get_title(), *legend.get_texts()]
-    for text in texts:
-        text.set_text(names.label(text.get_text()))
+    image = base64.b64encode(svg(block, names).encode()).decode()
+    return {"kind": "figure", "svg": image, "width": width, "height": height}
 
 
 def _table(block: Table, names: Names) -> dict[str, Any]:

@@ -1,107 +1,61 @@
-"""A figure as a PNG image. A report has dozens, and most of their cost is text and compression."""
+"""A step's figure as an SVG image. The browser draws it, which is quicker for us, and sharp at any size."""
 
-import struct
-from dataclasses import dataclass
-from functools import lru_cache
+import io
+import re
 from typing import Any
 
-import numpy as np
-from isal import isal_zlib
-from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg, get_hinting_flag
-from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure as Canvas
+from matplotlib.text import Text
+from matplotlib.ticker import FixedLocator
 
-from .._core.types import Array
+from .names import Names
+from .step import Figure
 
-
-def png(figure: Figure) -> bytes:
-    canvas = _Canvas(figure)
-    canvas.draw()
-    return _encoded(np.asarray(canvas.buffer_rgba()))
-
-
-class _Canvas(FigureCanvasAgg):
-    def __init__(self, figure: Figure) -> None:
-        super().__init__(figure)
-        self.renderer = _Renderer(*self.get_width_height(), figure.dpi)
-
-    def get_renderer(self) -> RendererAgg:
-        return self.renderer
+DPI = 130  # of the parts that are pixels
+MAX_SHAPES = 600
+MAX_VERTICES = 20_000
+_SETTINGS: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "",  # the same figure gives the same file
+    "font.sans-serif": ["DejaVu Sans", "Arial"],
+    "figure.constrained_layout.w_pad": 0.12,  # inches, for a reader whose font is wider than the one measured
+}
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-class _Renderer(RendererAgg):
-    """Sets each text once for all figures, where matplotlib would set it to measure it and again to draw it."""
-
-    def get_text_width_height_descent(self, s: str, prop: FontProperties, ismath: Any) -> tuple[float, float, float]:
-        line = self._line(s, prop, ismath)
-        return super().get_text_width_height_descent(s, prop, ismath) if line is None else line.size
-
-    def draw_text(
-        self,
-        gc: Any,
-        x: float,
-        y: float,
-        s: str,
-        prop: FontProperties,
-        angle: float,
-        ismath: Any = False,
-        mtext: Any = None,
-    ) -> None:
-        *colour, opacity = gc.get_rgb()
-        line = self._line(s, prop, ismath)
-        if line is None or angle not in (0, 90) or opacity < 1:
-            super().draw_text(gc, x, y, s, prop, angle, ismath, mtext)
-            return
-        ink = line.ink
-        left = x + line.left
-        bottom = self.height - y + line.bottom
-        if angle:
-            ink = np.rot90(ink)
-            left = x - line.bottom - len(line.ink)
-            bottom = self.height - y + line.left
-        image = np.empty((*ink.shape, 4), np.uint8)
-        image[..., :3] = np.round(255 * np.array(colour))
-        image[..., 3] = ink
-        self.draw_image(gc, round(left), round(bottom), image[::-1])
-
-    def _line(self, text: str, prop: FontProperties, ismath: Any) -> "_Line | None":
-        return None if ismath else _set_line(text, findfont(prop), prop.get_size_in_points(), self.dpi)
+def svg(block: Figure, names: Names) -> str:
+    image = io.StringIO()
+    with rc_context(_SETTINGS):
+        canvas = Canvas(block.size, dpi=DPI, layout="constrained")
+        block.draw(ax=canvas.add_subplot())
+        for ax in canvas.axes:
+            _reword(ax, names)
+            _rasterize_crowds(ax)
+        FigureCanvasSVG(canvas).print_svg(image, metadata={"Date": None})  # savefig would draw it twice
+    return _NOT_XML.sub(" ", image.getvalue())
 
 
-@dataclass(frozen=True)
-class _Line:
-    """In pixels."""
-
-    ink: Array
-    size: tuple[float, float, float]  # width, height and descent
-    left: float  # the ink's corner, from the start of the baseline
-    bottom: float
-
-
-@lru_cache(maxsize=2048)
-def _set_line(text: str, font_file: str, points: float, dpi: float) -> _Line | None:
-    """None if the text needs a glyph from another font."""
-    font = get_font(font_file)
-    if not text.strip() or not all(font.get_char_index(ord(letter)) for letter in text):
-        return None
-    font.clear()
-    font.set_size(points, dpi)
-    font.set_text(text, 0, flags=get_hinting_flag())
-    font.draw_glyphs_to_bitmap()
-    ink = np.array(font.get_image())
-    width, height = np.divide(font.get_width_height(), 64)  # FreeType counts in 64ths
-    descent = font.get_descent() / 64
-    return _Line(ink, (width, height, descent), font.get_bitmap_offset()[0] / 64, height - descent + 1 - len(ink))
+def _rasterize_crowds(ax: Axes) -> None:
+    """So that the page stays small for thousands of samples."""
+    n_shapes = sum(max(len(part.get_offsets()), len(part.get_paths())) for part in ax.collections)
+    n_shapes += sum(len(line.get_xydata()) if line.get_marker() != "None" else 1 for line in ax.lines)
+    n_vertices = sum(len(path.vertices) for part in ax.collections for path in part.get_paths())
+    if n_shapes > MAX_SHAPES or n_vertices > MAX_VERTICES:
+        for part in (*ax.collections, *ax.lines):
+            part.set_rasterized(True)
 
 
-def _encoded(pixels: Array) -> bytes:
-    """Without filters, which gain nothing on flat colours. Pillow's file is as large, and takes 20 times as long."""
-    height, width, _ = pixels.shape
-    rows = np.pad(pixels.reshape(height, -1), ((0, 0), (1, 0)))  # each starts with its filter, 0
-    chunks = [
-        b"IHDR" + struct.pack(">II5B", width, height, 8, 6, 0, 0, 0),  # 8 bits each of R, G, B and A
-        b"IDAT" + isal_zlib.compress(rows, 2),
-        b"IEND",
-    ]
-    framed = [struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", isal_zlib.crc32(chunk)) for chunk in chunks]
-    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+def _reword(ax: Any, names: Names) -> None:
+    for axis in (ax.xaxis, ax.yaxis):
+        if isinstance(axis.get_major_locator(), FixedLocator):  # its labels are made anew at each drawing
+            labels = axis.get_major_formatter().format_ticks(axis.get_majorticklocs())
+            if (words := [names.label(label) for label in labels]) != labels:
+                axis.set_ticklabels(words)
+    texts = [ax.xaxis.label, ax.yaxis.label, *(child for child in ax.get_children() if isinstance(child, Text))]
+    if legend := ax.get_legend():
+        texts += [legend.get_title(), *legend.get_texts()]
+    for text in texts:
+        text.set_text(names.label(text.get_text()))
