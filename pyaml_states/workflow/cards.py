@@ -1,5 +1,6 @@
 """One card per sample, the same for the cohort's own and for new ones. Each model says what its rows are."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -50,13 +51,13 @@ class Line:
         known = ~pd.isna(self.row.values)
         return [style(value) if found else "" for value, found in zip(self.row.values.tolist(), known, strict=True)]
 
-    @property
+    @cached_property
     def intervals(self) -> list[str]:
         if self.row.limits is None:
             return []
         opening = f"{self.row.level:.0%} interval"
         return [
-            "" if np.isnan(low) else f"{opening} {_span(self.row, low, high)}"
+            "" if math.isnan(low) else f"{opening} {_span(self.row, low, high)}"
             for low, high in zip(*self.row.limits, strict=True)
         ]
 
@@ -75,7 +76,7 @@ class Line:
     def places(self) -> list[str]:
         return [] if self.percentiles is None else [ordinal(value) for value in self.percentiles.tolist()]
 
-    @property
+    @cached_property
     def positions(self) -> list[str]:
         return _whole(self.percentiles)
 
@@ -95,11 +96,11 @@ class Bar:
     low: Array
     high: Array
 
-    @property
+    @cached_property
     def texts(self) -> list[str]:
-        return ["" if np.isnan(value) else percent_text(value) for value in self.percents.tolist()]
+        return ["" if math.isnan(value) else percent_text(value) for value in self.percents.tolist()]
 
-    @property
+    @cached_property
     def ends(self) -> list[list[str]]:
         """The bar's length, and its interval."""
         return [_whole(values) for values in (self.percents, self.low, self.high)]
@@ -110,7 +111,7 @@ class Chart:
     shares: Shares
     doubts: list[str]
 
-    @property
+    @cached_property
     def groups(self) -> dict[str, list[Bar]]:
         table = self.shares.table
         low, high = self.shares.limits
@@ -213,7 +214,7 @@ def which_to_believe(scores: list[Line]) -> str:
 
 
 def ordinal(percentile: float) -> str:
-    if np.isnan(percentile):
+    if math.isnan(percentile):
         return ""
     number = round(percentile)
     if number in (0, 100):
@@ -288,7 +289,11 @@ def _span(row: Row, low: float, high: float) -> str:
 
 
 def _whole(values: Array | None) -> list[str]:
-    return [] if values is None else ["" if value != value else str(round(value)) for value in values.tolist()]
+    if values is None:
+        return []
+    levels, codes = np.unique(values.round(), return_inverse=True)
+    texts = ["" if math.isnan(level) else str(int(level)) for level in levels.tolist()]
+    return np.array(texts, dtype=object)[codes].tolist()
 
 
 def _short_name(entry: Entry) -> str:

@@ -1,7 +1,7 @@
 """A line on each term that is no single step's. A page explains those that it uses."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from ..tl._survival import MEANINGS
 from .step import Term
@@ -29,6 +29,10 @@ _TERMS = (
 
 
 def terms_in(text: str, of_steps: Iterable[Term] = ()) -> dict[str, str]:
-    terms = (*_TERMS, *of_steps)
+    terms = dict.fromkeys((*_TERMS, *of_steps))
     found = {term: meaning for term, pattern, meaning in terms if re.search(rf"(?<!\w)({pattern})(?!\w)", text)}
+    return in_order(found)
+
+
+def in_order(found: Mapping[str, str]) -> dict[str, str]:
     return dict(sorted(found.items(), key=lambda item: item[0].casefold()))

@@ -1,6 +1,7 @@
 """The report: one HTML file that needs nothing else."""
 
 import re
+from collections import ChainMap
 from dataclasses import dataclass
 from typing import Any, get_args
 
@@ -38,6 +39,7 @@ def render(analysis: Analysis, outcomes: list[Outcome], *, title: str = "", vali
     headlines = _headlines(adata.uns["findings"]["table"], shown, names) if outcomes else []
     words = {outcome.title: _words(outcome, headlines) for outcome in shown}
     terms = [term for step in (*STEPS, *(outcome.step for outcome in shown)) for term in step.terms]
+    used = {step: glossary.terms_in(text, terms) for step, text in words.items()}
     return TEMPLATES.get_template("report.html").render(
         title=title or ("Time series report" if analysis.options.timepoint else "AML cohort report"),
         source=analysis.source,
@@ -50,8 +52,8 @@ def render(analysis: Analysis, outcomes: list[Outcome], *, title: str = "", vali
         which_to_believe=which_to_believe,
         chapters=_chapters(shown),
         skipped=[outcome for outcome in outcomes if outcome.status == "skipped"],
-        terms={step: glossary.terms_in(text, terms) for step, text in words.items()},
-        glossary=glossary.terms_in(" ".join(words.values()), terms),
+        terms=used,
+        glossary=glossary.in_order(ChainMap(*used.values())),
         methods=[*(outcome.methods for outcome in outcomes if outcome.methods), _software(adata)],
         samples=_samples(analysis),
         validation=validation,
