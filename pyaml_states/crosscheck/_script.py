@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ import pandas as pd
 
 from r_shims import session
 
+from ..io._write import whole_file
 from ._judge import AGREES, as_numbers, as_text, floors, is_text
 from ._twin import Reply
 
@@ -39,8 +39,7 @@ class Line:
 
 def write_script(folder: Path, steps: Mapping[str, list[Line]], verdicts: Mapping[str, str]) -> None:
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
-        draft = Path(scratch) / "files"
+    with whole_file(folder) as draft:
         draft.mkdir()
         used = dict.fromkeys(line.call[0] for lines in steps.values() for line in lines)
         modules = {module: f"code_{number}" for number, module in enumerate(used, 1)}
@@ -55,7 +54,6 @@ def write_script(folder: Path, steps: Mapping[str, list[Line]], verdicts: Mappin
         (draft / "crosscheck.R").write_text("\n".join([*text, "quit(status = !agreed)\n"]), encoding="utf-8")
         if folder.exists():
             folder.rmdir()
-        draft.rename(folder)
 
 
 def _step(stem: Path, lines: list[Line], modules: Mapping[str, str]) -> Iterator[str]:

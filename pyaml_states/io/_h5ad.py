@@ -1,12 +1,9 @@
-"""An AnnData as an h5ad file.
-
-Results have thousands of small elements, and anndata takes a quarter of a millisecond for each. So the common kinds are
-written here, by the published format (anndata.readthedocs.io/en/stable/fileformat-prose.html), and the rest by anndata.
-"""
+"""An AnnData as the bytes of an h5ad file. anndata encodes it; plain arrays take quicker ways to the same datasets."""
 
 import posixpath
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from io import BytesIO
 from typing import Any
 
 import h5py
@@ -15,132 +12,130 @@ import pandas as pd
 from anndata import AnnData
 from anndata.experimental import write_dispatched
 from anndata.io import write_elem
+from isal import isal_zlib
+from numpy.typing import DTypeLike
 from scipy import sparse
 
 from .._core.types import Array
-from ._hdf5 import GZIP, TEXT, Stamps, add_compressed, new_file
 
 LARGE = 10_000  # values, from which an array is compressed
+WIDE = 50  # columns, from which a table of numbers is written in one sweep
+_GZIP = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
+_VERSION = ("v108", "v108")  # HDF5's first format that takes the names of any number of columns as one attribute
+_LINK = h5py.h5p.create(h5py.h5p.LINK_CREATE)
+_LINK.set_char_encoding(h5py.h5t.CSET_UTF8)
+_LINK.set_create_intermediate_group(True)
 
 
-def save(adata: AnnData, path: Path, *, compress: bool, whole_counts: bool) -> None:
-    """With ``whole_counts``, a compressed X of whole numbers is stored as integers, which take half the room."""
-    with new_file(path) as file, Stamps() as stamps:
-        writer = _Writer(stamps, compress, adata.X if whole_counts and _is_whole(adata.X) else None)
+def image(adata: AnnData, *, compress: bool, whole_counts: bool) -> bytes:
+    """Built in memory: when a write to the disk fails, HDF5 can crash the process.
 
-        def write(encode: Callable[..., None], group: h5py.Group, key: str, element: Any, **_: Any) -> None:
-            if element is adata:
-                encode(group, key, element, dataset_kwargs={})
-            else:
-                writer.add(group, posixpath.basename(key), element)
-
-        write_dispatched(file, "/", adata, write)
+    With ``whole_counts``, a compressed X of whole numbers is stored as integers, which take half the room.
+    """
+    content = BytesIO()
+    counts = adata.X if whole_counts and _is_whole(adata.X) else None
+    with h5py.File(content, "w", libver=_VERSION) as file, h5py.File(BytesIO(), "w", libver=_VERSION) as scratch:
+        write_dispatched(file, "/", adata, _Writer(_Stamps(scratch), compress, counts).write)
+    return content.getvalue()
 
 
+@dataclass
+class _Stamps:
+    """anndata writes one small dataset of each type and shape. To fill and copy that is ten times as fast."""
+
+    file: h5py.File
+    made: dict[tuple[Any, ...], tuple[Any, Any]] = field(default_factory=dict)
+
+    def add(self, group: h5py.Group, name: str, element: Any) -> None:
+        values = np.asarray(element, object if isinstance(element, str) else None, order="C")
+        like = (type(element), values.dtype, values.shape)
+        if like not in self.made:
+            key = str(len(self.made))
+            write_elem(self.file, key, element)
+            self.made[like] = (self.file[key].id, h5py.h5t.py_create(values.dtype))
+        stamp, in_memory = self.made[like]
+        stamp.write(h5py.h5s.ALL, h5py.h5s.ALL, values, in_memory)
+        h5py.h5o.copy(stamp, b".", group.id, name.encode(), lcpl=_LINK)
+
+
+@dataclass
 class _Writer:
-    def __init__(self, stamps: Stamps, compress: bool, counts: Array | None) -> None:
-        self.stamps = stamps
-        self.compress = compress
-        self.counts = counts
-        self.gene_lists: dict[tuple[str, ...], h5py.Dataset] = {}
+    stamps: _Stamps
+    compress: bool
+    counts: Array | None
+    gene_lists: dict[tuple[Any, ...], str] = field(default_factory=dict)  # where each was first written
 
-    def add(self, group: h5py.Group, key: str, element: Any) -> None:
-        if not _is_name(key):
-            self._by_anndata(group, key, element)
-        elif (values := _plain_values(element)) is not None:
-            self._array(group, key, values)
-        elif type(element) is dict and all(isinstance(name, str) for name in element):
-            self._members(self.stamps.group(group, key, "dict", "0.1.0"), element.items())
-        elif isinstance(element, pd.DataFrame) and _is_plain_table(element):
-            self._table(self.stamps.group(group, key, "dataframe", "0.2.0"), element)
-        elif isinstance(element, pd.Categorical):
-            factor = self.stamps.group(group, key, "categorical", "0.2.0", ordered=bool(element.ordered))
-            self._members(factor, [("codes", element.codes), ("categories", element.categories.to_numpy())])
-        elif self.compress and sparse.issparse(element) and element.format == "csr":
-            matrix = self.stamps.group(group, key, "csr_matrix", "0.1.0", shape=element.shape)
-            self._members(matrix, [(name, getattr(element, name)) for name in ("data", "indices", "indptr")])
+    def write(
+        self, encode: Callable[..., None], group: h5py.Group, key: str, element: Any, *, iospec: Any, **_: Any
+    ) -> None:
+        is_large = isinstance(element, np.ndarray) and element.size >= LARGE
+        if not is_large and _is_plain(element):
+            self.stamps.add(group, key, element)
+        elif is_large and self.compress and _is_numbers(element):
+            dataset = _add_compressed(group, key, element, np.int32 if element is self.counts else element.dtype)
+            dataset.attrs.update({"encoding-type": iospec.encoding_type, "encoding-version": iospec.encoding_version})
+        elif is_large and (first := self._earlier_copy(element, posixpath.join(group.name, key))):
+            group[key] = group[first]
+        elif isinstance(element, pd.DataFrame) and _is_wide(element):
+            encode(group, key, element.iloc[:, :0], dataset_kwargs={})
+            self._add_columns(group[key], element)
         else:
-            self._by_anndata(group, key, element)
+            compressed = self.compress and (is_large or sparse.issparse(element))
+            encode(group, key, element, dataset_kwargs=_GZIP if compressed else {})
 
-    def _by_anndata(self, group: h5py.Group, key: str, element: Any) -> None:
-        write_elem(group, key, element, dataset_kwargs=GZIP if self.compress else {})
-
-    def _members(self, group: h5py.Group, members: Iterable[tuple[str, Any]]) -> None:
-        for key, element in members:
-            self.add(group, key, element)
-
-    def _table(self, group: h5py.Group, table: pd.DataFrame) -> None:
-        index = table.index.name or "_index"
-        names = table.columns.tolist()
-        group.attrs["_index"] = index
-        group.attrs["column-order"] = names
-        self.add(group, index, table.index.values)
-        if set(table.dtypes) == {np.dtype(float)}:  # thousands of gene sets' scores, without a Series for each
-            self._members(group, zip(names, table.to_numpy().T, strict=True))
-        else:
-            self._members(group, [(name, column.values) for name, column in table.items()])
-
-    def _array(self, group: h5py.Group, key: str, values: Array) -> None:
-        is_text = values.dtype == object
-        kinds = ("string-array", "array") if values.ndim else ("string", "numeric-scalar")
-        kind = kinds[0] if is_text else kinds[1]
-        if values.size < LARGE:
-            self.stamps.dataset(group, key, values, kind, "0.2.0")
-            return
-        if is_text:
-            dataset = self._texts(group, key, values)
-        elif self.compress:
-            dataset = add_compressed(group, key, values, np.int32 if values is self.counts else values.dtype)
-        else:
-            dataset = group.create_dataset(key, data=values)
-        dataset.attrs.update({"encoding-type": kind, "encoding-version": "0.2.0"})
-
-    def _texts(self, group: h5py.Group, key: str, values: Array) -> h5py.Dataset:
+    def _earlier_copy(self, names: Array, path: str) -> str | None:
         """Many results list the same genes, so each list is stored once."""
-        content = (str(values.shape), *values.ravel().tolist())
-        if content in self.gene_lists:
-            group[key] = self.gene_lists[content]
-        else:
-            options = GZIP if self.compress else {}
-            self.gene_lists[content] = group.create_dataset(key, data=values, dtype=TEXT, **options)
-        return self.gene_lists[content]
+        if names.dtype != object or names.ndim != 1:
+            return None
+        first = self.gene_lists.setdefault(tuple(names.tolist()), path)
+        return None if first == path else first
+
+    def _add_columns(self, group: h5py.Group, table: pd.DataFrame) -> None:
+        """For the scores of thousands of gene sets."""
+        names = table.columns.tolist()
+        group.attrs["column-order"] = names
+        for name, values in zip(names, table.to_numpy().T, strict=True):
+            self.stamps.add(group, name, values)
 
 
-def _is_name(key: str) -> bool:
-    """And not a path, which versions of anndata treat differently."""
-    return "/" not in key and key not in ("", ".")
+def _add_compressed(group: h5py.Group, key: str, values: Array, dtype: DTypeLike) -> h5py.Dataset:
+    """HDF5's shuffle and gzip filters, applied here: ISA-L compresses five times as fast as zlib."""
+    dataset = group.create_dataset(key, values.shape, dtype, **_GZIP)
+    chunk = np.empty(dataset.chunks, dtype)
+    words = chunk.ravel().view(f"<u{chunk.itemsize}")
+    by_byte = np.empty((chunk.itemsize, chunk.size), np.uint8)
+    for place in dataset.iter_chunks():
+        part = values[place]
+        if part.shape != chunk.shape:  # at an edge
+            chunk.fill(0)
+        chunk[tuple(map(slice, part.shape))] = part
+        for byte, row in enumerate(by_byte):
+            row[:] = words >> (8 * byte)
+        dataset.id.write_direct_chunk([side.start for side in place], isal_zlib.compress(by_byte, 1))
+    return dataset
 
 
-def _plain_values(element: Any) -> Array | None:
-    """A scalar or array of numbers or of text, as an array. None for anything else."""
-    if isinstance(element, str):
-        return np.array(str(element), object)
-    if type(element) is not np.ndarray and _converts(element):
-        element = np.asarray(element)
-    if type(element) is not np.ndarray:
-        return None
-    if element.dtype.kind in "biuf":
-        return element
-    is_text = element.dtype.kind in "OU" and pd.api.types.infer_dtype(element.ravel(), skipna=False) == "string"
-    return element.astype(object, copy=False) if is_text else None
+def _is_plain(element: Any) -> bool:
+    is_texts = type(element) is np.ndarray and element.dtype == object and element.ndim == 1
+    return is_texts or type(element) in (str, int, float, bool) or _is_numbers(element)
 
 
-def _converts(element: Any) -> bool:
-    """Numbers, and the columns of text of pandas 3."""
-    if isinstance(element, pd.api.extensions.ExtensionArray):
-        return bool(element.dtype == "str")
-    return isinstance(element, int | float | np.generic)
+def _is_numbers(element: Any) -> bool:
+    is_numpy = type(element) is np.ndarray or isinstance(element, np.generic)
+    return is_numpy and element.dtype.kind in "biuf" and element.itemsize <= 8
 
 
-def _is_plain_table(table: pd.DataFrame) -> bool:
-    """Its names need none of anndata's checks."""
-    names = [*table.columns.tolist(), "_index", *([] if table.index.name is None else [table.index.name])]
-    is_named = all(isinstance(name, str) and name for name in names)
-    return is_named and len(set(names)) == len(names) and table.index.nlevels == 1
+def _is_wide(table: pd.DataFrame) -> bool:
+    """And of floats alone, under names that need none of anndata's checks."""
+    names = table.columns
+    if len(names) < WIDE or not 0 < len(table) < LARGE or not (table.dtypes == np.float64).all():
+        return False
+    plain = all(isinstance(name, str) and "/" not in name for name in names)
+    return plain and names.is_unique and not names.isin(["_index", table.index.name]).any()
 
 
 def _is_whole(matrix: Any) -> bool:
-    if type(matrix) is not np.ndarray or matrix.dtype.kind != "f":
+    if not _is_numbers(matrix) or matrix.dtype.kind != "f":
         return False
     rows = matrix.T if matrix.flags.f_contiguous else matrix
     blocks = np.array_split(rows, 1 + rows.size // 100_000)  # each stays in the processor's cache

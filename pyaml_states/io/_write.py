@@ -21,31 +21,34 @@ from ._source import FilePath, NoFileError
 
 @contextmanager
 def whole_file(path: FilePath) -> Iterator[Path]:
-    """Yields a path to write to. It replaces ``path`` only once it is complete and on the disk."""
+    """Yields a path for a file or a folder of files. It replaces ``path`` only once it is complete and on the disk."""
     path = Path(path).expanduser()
     if not path.parent.is_dir():
         raise NoFileError(f"There is no folder {path.parent} to write {path.name} in.")
-    with plain_disk_errors(path), TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
-        draft = Path(folder) / path.name
+    with draft_folder(path.parent, output=path) as folder:
+        draft = folder / path.name
         yield draft
-        flush(draft)
+        flush(folder)
         draft.replace(path)
 
 
 @contextmanager
-def plain_disk_errors(path: Path) -> Iterator[None]:
-    """Name the output, and not its draft."""
+def draft_folder(parent: Path, *, output: Path) -> Iterator[Path]:
+    """A hidden folder that is removed again. If the disk fills, the error names the output, and not its draft."""
     try:
-        yield
+        with TemporaryDirectory(prefix=".partial-", dir=parent) as folder:
+            yield Path(folder)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
-        raise OSError(f"Cannot write {path}: {os.strerror(error.errno)}.") from None
+        raise OSError(f"Cannot write {output}: {os.strerror(error.errno)}.") from None
 
 
-def flush(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
+def flush(folder: Path) -> None:
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with Path(parent, name).open("rb+", buffering=0) as file:
+                os.fsync(file.fileno())
 
 
 def write(adata: AnnData, path: FilePath, *, compress: bool = False) -> None:
@@ -75,7 +78,8 @@ def write_draft(adata: AnnData, path: Path, *, compress: bool, whole_counts: boo
     relabel(copy, storable_names)
     with warnings.catch_warnings(), anndata.settings.override(allow_write_nullable_strings=True):
         warnings.filterwarnings("ignore", "Forward slashes")
-        _h5ad.save(copy, path, compress=compress, whole_counts=whole_counts)
+        content = _h5ad.image(copy, compress=compress, whole_counts=whole_counts)
+    path.write_bytes(content)
 
 
 def relabel(adata: AnnData, spell: Callable[[Iterable[Any]], list[str]] = usable_names) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import h5py
 from anndata import AnnData
@@ -16,7 +15,7 @@ from filelock import FileLock, Timeout
 from .._core import store
 from .._core.blocks import in_memory
 from .._core.errors import InputError, format_names
-from ..io._write import flush, plain_disk_errors, write_draft
+from ..io._write import draft_folder, flush, write_draft
 
 RESULTS = "results.h5ad"
 VALIDATION = "validation.html"
@@ -65,15 +64,13 @@ class Folder:
 
         An earlier command's files that are not replaced are then removed, since they belong to other results.
         """
-        with plain_disk_errors(self.path), TemporaryDirectory(prefix=".partial-", dir=self.path) as scratch:
-            draft = Path(scratch)
+        with draft_folder(self.path, output=self.path) as draft:
             yield draft
             names = [*sorted(path.name for path in draft.iterdir()), RESULTS]
             store.note(adata, outputs=names)
             write_draft(adata, draft / RESULTS, compress=True, whole_counts=True)
             self.check_free(names)
-            for name in names:
-                flush(draft / name)
+            flush(draft)
             for name in names:
                 (draft / name).replace(self.path / name)
             for path in self.earlier:
