@@ -19,6 +19,7 @@ from scipy import sparse
 from .._core.types import Array
 
 LARGE = 10_000  # values, from which an array is compressed
+IN_HEADER = 1000  # values, up to which a dataset's header holds them, which saves a write
 WIDE = 50  # columns, from which a table of numbers is written in one sweep
 _GZIP = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
 _VERSION = ("v108", "v108")  # HDF5's first format that takes the names of any number of columns as one attribute
@@ -51,7 +52,10 @@ class _Stamps:
         like = (type(element), values.dtype, values.shape)
         if like not in self.made:
             key = str(len(self.made))
-            write_elem(self.file, key, element)
+            layout = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+            if 0 < values.size <= IN_HEADER:
+                layout.set_layout(h5py.h5d.COMPACT)
+            write_elem(self.file, key, element, dataset_kwargs={"dcpl": layout})
             self.made[like] = (self.file[key].id, h5py.h5t.py_create(values.dtype))
         stamp, in_memory = self.made[like]
         stamp.write(h5py.h5s.ALL, h5py.h5s.ALL, values, in_memory)
