@@ -54,7 +54,7 @@ class Figures:
 class Estimate:
     fractions: Array
     rank_correlation: Array
-    contrast_correlation: Array
+    contrast_correlation: Array  # of arrays only
     is_array: Array
 
 
@@ -68,10 +68,12 @@ def estimate(figures: Figures, values: Array, *, platform: Platform = "sequencin
         is_array[usable] = _has_background(values[usable], figures.log_levels)
     result = np.full((len(values), len(TYPES) + 2), np.nan)
     if (sequenced := usable & ~is_array).any():
-        result[sequenced] = _fit(figures, values[sequenced])
+        result[sequenced, :-1] = _fit(figures, values[sequenced] * figures.factors)
     if is_array.any():
         blunt = replace(figures, floor=ARRAY_FLOOR * figures.floor, precision=np.sqrt(figures.precision))
-        result[is_array] = _fit(blunt, _as_if_sequenced(values[is_array], figures.log_levels))
+        mixtures = _as_if_sequenced(values[is_array], figures.log_levels) * figures.factors
+        result[is_array, :-1] = found = _fit(blunt, mixtures)
+        result[is_array, -1] = quality.contrast_correlation(blunt.signature, mixtures, found[:, :-1], blunt.floor)
     return Estimate(result[:, :-2], result[:, -2], result[:, -1], is_array)
 
 
@@ -87,14 +89,13 @@ def weights(figures: Figures, mixtures: Array) -> Array:
     )
 
 
-def _fit(figures: Figures, values: Array) -> Array:
-    mixtures = values * figures.factors
+def _fit(figures: Figures, mixtures: Array) -> Array:
+    """The fractions, and then the rank correlation."""
     found = weights(figures, mixtures)
     with np.errstate(invalid="ignore"):
         fractions = found / found.sum(axis=1, keepdims=True)
     rank = quality.rank_correlation(figures.signature, mixtures, fractions)
-    contrast = quality.contrast_correlation(figures.signature, mixtures, fractions, figures.floor)
-    return np.column_stack([fractions, rank, contrast])
+    return np.column_stack([fractions, rank])
 
 
 def _has_background(values: Array, log_levels: Array) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from ..._core.types import Array
-from .._jit import kernel
+from ..ranking import doubled_ranks
 from ..stats import standardize
 from .weighted import typical_level
 
@@ -31,22 +31,9 @@ def _dot(first: Array, second: Array) -> Array:
 def centred_ranks(values: Array) -> Array:
     """Within each row, less their mean; ties share theirs. NaN for a row with a gap. Much faster than ``rankdata``."""
     values = np.ascontiguousarray(values, dtype=np.float64)
-    ranks = np.empty(values.shape)
-    _fill_ranks(values, np.argsort(values, axis=1), ranks)
+    ranks = (doubled_ranks(values) - (values.shape[1] + 1)) / 2
     ranks[np.isnan(values).any(axis=1)] = np.nan
     return ranks
-
-
-@kernel
-def _fill_ranks(values: Array, order: Array, ranks: Array) -> None:
-    n = values.shape[1]
-    for row in range(len(values)):
-        first = 0
-        for end in range(1, n + 1):
-            if end == n or values[row, order[row, end]] != values[row, order[row, first]]:
-                for place in range(first, end):
-                    ranks[row, order[row, place]] = (first + end - n) / 2
-                first = end
 
 
 def least_rank_correlation(n_genes: int, n_types: int) -> float:

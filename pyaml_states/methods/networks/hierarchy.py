@@ -4,7 +4,7 @@ An adjacency matrix here is symmetric, non-negative and connected; its diagonal 
 """
 
 import numpy as np
-from scipy.linalg.lapack import dlauum, dpotrf, dtrtri
+from scipy.linalg.lapack import dpftrf, dpftri, dtfttr, dtrttf
 
 from ..._core.errors import InputError
 from ..._core.types import Array
@@ -18,11 +18,14 @@ def distances(adjacency: Array) -> Array:
     They are effective resistances times the volume. Tying the best-linked node to the ground makes the Laplacian
     positive definite, and its Cholesky inverse stays accurate even where degrees span many orders of magnitude.
     """
+    n = len(adjacency)
     matrix, ground, volume = _grounded_laplacian(adjacency)
-    factor, failed = dpotrf(matrix.T, lower=1, clean=0, overwrite_a=1)
+    # LAPACK is faster on a triangle in its rectangular packed format.
+    matrix = dtrttf(matrix.T, uplo="L")[0]
+    factor, failed = dpftrf(n, matrix, uplo="L", overwrite_a=1)
     if failed:
         raise InputError("The network is disconnected, or as good as: some commute times are infinite.")
-    inverse = dlauum(dtrtri(factor, lower=1, overwrite_c=1)[0], lower=1, overwrite_c=1)[0].T
+    inverse = dtfttr(n, dpftri(n, factor, uplo="L", overwrite_a=1)[0], uplo="L")[0].T
     _resistances_to_distances(inverse, ground, volume)
     return inverse
 

@@ -137,17 +137,30 @@ def _weighting(risk: RiskSets, counts: Array, horizons: Array) -> _Weighting:
     return _Weighting(counts, groups)
 
 
+@kernel
 def _weighted_auc(rank: Array, cases: Array, controls: Array) -> Array:
-    mass = _row_sums(rank, controls)
-    below = np.take_along_axis(np.cumsum(mass, axis=1) - mass / 2, rank, axis=1)
-    with np.errstate(invalid="ignore"):
-        return (cases * below).sum(axis=1) / (cases.sum(axis=1) * controls.sum(axis=1))
+    """For each row of ``rank``. The weights have a row for each of those, or one for all."""
+    n_rows, n = rank.shape
+    areas = np.empty(n_rows)
+    mass = np.empty((2, n))  # of the cases and the controls at each rank
+    for row in range(n_rows):
+        own = min(row, len(cases) - 1)
+        mass.fill(0.0)
+        for i in range(n):
+            mass[0, np.uint64(rank[row, i])] += cases[own, i]
+            mass[1, np.uint64(rank[row, i])] += controls[own, i]
+        area = all_cases = below = 0.0
+        for place in range(n):
+            area += mass[0, place] * (below + mass[1, place] / 2)
+            all_cases += mass[0, place]
+            below += mass[1, place]
+        areas[row] = area / (all_cases * below)
+    return areas
 
 
 def _row_sums(position: Array, weights: Array) -> Array:
-    """``bincount`` in each row. Either argument may have one row for all."""
-    position, weights = np.broadcast_arrays(position, weights)
-    n_rows, width = position.shape
+    """``bincount`` in each row of the weights."""
+    n_rows, width = weights.shape
     flat = position + width * np.arange(n_rows)[:, None]
     return np.bincount(flat.ravel(), weights.ravel(), n_rows * width).reshape(n_rows, width)
 
