@@ -42,7 +42,8 @@ def from_linear(values: Array, scale: str, pseudocount: float | None = None) -> 
 
 def one_read(values: Array) -> float:
     """The step of which a sample's values are whole multiples, as counts over a library size are; or NaN."""
-    positive = np.sort(values[values > 0])
+    positive = np.sort(values)
+    positive = positive[slice(*positive.searchsorted([0, np.inf], "right"))]
     levels = positive[np.diff(positive, prepend=0) > 1e-5 * positive][:40]
     if len(levels) >= 12:
         reads = np.arange(1.0, MOST_READS_BESIDE_ZEROS if (values == 0).any() else MOST_READS)
@@ -156,9 +157,10 @@ class Evidence:
     @cached_property
     def whole_share(self) -> float:
         """The share of whole numbers among the values small enough to tell, beyond what rounding would give."""
-        small = self.probe[(self.probe > 1.5) & (self.probe < self._legible)]
-        if small.size == 0:
+        legible = (self.probe > 1.5) & (self.probe < self._legible)
+        if not (legible if self.logged else legible & (self.probe == np.rint(self.probe))).any():
             return 0.0
+        small = self.probe[legible]
         whole = np.abs(small - np.rint(small)) <= self._blur(small)
         if len(np.unique(np.rint(small[whole]))) < 5:  # a floor or a ceiling
             return 0.0

@@ -173,9 +173,11 @@ def _summarize_plain(values: Array) -> tuple[Array, Array, Array] | None:
         top = bits.max().view(np.float64)
         if not 0 < top < np.inf:
             return None
-        bottom = ((bits - 1).min() + 1).view(np.float64)
+        least = bits.min()
+        bottom = (least or (bits - 1).min() + 1).view(np.float64)
+        detected = len(row) if least else np.count_nonzero(bits)
         whole = bottom % 1 == 0 and (row == np.rint(row)).all()
-        rows[i] = row.sum(), np.count_nonzero(bits), bottom, top, whole
+        rows[i] = row.sum(), detected, bottom, top, whole
         np.minimum(low, row, out=low)
         np.maximum(high, row, out=high)
     return rows, low.astype(np.float32), high.astype(np.float32)
@@ -199,12 +201,13 @@ def _summarize_by_gene(matrix: Array) -> tuple[Array, Array, Array] | None:
         if top.max() >= np.float64(np.inf).view(np.uint64):
             return None
         totals += tile.sum(axis=0)
-        detected += (bits > 0).sum(axis=0, dtype=np.int32)
-        np.minimum(below, (bits - 1).min(axis=0), out=below)
+        low[span] = bits.min(axis=1).view(np.float64)
+        high[span] = bits.max(axis=1).view(np.float64)
+        has_zeros = not low[span].all()
+        detected += (bits > 0).sum(axis=0, dtype=np.int32) if has_zeros else len(tile)
+        np.minimum(below, (bits - 1).min(axis=0) if has_zeros else bits.min(axis=0) - 1, out=below)
         if whole.any():
             whole &= (tile == np.rint(tile)).all(axis=0)
-        low[span] = tile.min(axis=1)
-        high[span] = tile.max(axis=1)
     if not top.all():
         return None
     return np.column_stack([totals, detected, (below + 1).view(np.float64), top.view(np.float64), whole]), low, high

@@ -65,6 +65,9 @@ def combine(design: Array, factors: Array, out: Array, rows: int) -> None:
 def weighted_gram(design: Array, weight: Array, out: Array, rows: int) -> None:
     """The lower triangle of design · diag(weight) · designᵀ, in 4 × 4 tiles that stay in registers."""
     for i in range(0, rows, 4):
+        if rows - i <= 2:
+            _last_two_rows(design, weight, out, i)
+            return
         for j in range(0, i + 1, 4):
             first = second = third = fourth = (0.0, 0.0, 0.0, 0.0)
             for g in range(len(weight)):
@@ -79,6 +82,19 @@ def weighted_gram(design: Array, weight: Array, out: Array, rows: int) -> None:
                 out[i + 1, j + k] = second[k]
                 out[i + 2, j + k] = third[k]
                 out[i + 3, j + k] = fourth[k]
+
+
+@fast_kernel
+def _last_two_rows(design: Array, weight: Array, out: Array, i: int) -> None:
+    for j in range(0, i + 1, 4):
+        first = second = (0.0, 0.0, 0.0, 0.0)
+        for g in range(len(weight)):
+            across = (design[j, g], design[j + 1, g], design[j + 2, g], design[j + 3, g])
+            first = plus(first, weight[g] * design[i, g], across)
+            second = plus(second, weight[g] * design[i + 1, g], across)
+        for k in range(4):
+            out[i, j + k] = first[k]
+            out[i + 1, j + k] = second[k]
 
 
 @fast_kernel
