@@ -73,9 +73,8 @@ class Folder:
             flush(draft)
             for name in names:
                 (draft / name).replace(self.path / name)
-            for path in self.earlier:
-                if path.name not in names:
-                    path.unlink(missing_ok=True)
+            for name in {path.name for path in self.earlier} - set(names):
+                (self.path / name).unlink(missing_ok=True)
 
 
 @contextmanager

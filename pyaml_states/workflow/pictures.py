@@ -4,6 +4,7 @@ import io
 import re
 from typing import Any
 
+import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
@@ -40,11 +41,12 @@ def svg(block: Figure, names: Names) -> str:
 
 def _rasterize_crowds(ax: Axes) -> None:
     """So that the page stays small for thousands of samples."""
-    n_shapes = sum(max(len(part.get_offsets()), len(part.get_paths())) for part in ax.collections)
-    n_shapes += sum(len(line.get_xydata()) if line.get_marker() != "None" else 1 for line in ax.lines)
-    n_vertices = sum(len(path.vertices) for part in ax.collections for path in part.get_paths())
+    groups: list[Any] = [part for part in ax.collections if not part.get_rasterized()]
+    n_shapes = sum(max(len(part.get_offsets()), len(part.get_paths())) for part in groups)
+    n_shapes += sum(np.size(line.get_xdata()) if line.get_marker() != "None" else 1 for line in ax.lines)
+    n_vertices = sum(len(path.vertices) for part in groups for path in part.get_paths())
     if n_shapes > MAX_SHAPES or n_vertices > MAX_VERTICES:
-        for part in (*ax.collections, *ax.lines):
+        for part in (*groups, *ax.lines):
             part.set_rasterized(True)
 
 
