@@ -6,7 +6,7 @@ import gc
 import os
 import platform
 
-GC_THRESHOLD = 200_000  # new objects between two passes
+GC_THRESHOLD = 1_500_000  # new objects between two passes
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_MAX = -4
 

@@ -78,7 +78,7 @@ class Values:
         self.matrix = matrix
         self.samples = adata.obs_names
         self.genes = adata.var_names
-        self._readings: dict[tuple[str, float], Evidence] = {}
+        self._facts: dict[tuple[str, float], dict[str, Any]] = {}
 
     @cached_property
     def summary(self) -> Summary:
@@ -115,15 +115,17 @@ class Values:
 
     def read_as(self, scale: str, pseudocount: float | None = None) -> "Evidence":
         key = ("linear" if scale == "counts" else scale, pseudocount or 0.0)
-        if key not in self._readings:
-            self._readings[key] = Evidence(self, *key)
-        return self._readings[key]
+        evidence = Evidence(self, *key)
+        # Only its facts are kept. It refers to this object, and a cycle would keep the matrix in memory.
+        evidence.__dict__ = self._facts.setdefault(key, {})
+        return evidence
 
 
 @dataclass
 class Evidence:
     """Each fact is of the linear values, and is computed when a rule first asks for it."""
 
+    __slots__ = ("__dict__", "pseudocount", "scale", "values")
     values: Values
     scale: str
     pseudocount: float

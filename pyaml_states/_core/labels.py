@@ -39,4 +39,4 @@ def original(name: Any) -> str:
 
 
 def restored(table: pd.DataFrame) -> pd.DataFrame:
-    return table.set_axis([original(name) for name in table.columns], axis=1)
+    return table.set_axis([original(name) for name in table.columns.tolist()], axis=1)

@@ -81,7 +81,7 @@ def totals_and_tops(block: Any, _: slice) -> Array:
         # Numbers without a sign are in the order of their bits, so one pass finds the top and any sign or gap.
         tops = block.view(f"u{block.itemsize}").max(axis=1).view(block.dtype)
         if (np.isfinite(tops) & ~np.signbit(tops)).all():
-            return np.column_stack([block.sum(axis=1, dtype=np.float64), tops])
+            return np.column_stack([np.einsum("ij->i", block, dtype=np.float64), tops])
     tops = np.fmax.reduce(block, axis=1).astype(np.float64)
     broken = np.isinf(tops)
     tops[broken] = np.fmax.reduce(dense(block[broken]), axis=1)
@@ -112,7 +112,7 @@ def _width(matrix: Any) -> int:
 
 def probe_of(matrix: Any) -> Array:
     """A summary's probe, without the rest of it."""
-    return _probe(matrix, np.concatenate(map_blocks(matrix, totals_and_tops, width=_width(matrix)))[:, 0])
+    return _probe(matrix, np.concatenate(map_blocks(matrix, row_totals, width=_width(matrix))))
 
 
 def _probe(matrix: Any, totals: Array) -> Array:

@@ -142,6 +142,8 @@ def _find(given: tuple[str, ...]) -> Typical:
 
 def _first_name(name: str) -> str:
     """The Ensembl ID in a name such as ``KIT|ENSG00000157404.15``, or else its first word."""
+    if "ENSG" not in name and name.isalnum():  # most symbols
+        return name
     found = _GENE.match(name)
     return (found[1] or found[2]) if found else name
 

@@ -1,6 +1,8 @@
 """Gene sets in GMT format."""
 
 import csv
+import sys
+from itertools import chain
 from pathlib import Path
 
 from .._core.errors import InputError
@@ -21,15 +23,21 @@ def read_gmt(path: FilePath) -> dict[str, list[str]]:
     lines = [line for line in read_text(path).decode().split("\n") if line.strip() and not line.startswith("#")]
     sets: dict[str, list[str]] = {}
     for row in (next(csv.reader([line], delimiter="\t")) if '"' in line else line.split("\t") for line in lines):
-        name, genes = row[0].strip(), list(dict.fromkeys(filter(None, map(str.strip, row[2:]))))
-        if (name or genes) and len(row) > 1 and set(sets.setdefault(name, genes)) != set(genes):
+        name = row[0].strip()
+        # One string for each gene, however many sets list it, makes every later look-up quick.
+        genes = list(dict.fromkeys(map(sys.intern, filter(None, map(str.strip, row[2:])))))
+        if (name or genes) and len(row) > 1 and not _are_same(sets.setdefault(name, genes), genes):
             raise InputError(f"{Path(path).name} has two different sets named {name!r}. Rename one.")
     if not any(sets.values()):
         raise InputError(
             f"{Path(path).name} is not a GMT file: each line needs a name, a description and genes, separated by tabs."
         )
-    names = list({gene: None for genes in sets.values() for gene in genes})
+    names = list(dict.fromkeys(chain.from_iterable(sets.values())))
     if (mended := mend_dates(names)) != names:
         new = dict(zip(names, mended, strict=True))
         sets = {name: [new[gene] for gene in genes] for name, genes in sets.items()}
     return sets
+
+
+def _are_same(one: list[str], other: list[str]) -> bool:
+    return one == other or set(one) == set(other)

@@ -109,10 +109,13 @@ def put(adata: AnnData, layer: str | None, values: Any) -> None:
 
 
 def _joined(originals: list[str], codes: Array) -> list[str]:
+    joined = [originals[i] for i in np.unique(codes, return_index=True)[1].tolist()]
     groups: dict[int, dict[str, None]] = {}
-    for code, name in zip(codes.tolist(), originals, strict=True):
-        groups.setdefault(code, {})[name] = None
-    return ["; ".join(group) for group in groups.values()]
+    for i in np.flatnonzero(np.bincount(codes)[codes] > 1).tolist():
+        groups.setdefault(codes[i], {})[originals[i]] = None
+    for code, group in groups.items():
+        joined[code] = "; ".join(group)
+    return joined
 
 
 def _representatives(matrix: Any, codes: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -76,14 +77,16 @@ def _load(adata: AnnData, call: Call) -> Model | None:
 def _in_order_of_need(models: dict[str, Model], calls: dict[str, Call]) -> list[str]:
     """An input that was computed again, with the same values, is stored after the results that need it."""
     writers = {name: key for key in models for names in calls[key]["slots"].values() for name in names}
-
-    def depth(key: str) -> int:
-        return 1 + max((depth(writers[name]) for name in models[key].needs if writers.get(name, key) != key), default=0)
-
+    inputs_of = {key: {writers.get(name, key) for name in model.needs} - {key} for key, model in models.items()}
+    depth = partial(_depth, inputs_of)
     latest = {key: position for position, key in enumerate(models)}
     for key in sorted(models, key=depth):
-        latest[key] = max([latest[key], *(latest[writers[name]] for name in models[key].needs if name in writers)])
+        latest[key] = max(latest[other] for other in (key, *inputs_of[key]))
     return sorted(models, key=lambda key: (latest[key], depth(key)))
+
+
+def _depth(inputs_of: dict[str, set[str]], key: str) -> int:
+    return 1 + max((_depth(inputs_of, other) for other in inputs_of[key]), default=0)
 
 
 def _matrix(adata: AnnData, calls: list[Call]) -> Expression | None:

@@ -66,7 +66,7 @@ class Variation:
 
 
 def survey(analysis: Analysis) -> Variation:
-    source = Expression(analysis.adata, analysis.options.layer)
+    source = Expression(analysis.adata, analysis.options.layer, analysis.record)
     rows = _independent_rows(analysis, source.record.totals > 0)
     values = source.values("log", rows=rows)
     depth = _depth(source, values, rows)

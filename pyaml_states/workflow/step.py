@@ -143,10 +143,15 @@ class Analysis:
 
     def count_measured(self, genes: list[str], *, aliases: bool = False) -> int:
         keys, wanted = common_keys(self.adata, genes, aliases=aliases)
-        return len(set(keys) & set(wanted))
+        return len(set(wanted).intersection(keys))
+
+    @cached_property
+    def record(self) -> scales.Scale:
+        """The scale of the values, which no step changes."""
+        return scales.resolve(self.adata, self.options.layer)
 
     def require_linear(self) -> None:
-        scale = scales.resolve(self.adata, self.options.layer).scale
+        scale = self.record.scale
         if scale == "log":
             raise SkipStep(
                 "The values look logarithmic, and this needs their base. Pass --scale log2, log2p1 or log1p."

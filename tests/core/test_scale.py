@@ -1,3 +1,5 @@
+import weakref
+
 import anndata
 import numpy as np
 import pandas as pd
@@ -6,6 +8,7 @@ import scanpy as sc
 from scipy import sparse
 
 import pyaml_states as aml
+from pyaml_states._core.evidence import Values
 from pyaml_states._core.expression import Expression
 from tests.helpers import close, matrix
 
@@ -162,3 +165,12 @@ def test_a_few_values_that_invert_to_whole_numbers_by_chance_prove_no_scale():
     for _ in range(60):
         adata = matrix(rng.normal(8, 1, (16, 15)), "log2")
         assert Expression(adata, None).scale == "log2"
+
+
+def test_judging_a_scale_does_not_keep_the_matrix_in_memory():
+    adata = aml.datasets.simulate_cohort(12)
+    values = Values(adata, adata.X.copy())
+    assert values.read_as("counts").probe is values.read_as("linear").probe
+    held = weakref.ref(values.matrix)
+    del values
+    assert held() is None

@@ -1,7 +1,6 @@
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import scale as scales
 from ..._core import store
 from ..._core.errors import format_names
 from ..step import Analysis, Section, Step, Table, count
@@ -14,7 +13,7 @@ _COUNTS = " Counts were converted to counts per million (CPM), and to log2(CPM +
 
 
 def values_text(analysis: Analysis) -> str:
-    record = scales.resolve(analysis.adata, analysis.options.layer)
+    record = analysis.record
     if not record.unit or record.scale == "counts":
         return _SCALES[record.scale]
     unit = record.unit if record.unit in ("counts", "intensity") else record.unit.upper()
@@ -27,7 +26,7 @@ def describe(analysis: Analysis) -> Section:
     methods = ""
     if adata.n_vars:
         facts["Size"] += f", {count(adata.n_vars, 'gene')}"
-        record = scales.resolve(adata, analysis.options.layer)
+        record = analysis.record
         values = values_text(analysis)
         facts["Values"] = f"{values}; {record.reason if record.declared else f'inferred, because {record.reason}'}"
         methods = f"Expression of {adata.n_vars:,} genes in {adata.n_obs:,} samples was given as {values}."

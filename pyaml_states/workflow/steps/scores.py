@@ -6,7 +6,6 @@ import pandas as pd
 from anndata import AnnData
 
 from ... import datasets, io, pl, tl
-from ..._core import scale as scales
 from ..._core import store
 from ..._core.errors import InputError
 from ...datasets._weights import TITLES, ScoreName
@@ -99,7 +98,7 @@ def _possible(analysis: Analysis, name: str) -> bool:
     if name == "lsca":
         call = store.results(analysis.adata).get("deconvolve")
         return call is not None and used_hemlin9(call)
-    record = scales.resolve(analysis.adata, analysis.options.layer)
+    record = analysis.record
     if not analysis.human or record.scale == "log":
         return False
     per_million_reads = record.scale == "counts" or (record.unit == "cpm" and record.scale != "log2")
