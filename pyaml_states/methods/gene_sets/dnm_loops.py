@@ -162,7 +162,7 @@ def _move_largest_to_front(values: Array, items: Array, count: int) -> None:
         enough = reached >= count
         low = middle if enough else low
         high = high if enough else middle
-        surplus = reached - count if enough else surplus
+        surplus = int(reached) - count if enough else surplus
     end = np.uint64(0)
     for j in range(len(values)):
         keep = values[j] >= low

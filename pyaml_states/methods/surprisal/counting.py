@@ -23,7 +23,8 @@ class Reads:
 
 def above_counting(linear: Array, weights: Array, amplitudes: Array, edges: Array, reads: Reads) -> Array:
     """Which processes are more than counting noise. ``edges`` are the singular values of noise alike in all samples."""
-    variance = 1 - reads.pseudocount / linear
+    variance = linear - reads.pseudocount
+    variance /= linear
     variance /= linear
     if reads.depth is None:
         return ~_shaped_like_counting(variance.mean(axis=0), linear.mean(axis=0), weights)

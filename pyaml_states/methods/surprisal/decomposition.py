@@ -49,13 +49,13 @@ class _Spectrum:
     rank: int
 
     def weights(self, processes: slice) -> Array:
-        g = self.vectors[:, processes]
+        """Processes × genes."""
         if self.by_sample:
-            g = (g.T @ self.log).T / self.singular[processes]
-        return g * np.sign(g[np.abs(g).argmax(axis=0), np.arange(g.shape[1])])
+            return (self.vectors[:, processes] / self.singular[processes]).T @ self.log
+        return self.vectors[:, processes].T
 
     def amplitudes(self, processes: slice) -> Array:
-        """Up to each process's sign."""
+        """Samples × processes."""
         if self.by_sample:
             return self.vectors[:, processes] * self.singular[processes]
         return self.log @ self.vectors[:, processes]
@@ -84,7 +84,9 @@ def decompose(linear: Array, log: Array, n_processes: int | None, reads: Reads |
     else:
         weights = spectrum.weights(slice(n_processes + 1))
         edges = np.zeros(n_processes + 1)
-    amplitudes = log @ weights
+    signs = np.sign([g[np.abs(g).argmax()] for g in weights])
+    weights = np.ascontiguousarray(weights.T) * signs
+    amplitudes = spectrum.amplitudes(slice(len(signs))) * signs
     real = (
         np.ones(len(edges), dtype=bool) if reads is None else above_counting(linear, weights, amplitudes, edges, reads)
     )
@@ -100,24 +102,28 @@ def _above_edge(spectrum: _Spectrum, linear: Array, squares: Array, noise: float
     """The weights up to the first process that no sample exceeds or noise could make, and each one's noise edge."""
     kept = []
     edges = []
-    for alpha, (g, exceeded) in enumerate(_candidates(spectrum, linear, noise)):
+    for alpha, (g, amplitudes) in enumerate(_candidates(spectrum)):
         edge = EDGE_MARGIN * noise_edge(squares, len(linear) - alpha)
-        if alpha and not (exceeded and spectrum.singular[alpha] > edge):
+        if alpha and not (spectrum.singular[alpha] > edge and _any_exceeds(linear, g, amplitudes, noise)):
             break
         kept.append(g)
         edges.append(edge)
         squares = (squares - (spectrum.singular[alpha] * g) ** 2).clip(0)
-    return np.column_stack(kept), np.array(edges)
+    return np.array(kept), np.array(edges)
 
 
-def _candidates(spectrum: _Spectrum, linear: Array, noise: float) -> Iterator[tuple[Array, bool]]:
-    """Each process's weights, and whether any sample exceeds its limit."""
+def _candidates(spectrum: _Spectrum) -> Iterator[tuple[Array, Array]]:
+    """Each process's weights and amplitudes."""
     for start in range(0, spectrum.rank, BATCH):
         processes = slice(start, min(start + BATCH, spectrum.rank))
-        batch = spectrum.weights(processes)
-        limits = _limits(linear.sum(axis=1), linear @ batch**2, noise)
-        exceeded = np.any(np.abs(spectrum.amplitudes(processes)) > limits, axis=0)
-        yield from zip(batch.T, exceeded, strict=True)
+        yield from zip(spectrum.weights(processes), spectrum.amplitudes(processes).T, strict=True)
+
+
+def _any_exceeds(linear: Array, g: Array, amplitudes: Array, noise: float) -> bool:
+    """Whether a sample exceeds its limit. The one with the largest amplitude nearly always settles that."""
+    sizes = np.abs(amplitudes)
+    squares = g * g
+    return any(sizes[i] > _limits(linear[i].sum(), linear[i] @ squares, noise) for i in np.argsort(-sizes))
 
 
 def noise_edge(squares: Array, m: int) -> float:
@@ -138,9 +144,9 @@ def noise_edge(squares: Array, m: int) -> float:
 def profile(linear: Array, log: Array, weights: Array, noise: float) -> Profile:
     k = weights.shape[1]
     amplitudes = log @ weights
-    totals = linear.sum(axis=1)
-    moments = linear @ np.hstack([weights, weights[:, 1:] ** 2])
-    limits = _limits(totals, moments[:, k:], noise)
+    moments = linear @ np.hstack([weights, weights[:, 1:] ** 2, np.ones((len(weights), 1))])
+    totals = moments[:, -1]
+    limits = _limits(totals[:, None], moments[:, k:-1], noise)
     barcode = calls(amplitudes[:, 1:], limits)
     steady = np.ascontiguousarray(weights[:, 0])
     steady_total = np.array([np.exp(amplitude * steady).sum() for amplitude in amplitudes[:, 0]])
@@ -156,4 +162,4 @@ def calls(amplitudes: Array, limits: Array) -> Array:
 
 
 def _limits(totals: Array, second_moments: Array, noise: float) -> Array:
-    return noise * np.sqrt(totals[:, None] / second_moments)
+    return noise * np.sqrt(totals / second_moments)
