@@ -83,6 +83,9 @@ class _Writer:
         elif isinstance(element, pd.DataFrame) and _is_wide(element):
             encode(group, key, element.iloc[:, :0], dataset_kwargs={})
             self._add_columns(group[key], element)
+        elif self.compress and _is_large_csr(element):
+            encode(group, key, type(element)(element.shape, dtype=element.dtype), dataset_kwargs={})
+            _add_entries(group[key], element)
         else:
             compressed = self.compress and (is_large or sparse.issparse(element))
             encode(group, key, element, dataset_kwargs=_GZIP if compressed else {})
@@ -102,9 +105,17 @@ class _Writer:
             self.stamps.add(group, name, values)
 
 
-def _add_compressed(group: h5py.Group, key: str, values: Array, dtype: DTypeLike) -> h5py.Dataset:
+def _add_entries(group: h5py.Group, matrix: Any) -> None:
+    """In place of an empty matrix's."""
+    for name in ("data", "indices", "indptr"):
+        values = getattr(matrix, name)
+        del group[name]
+        _add_compressed(group, name, values, values.dtype, maxshape=(None,))
+
+
+def _add_compressed(group: h5py.Group, key: str, values: Array, dtype: DTypeLike, **options: Any) -> h5py.Dataset:
     """HDF5's shuffle and gzip filters, applied here: ISA-L compresses five times as fast as zlib."""
-    dataset = group.create_dataset(key, values.shape, dtype, **_GZIP)
+    dataset = group.create_dataset(key, values.shape, dtype, **_GZIP, **options)
     chunk = np.empty(dataset.chunks, dtype)
     words = chunk.ravel().view(f"<u{chunk.itemsize}")
     by_byte = np.empty((chunk.itemsize, chunk.size), np.uint8)
@@ -127,6 +138,10 @@ def _is_plain(element: Any) -> bool:
 def _is_numbers(element: Any) -> bool:
     is_numpy = type(element) is np.ndarray or isinstance(element, np.generic)
     return is_numpy and element.dtype.kind in "biuf" and element.itemsize <= 8
+
+
+def _is_large_csr(element: Any) -> bool:
+    return sparse.issparse(element) and element.format == "csr" and element.nnz >= LARGE and _is_numbers(element.data)
 
 
 def _is_wide(table: pd.DataFrame) -> bool:

@@ -48,7 +48,7 @@ def _gather(
     n_lines = table.data.count(b"\n", table.body_start) + (not table.data.endswith(b"\n"))
     # Whichever side is shorter holds the samples, and each sample's values are wanted side by side.
     by_row = n_lines < len(numeric)
-    values = np.empty((n_lines, len(numeric)), dtype, order="C" if by_row else "F")
+    values: Array = np.empty((n_lines, len(numeric)), dtype, order="C" if by_row else "F")
     cells: dict[int, list[str]] = {i: [] for i in set(range(len(table.header))) - set(numeric)}
     n_rows = 0
     for block in filter(len, blocks):

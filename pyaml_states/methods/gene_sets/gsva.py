@@ -20,7 +20,9 @@ SETS = 256
 def walk(members: Any, tau: float, max_diff: bool, abs_ranking: bool, statistics: Array) -> Array:
     """``statistics`` is samples × genes, from :func:`kcdf.transform`."""
     parts = np.array_split(statistics, ceil(len(statistics) / SIDE_BY_SIDE))
-    high, low = np.concatenate([_extremes(members, tau, part) for part in parts], axis=1)
+    both = np.concatenate([_extremes(members, tau, part) for part in parts], axis=1)
+    high = both[0]
+    low = both[1]
     if max_diff:
         return high - low if abs_ranking else high + low
     return np.where(high > -low, high, low)
