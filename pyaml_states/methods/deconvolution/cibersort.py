@@ -80,11 +80,12 @@ def _best(signature: Array, mixtures: Array, weights: Array) -> Array:
     weights = np.where(weights > 1e-9, weights, 0)
     with np.errstate(invalid="ignore"):
         fractions = weights / weights.sum(axis=2, keepdims=True)
-    fitted = fractions @ np.ascontiguousarray(signature.T)
-    errors = fitted - mixtures[:, None]
+    errors = np.tensordot(fractions, signature.T, 1)
+    errors -= mixtures[:, None]
     rmse = np.sqrt(np.einsum("scg,scg->sc", errors, errors) / mixtures.shape[1])
     chosen = np.arange(len(mixtures)), np.nan_to_num(rmse, nan=np.inf).argmin(axis=1)
-    correlation = (standardize(fitted[chosen]) * mixtures).sum(axis=1) / (mixtures.shape[1] - 1)
+    fitted = standardize(fractions[chosen] @ signature.T)
+    correlation = np.einsum("sg,sg->s", fitted, mixtures) / (mixtures.shape[1] - 1)
     return np.column_stack([fractions[chosen], correlation, rmse[chosen]])
 
 

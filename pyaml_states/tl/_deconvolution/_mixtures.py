@@ -52,13 +52,14 @@ def checked_signature(signature: pd.DataFrame) -> pd.DataFrame:
             f"The signature has {table.shape[0]} genes and {table.shape[1]} cell types; it needs more genes than "
             "types. Is it transposed?"
         )
-    if (bad := ~np.isfinite(table).all(axis=1) | (table < 0).any(axis=1)).any():
+    values = table.to_numpy()
+    if (bad := ~(np.isfinite(values) & (values >= 0)).all(axis=1)).any():
         raise InputError(
             f"The signature must be linear and complete, but {format_names(table.index[bad])} have negative or "
             "missing values."
         )
-    top, mean = table.to_numpy().max(), table.to_numpy().mean()
-    if 3 < top <= 25 and top < 5 * mean and unit is None:
+    top = values.max()
+    if 3 < top <= 25 and top < 5 * values.mean() and unit is None:
         raise InputError(
             f"The signature reaches only {top:.3g}, so it looks logarithmic. Pass linear values; if they are, name "
             "their unit in signature.attrs['unit']."
