@@ -50,15 +50,16 @@ def project(design: Array, values: Array, out: Array, rows: int) -> None:
 
 @fast_kernel
 def combine(design: Array, factors: Array, out: Array, rows: int) -> None:
+    """The rows that do not fill a tile of four come first, and start the sums."""
+    odd = rows % 4
     for g in range(len(out)):
-        out[g] = 0
-    tiled = rows - rows % 4
-    for j in range(0, tiled, 4):
+        out[g] = factors[0] * design[0, g] + factors[1] * design[1, g] if odd >= 2 else 0.0
+    if odd % 2:
+        advance(out, design[odd - 1], factors[odd - 1])
+    for j in range(odd, rows, 4):
         f0, f1, f2, f3 = factors[j], factors[j + 1], factors[j + 2], factors[j + 3]
         for g in range(len(out)):
             out[g] += f0 * design[j, g] + f1 * design[j + 1, g] + f2 * design[j + 2, g] + f3 * design[j + 3, g]
-    for j in range(tiled, rows):
-        advance(out, design[j], factors[j])
 
 
 @fast_kernel
