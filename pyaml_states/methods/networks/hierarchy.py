@@ -151,7 +151,12 @@ def cophenetic_correlation(distance: Array) -> float:
     explained = 0.0
     # Positive floats order as their bits do, and a minimum over integers vectorises. The last bits carry the column.
     bits, mask = distance.view(np.int64), (1 << 14) - 1
-    size, chain, gone = np.ones(n), np.zeros(n + 1, dtype=np.int64), np.arange(n)
+    size = np.empty(n)
+    chain = np.empty(n + 1, dtype=np.int64)
+    gone = np.empty(n, dtype=np.int64)
+    for j in range(n):
+        size[j] = 1
+        gone[j] = j
     length, alive = 0, 0
     for _ in range(n - 1):
         if length == 0:

@@ -142,10 +142,9 @@ def _weighted_auc(rank: Array, cases: Array, controls: Array) -> Array:
     """For each row of ``rank``. The weights have a row for each of those, or one for all."""
     n_rows, n = rank.shape
     areas = np.empty(n_rows)
-    mass = np.empty((2, n))  # of the cases and the controls at each rank
     for row in range(n_rows):
         own = min(row, len(cases) - 1)
-        mass.fill(0.0)
+        mass = np.zeros((2, n))  # of the cases and the controls at each rank
         for i in range(n):
             mass[0, np.uint64(rank[row, i])] += cases[own, i]
             mass[1, np.uint64(rank[row, i])] += controls[own, i]
@@ -190,19 +189,17 @@ def _add_risk_sets(
     n_models = len(loglik)
     # Weighted sums of the outer product of (x, 1) with itself: over those at risk, and over the tied deaths.
     total = np.zeros((terms.shape[1], terms.shape[1], n_models))
-    tied = np.zeros(total.shape)
-    factors = np.zeros((6, n_models))
     for t in range(len(times)):
         if times[t, 3]:
-            total.fill(0.0)
+            total = np.zeros(total.shape)
         for i in range(times[t, 0], times[t, 1]):
             _add_outer(terms[i], weights[i], total)
         if times[t, 2]:
-            dying = slice(times[t, 1] - times[t, 2], times[t, 1])
-            tied.fill(0.0)
-            for i in range(dying.start, dying.stop):
+            dying = range(times[t, 1] - times[t, 2], times[t, 1])
+            tied = np.zeros(total.shape)
+            for i in dying:
                 _add_outer(terms[i], weights[i], tied)
-            _efron_factors(total[-1, -1], tied[-1, -1], deaths[dying], efron, factors, loglik)
+            factors = _efron_factors(total, tied, deaths, dying, efron, loglik)
             _take_deaths(total, tied, factors, score, information)
 
 
@@ -216,27 +213,28 @@ def _add_outer(row: Array, weights: Array, sums: Array) -> None:
 
 
 @kernel
-def _efron_factors(total: Array, tied: Array, deaths: Array, efron: float, factors: Array, loglik: Array) -> None:
-    """Fill in 1 / total, and the sums over one time's deaths of g, sg, g², sg² and s²g².
+def _efron_factors(total: Array, tied: Array, deaths: Array, dying: range, efron: float, loglik: Array) -> Array:
+    """The rows are 1 / total, and the sums over one time's deaths of g, sg, g², sg² and s²g².
 
     A death sees the total less the share s of the tied deaths' part, and g is the total over that.
     """
-    factors.fill(0.0)
-    for m in range(len(total)):
+    factors = np.zeros((6, len(loglik)))
+    for m in range(len(loglik)):
         count = 0.0
-        for i in range(len(deaths)):
+        for i in dying:
             count += deaths[i, m]
         for d in range(int(count)):
             share = efron * d / count
-            left = total[m] - share * tied[m]
-            g = total[m] / left
+            left = total[-1, -1, m] - share * tied[-1, -1, m]
+            g = total[-1, -1, m] / left
             loglik[m] -= np.log(left)
-            factors[0, m] = 1 / total[m]
+            factors[0, m] = 1 / total[-1, -1, m]
             factors[1, m] += g
             factors[2, m] += share * g
             factors[3, m] += g * g
             factors[4, m] += share * g * g
             factors[5, m] += share * share * g * g
+    return factors
 
 
 @kernel
