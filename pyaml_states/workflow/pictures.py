@@ -21,6 +21,7 @@ MAX_VERTICES = 20_000
 _SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "",  # the same figure gives the same file
+    "axes.titley": 1.0,  # nothing stands above the axes, and looking for it is slow
     "font.sans-serif": ["DejaVu Sans", "Arial"],
     "figure.constrained_layout.w_pad": 0.12,  # inches, for a reader whose font is wider than the one measured
 }
