@@ -5,6 +5,8 @@ import ctypes
 import gc
 import os
 import platform
+import sys
+from typing import Any, cast
 
 GC_THRESHOLD = 1_500_000  # new objects between two passes
 _M_TRIM_THRESHOLD = -1
@@ -17,6 +19,9 @@ def tune_process() -> None:
     atexit.register(gc.freeze)
     # After each product, OpenBLAS's threads would spin for 2²⁶ cycles on the cores that the kernels need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    if "anndata" not in sys.modules:
+        # anndata would import these if they are installed, which takes a fifth of a second. No command uses them.
+        sys.modules.update(cast("dict[str, Any]", dict.fromkeys(["dask", "xarray"])))
     if platform.libc_ver()[0] == "glibc":
         # Keep a freed matrix's memory for the next one. The system would clear it again, page by page.
         libc = ctypes.CDLL(None)

@@ -15,6 +15,7 @@ from .._core.evidence import from_linear, to_linear
 from .._core.expression import Columns, is_additive
 from .._core.log import logger
 from .._core.obs import find
+from .._core.summary import is_integer
 from .._core.types import Array
 
 Merging = Literal["auto", "sum", "mean", "median", "max_mean"]
@@ -133,15 +134,20 @@ def _merge(matrix: Any, codes: Array, method: str, record: scales.Scale) -> Any:
     if sparse.issparse(matrix) and add and record.scale in ("counts", "linear"):
         return sparse.csr_matrix(matrix @ sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes))))
     check_size(*matrix.shape)
-    merged = dense(matrix, np.unique(codes, return_index=True)[1])
     source = np.flatnonzero(np.bincount(codes)[codes] > 1)
     repeated, target = np.unique(codes[source], return_inverse=True)
     values = dense(matrix, source)
     if add:
         total = Columns(source, target).merge(to_linear(values, record.scale, record.pseudocount), add=True)
-        merged[:, repeated] = from_linear(total, record.scale, record.pseudocount)
+        together = from_linear(total, record.scale, record.pseudocount)
     else:
-        merged[:, repeated] = (
-            pd.DataFrame(values.T).groupby(target).agg("median" if method == "median" else "mean").to_numpy().T
-        )
+        together = pd.DataFrame(values.T).groupby(target).agg("median" if method == "median" else "mean").to_numpy().T
+    first = np.unique(codes, return_index=True)[1]
+    merged = matrix.take(first, axis=1) if _stays_compact(matrix, together) else dense(matrix, first)
+    merged[:, repeated] = together
     return merged
+
+
+def _stays_compact(matrix: Any, together: Array) -> bool:
+    is_compact = type(matrix) is np.ndarray and matrix.dtype == np.int32
+    return is_compact and np.abs(together).max() < 2**31 and is_integer(together)

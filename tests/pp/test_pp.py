@@ -102,3 +102,14 @@ def test_knn_equals_scikit_learn(share):
     adata = matrix(values.copy(), "log2")
     aml.pp.impute(adata)
     close(adata.X, KNNImputer(n_neighbors=10).fit_transform(values.T).T, 1e-12)
+
+
+@pytest.mark.parametrize(("top", "dtype"), [(5, np.int32), (2**31 - 1, np.float64)])
+def test_compact_counts_stay_compact_unless_their_sum_is_too_large(top, dtype):
+    adata = matrix(np.zeros((2, 3)), genes=["A", "B", "C"])
+    adata.X = None
+    adata.X = np.array([[top, 2, top], [0, 7, 1]], dtype=np.int32)
+    adata.var["gene"] = ["A", "B", "A"]
+    aml.pp.set_scale(adata, "counts", check=False)
+    aml.pp.collapse_genes(adata, by="gene")
+    np.testing.assert_array_equal(adata.X, np.array([[2 * top, 2], [1, 7]], dtype=dtype), strict=True)

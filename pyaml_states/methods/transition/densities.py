@@ -6,8 +6,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.polynomial import legendre
-from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
 
 from ..._core.types import Array
@@ -99,7 +99,8 @@ def single_well_loglik(z: Array, share: Array, points: Array, start_steepness: f
 
     log_scale = np.log(start_steepness / 2)
     starts = ([points[0], points[1:].mean(), log_scale], [points[2], points[:2].mean(), log_scale])
-    return -min(minimize(cost, start, method="L-BFGS-B", bounds=[(-3, 3), (-3, 3), (-10, 20)]).fun for start in starts)
+    bounds = [(-3, 3), (-3, 3), (-10, 20)]
+    return -min(scipy.optimize.minimize(cost, start, method="L-BFGS-B", bounds=bounds).fun for start in starts)
 
 
 def two_widths(z: Array, share: Array, upper: Array) -> Fits:
