@@ -29,10 +29,13 @@ def check_out(folder: Path) -> Path:
     return folder
 
 
-def write_target(folder: Path) -> None:
+def write_target(folder: Path, n_genes: int | None = None) -> None:
     """The patients at diagnosis; one other sample; and many samples, simulated by drawing TARGET's counts again."""
+    folder.mkdir()
     clinical = pd.read_csv(DATA / "target_aml/samples.tsv", sep="\t", index_col=0)
     counts = pd.read_csv(DATA / "target_aml/counts.tsv.gz", sep="\t", index_col=0).T
+    if n_genes:
+        counts = counts[counts.sum().nlargest(n_genes).index.sort_values()]
     first = clinical["first_diagnosis_sample"]
     clinical[first].to_csv(folder / "clinical.tsv", sep="\t")
     for name, samples in {"cohort": clinical.index[first], "1": clinical.index[~first][:1]}.items():
@@ -41,6 +44,10 @@ def write_target(folder: Path) -> None:
     for n in (N_NEW_IN_RELEASE, N_NEW):
         names = [f"simulated_{i}" for i in range(n)]
         write_counts(drawn.astype(np.int32)[np.arange(n) % len(drawn)], names, counts.columns, folder / f"{n}.tsv")
+
+
+def run_on_target(folder: Path) -> str:
+    return f"run {folder}/cohort.tsv --clinical {folder}/clinical.tsv {TARGET_OPTIONS} --out {folder}/{{}} --overwrite"
 
 
 def side_by_side(what: str, arguments: str, sources: dict[str, Path], goal: float, **options: bool) -> None:
@@ -54,22 +61,22 @@ def side_by_side(what: str, arguments: str, sources: dict[str, Path], goal: floa
 
 
 def predict_many(what: str, folder: Path, sources: dict[str, Path]) -> None:
-    def predict(name: str, n: int) -> float:
-        arguments = f"predict {folder}/{name}/reference.h5ad {folder}/{n}.tsv --out {folder}/cards --overwrite"
-        return command(arguments, sources[name])[0]
+    def predict(name: str, n: int) -> tuple[float, float]:
+        arguments = f"predict {folder}/{name}/reference.h5ad {folder}/{n}.tsv --out {folder}/cards_{name} --overwrite"
+        return command(arguments, sources[name])
 
-    predict("ours", 1)
+    predict("ours", N_NEW_IN_RELEASE)
     predict("released", 1)
-    fixed = predict("released", 1)
-    theirs = fixed + (predict("released", N_NEW_IN_RELEASE) - fixed) * N_NEW / N_NEW_IN_RELEASE
-    compare(what, predict("ours", N_NEW), f"{RELEASE} (from {N_NEW_IN_RELEASE} samples)", theirs, 15)
+    fixed = predict("released", 1)[0]
+    theirs = fixed + (predict("released", N_NEW_IN_RELEASE)[0] - fixed) * N_NEW / N_NEW_IN_RELEASE
+    ours, peak = max(predict("ours", N_NEW) for _ in range(REPEATS))
+    compare(f"{what}, in {peak:.1f} GB", ours, f"{RELEASE} (from {N_NEW_IN_RELEASE} samples)", theirs, 15)
 
 
 def on_target(folder: Path, sources: dict[str, Path]) -> None:
-    folder.mkdir()
     write_target(folder)
-    run = f"run {folder}/cohort.tsv --clinical {folder}/clinical.tsv {TARGET_OPTIONS} --out {folder}/{{}} --overwrite"
-    predict = f"predict {folder}/{{}}/reference.h5ad {folder}/1.tsv --out {folder}/card --overwrite"
+    run = run_on_target(folder)
+    predict = f"predict {folder}/{{}}/reference.h5ad {folder}/1.tsv --out {folder}/card_{{}} --overwrite"
     for name, source in sources.items():
         command(run.format(name), source)
         command(predict.format(name), source)
@@ -79,6 +86,13 @@ def on_target(folder: Path, sources: dict[str, Path]) -> None:
     side_by_side("the same with the default threads", run, sources, 3, limit_threads=False)
     side_by_side("predict, one patient", predict, sources, 3)
     predict_many(f"predict, {N_NEW:,} samples of TARGET's 58,450 genes", folder, sources)
+
+
+def on_expressed_genes(folder: Path, sources: dict[str, Path]) -> None:
+    write_target(folder, 20_000)
+    for name, source in sources.items():
+        command(run_on_target(folder).format(name), source)
+    predict_many(f"predict, {N_NEW:,} samples of TARGET's 20,000 most expressed genes", folder, sources)
 
 
 def on_few_genes(folder: Path, sources: dict[str, Path]) -> None:
@@ -99,4 +113,5 @@ def main() -> None:
         folder = Path(name)
         sources = {"ours": ROOT, "released": check_out(folder / "release")}
         on_target(folder / "target", sources)
+        on_expressed_genes(folder / "expressed", sources)
         on_few_genes(folder / "simulated", sources)

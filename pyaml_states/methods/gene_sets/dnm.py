@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
 from ..._core.types import Array
+from .._jit import in_threads
 from ..resampling import permute_labels
 from . import dnm_loops as loops
 
 MIN_CANDIDATES = 10
 MIN_MEMBERS = 3
 N_DRAWS = 50
+BATCH = 20  # permutations that are searched in threads
 FLAT = 1e-12  # of the highest SD; any less is rounding
 
 
@@ -86,7 +89,7 @@ class _Modules:
 
 def search(values: Array, labels: Array, settings: Settings, rng: np.random.Generator) -> list[Module]:
     """Every module, the best first. ``values`` is features × samples; the controls have the label 0."""
-    found = _modules(values, labels, settings, rng)
+    found = _modules(values, _columns(labels, settings, rng), settings)
     if found is None:
         return []
     rows = zip(found.group.tolist(), found.parts, found.scores, found.statistics.tolist(), strict=True)
@@ -97,12 +100,19 @@ def search(values: Array, labels: Array, settings: Settings, rng: np.random.Gene
     return sorted(modules, key=lambda module: -module.scores[module.group] / module.typical_sd[module.group])
 
 
-def _modules(values: Array, labels: Array, settings: Settings, rng: np.random.Generator) -> _Modules | None:
+def _columns(labels: Array, settings: Settings, rng: np.random.Generator) -> list[Array]:
+    """Each group's samples, or a draw of them; none if the groups are too few or too small."""
     columns = [np.flatnonzero(labels == code) for code in range(labels.max() + 1)]
     if len(columns) < 2 or min(map(len, columns)) < 3:  # subjects with many samples can empty a permuted group
-        return None
+        return []
     if settings.n_samples:
-        columns = [rng.choice(own, min(settings.n_samples, len(own)), replace=False) for own in columns]
+        return [rng.choice(own, min(settings.n_samples, len(own)), replace=False) for own in columns]
+    return columns
+
+
+def _modules(values: Array, columns: list[Array], settings: Settings) -> _Modules | None:
+    if not columns:
+        return None
     groups = [_Group.of(values, own) for own in columns]
     features, sizes = zip(*(_clusters(group, settings) for group in groups), strict=True)
     found_in = np.repeat(np.arange(len(groups)), [len(own) for own in sizes])
@@ -123,8 +133,13 @@ def permuted(
     """Without end: the highest statistic among a permutation's modules."""
     residuals = _residuals(values, labels).astype(np.float32)  # twice as fast, and a draw needs few digits
     while True:
-        found = _modules(residuals, permute_labels(labels, subject, rng), settings, rng)
-        yield 0.0 if found is None else found.statistics.max()
+        batch = [_columns(permute_labels(labels, subject, rng), settings, rng) for _ in range(BATCH)]
+        yield from in_threads(partial(_highest, residuals, batch, settings), BATCH, 1, "Searching for modules")
+
+
+def _highest(values: Array, batch: list[list[Array]], settings: Settings, span: slice) -> float:
+    found = _modules(values, batch[span.start], settings)
+    return 0.0 if found is None else found.statistics.max()
 
 
 def stability(
