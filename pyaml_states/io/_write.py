@@ -72,9 +72,9 @@ def write(adata: AnnData, path: FilePath, *, compress: bool = False) -> None:
 def write_draft(adata: AnnData, path: Path, *, compress: bool, whole_counts: bool = False) -> None:
     layers = {name: layer for name, layer in adata.layers.items() if name is not None}
     slots = {name: dict(getattr(adata, name)) for name in ("uns", "obsm", "varm", "obsp", "varp")}
-    copy = AnnData(
-        adata.X, obs=store.plain(adata.obs), var=store.plain(adata.var), layers=layers, raw=adata.raw, **slots
-    )
+    # In parts, since anndata cannot move a backed raw to another object.
+    raw = None if adata.raw is None else {"X": adata.raw.X, "var": adata.raw.var, "varm": dict(adata.raw.varm)}
+    copy = AnnData(adata.X, obs=store.plain(adata.obs), var=store.plain(adata.var), layers=layers, raw=raw, **slots)
     relabel(copy, storable_names)
     with warnings.catch_warnings(), anndata.settings.override(allow_write_nullable_strings=True):
         warnings.filterwarnings("ignore", "Forward slashes")

@@ -117,3 +117,16 @@ def test_a_disk_that_fills_is_a_plain_error(mixed, tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.splitlines() == [f"Cannot write {path}: File too large."] * 2
     assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_matrix])
+def test_a_backed_file_is_written_with_its_raw(kind, tmp_path):
+    counts = np.arange(12.0).reshape(3, 4)
+    adata = anndata.AnnData(kind(counts[:, :2] / 2))
+    adata.raw = anndata.AnnData(kind(counts), varm={"loadings": np.eye(4)})
+    adata.write_h5ad(tmp_path / "given.h5ad")
+    aml.io.write(anndata.read_h5ad(tmp_path / "given.h5ad", backed="r"), tmp_path / "written.h5ad", compress=True)
+    found = anndata.read_h5ad(tmp_path / "written.h5ad")
+    np.testing.assert_array_equal(found.to_df(), counts[:, :2] / 2)
+    np.testing.assert_array_equal(found.raw.to_adata().to_df(), counts)
+    np.testing.assert_array_equal(found.raw.varm["loadings"], np.eye(4))
