@@ -6,6 +6,7 @@ from scipy import sparse, stats
 
 import pyaml_states as aml
 from pyaml_states.datasets._marrow_model import PATH
+from pyaml_states.methods.deconvolution import marrow
 from pyaml_states.workflow import cards
 from scripts import marrow_checks as checks
 from tests.helpers import close, tsv
@@ -155,3 +156,10 @@ def test_linclass7_has_its_published_weights(data):
     published = pd.read_csv(data / "gene_sets/linclass7.tsv", sep="\t")
     weights = published.set_index(published["alias"].fillna(published["feature"]))["weight"]
     assert aml.datasets.score_weights("linclass7").to_dict() == weights.to_dict()
+
+
+def test_a_marrow_without_normal_cells_is_exactly_all_leukaemic():
+    """Else the last bit of a sum decides whether its card says 100% or >99%."""
+    fractions = np.zeros((100, len(marrow.TYPES)))
+    fractions[:, : len(marrow.LEUKEMIC)] = np.random.default_rng(0).dirichlet(np.ones(len(marrow.LEUKEMIC)), 100)
+    assert (marrow.quantities(fractions)[:, marrow.SHARE] == 1).all()

@@ -122,7 +122,8 @@ def quantities(fractions: Array) -> Array:
     myeloid = fractions[:, [TYPES.index(name) for name in STAGES]]
     total = myeloid.sum(axis=1)
     maturity = myeloid @ np.array(list(STAGES.values())) / np.where(total >= MIN_MYELOID, total, np.nan)
-    share = fractions[:, : len(LEUKEMIC)].sum(axis=1)
+    leukemic = fractions[:, : len(LEUKEMIC)].sum(axis=1)
+    share = leukemic / (leukemic + fractions[:, len(LEUKEMIC) :].sum(axis=1))  # exactly 1 without normal cells
     return np.column_stack([fractions, share, maturity]).clip(0, 1)
 
 
