@@ -38,3 +38,10 @@ def test_a_sample_is_placed_alone_as_among_many():
     new = np.log2(1 + rng.poisson(means * rng.lognormal(0, 1, (KEEP_FROM, 60))))
     alone = np.concatenate([histograms.shares(sample[None].copy()) for sample in new])
     close(histograms.shares(new), alone, 0)
+
+
+def test_a_bin_holds_any_number_of_samples():
+    """As the zeros of a rare gene in single cells."""
+    ordered = np.repeat([0.0, 1.0], [68_000, 2_000])[:, None]
+    shares = Histograms.of(ordered, np.array([True])).shares(np.array([[0.0], [1.0]]))
+    close(shares[:, 0], [34_000 / 70_000, 69_000 / 70_000], atol=1e-3)  # the bins move each value a little

@@ -42,7 +42,7 @@ class Histograms:
         # Unlike widths, or one read of a sample would be rounded the same way in every gene.
         level -= (np.arange(len(level)) % WIDTHS_PER_DOUBLING).astype(np.int16)
         first = np.rint(ordered[0] / _width(level)).astype(np.int64)
-        counts = np.empty(ordered.size, dtype=np.uint16)
+        counts = np.empty(ordered.size, dtype=np.uint16 if len(ordered) < 2**16 else np.uint32)
         bins = np.empty(ordered.size, dtype=np.int32)
         starts = np.zeros(len(level) + 1, dtype=np.int32)
         _count(ordered.T, _width(level), first, counts, bins, starts)
