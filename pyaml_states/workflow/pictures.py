@@ -36,6 +36,7 @@ def svg(block: Figure, names: Names) -> str:
         for ax in canvas.axes:
             _reword(ax, names)
             _rasterize_crowds(ax)
+            ax.yaxis.get_offset_text().set_horizontalalignment("right")  # else "1e6" would lie under the title
         FigureCanvasSVG(canvas).print_svg(image, metadata={"Date": None})  # savefig would draw it twice
     return _NOT_XML.sub(" ", image.getvalue())
 

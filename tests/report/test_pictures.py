@@ -37,3 +37,9 @@ def test_text_stays_text():
 )
 def test_thousands_of_samples_keep_a_figure_small(draw):
     assert len(drawn(draw)) < 500_000
+
+
+def test_an_axis_multiplier_is_not_under_the_title():
+    image = ElementTree.fromstring(drawn(lambda ax: style.label_axes(ax, title="A title").plot([0, 3e7])))
+    styles = {text.text: text.get("style") for text in image.iter("{http://www.w3.org/2000/svg}text")}
+    assert "text-anchor: end" in styles["1e7"] and "text-anchor: start" in styles["A title"]
