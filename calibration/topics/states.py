@@ -72,12 +72,12 @@ def barrier(name: str, n: int, drift: float, rng: Generator, planted: bool) -> b
     return adata.uns["critical_points"]["barrier"] == "supported"
 
 
-def recruited_barrier(rng: Generator, planted: bool) -> bool:
+def recruited_barrier(combine: bool, rng: Generator, planted: bool) -> bool:
     """Controls at one end of a drift and patients at the other. If planted, 40% of the patients look healthy."""
     adata = designs.draw(COHORTS["TARGET"](), Design((15, 60)), rng)
     size = 3.0 * (rng.random((60, 1)) > 0.4) if planted else rng.uniform(1, 2, (60, 1))
     plant_disease(adata, COHORTS["TARGET"], size, rng)
-    aml.tl.state_space(adata, **GROUPS, n_folds=0)
+    aml.tl.state_space(adata, **GROUPS, combine=combine, n_folds=0)
     aml.tl.critical_points(adata, n_boot=0)
     return adata.uns["critical_points"]["barrier"] == "supported"
 
@@ -194,13 +194,16 @@ CHECKS = [
             "TARGET, 150 along a steady drift": ("TARGET", 150, 10),
         }.items()
     ),
-    check(
-        "critical_points",
-        "barrier",
-        "TARGET, 15 v 60, recruited at both ends of a drift",
-        recruited_barrier,
-        "verdict",
-        "patients in two states",
+    *(
+        check(
+            "critical_points",
+            "barrier",
+            f"TARGET, 15 v 60, {setting}",
+            partial(recruited_barrier, combine),
+            "verdict",
+            "patients in two states",
+        )
+        for combine, setting in {False: "recruited at both ends of a drift", True: "a drift, combine=True"}.items()
     ),
     *(
         check("critical_points", "95% intervals", f"TARGET, {Design(n)}", partial(landmarks_covered, n), "interval")

@@ -122,7 +122,7 @@ def _verified(adata: AnnData, source: Expression | None, call: Call, model: Mode
     rows = _probe_rows(adata, call) if model.genes is not None or not model.reproduces_cohort else None
     slots: Any = model.transform(_Probes(adata, source, rows))
     for slot, items in slots.items():
-        stored = getattr(adata, slot)
+        stored = model.stored(adata, call)[slot]
         if model.reproduces_cohort and any(
             name in stored and _differ(new, stored[name]) for name, new in items.items()
         ):

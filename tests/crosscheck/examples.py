@@ -25,6 +25,10 @@ def cohort(adata):
     aml.tl.enrich(adata, list(adata.var_names[:100]), aml.datasets.simulate_gene_sets(40, 1000))
     aml.tl.roc(adata, "score", "sex", "male", key_added="roc_sex")
     aml.tl.state_space(adata, "group", control="healthy", combine=True, n_perm=0, key_added="combined")
+    adata.obs["block"] = np.arange(adata.n_obs) % (adata.n_obs // 2)
+    in_fit = np.arange(adata.n_obs) % 7 > 0
+    options = {"subject": "block", "mask_obs": in_fit, "key_added": "by_block"}
+    aml.tl.state_space(adata, "group", control="healthy", combine=True, n_perm=0, **options)
     return adata
 
 

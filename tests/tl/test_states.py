@@ -206,14 +206,91 @@ def test_gse33223_separates_on_several_components_and_gets_labels(gse33223):
     assert verdict(adata)["cv_auc"] > 0.95 and verdict(adata)["n_components"] > 1 and verdict(adata)["separated"]
     scores = PCA(verdict(adata)["n_components"], svd_solver="full").fit_transform(adata.X.astype(float))
     plain = LinearDiscriminantAnalysis().fit_transform(scores, adata.obs["group"])[:, 0]
-    close(abs(np.corrcoef(plain, adata.obs["state_x"])[0, 1]), 1, 1e-9)
+    close(abs(np.corrcoef(plain, adata.obs["state_x"] + adata.obs["state_optimism"])[0, 1]), 1, 1e-9)
     loadings = adata.varm["state_loadings"].to_numpy()
     close(loadings.T @ loadings, np.eye(2), 1e-9)
     aml.tl.critical_points(adata, n_boot=20)
     assert adata.uns["critical_points"]["barrier"] == "not testable"
-    assert ((adata.obs["state_label"] == "c1") == (adata.obs["group"] == "normal")).mean() > 0.9
+    wrong_end = np.where(adata.obs["group"] == "normal", "c3", "c1")
+    assert (adata.obs["state_label"] == wrong_end).sum() <= 1
+    close(verdict(adata)["auc"], verdict(adata)["cv_auc"], 1e-12)
     single = aml.tl.state_space(gse33223, "group", control="normal", combine=False, n_perm=0, copy=True)
     assert verdict(single)["n_components"] == 1 and verdict(single)["auc"] < 0.9
+
+
+def faint_disease(n, n_genes, rng):
+    """Simulated: a disease that is weaker than each of twelve other factors, so no single component shows it."""
+    ill = np.arange(n) % 2 == 1
+    factors = rng.normal(size=(n, 12)) @ rng.normal(0, 0.4, (12, n_genes))
+    return rng.normal(8, 1, (n, n_genes)) + factors + np.outer(ill, rng.normal(0, 0.35, n_genes)), ill
+
+
+def test_new_samples_are_placed_and_labelled_like_the_cohort():
+    rng = np.random.default_rng(0)
+    found = []
+    for _ in range(5):
+        values, ill = faint_disease(240, 500, rng)
+        cohort = axis_of(values[:40], ill[:40], combine=True, n_folds=0)
+        aml.tl.critical_points(cohort, n_boot=0)
+        new = aml.Reference.from_adata(cohort).apply(matrix(values[40:], "log2"), copy=True)
+        for adata, sick in ((cohort, ill[:40]), (new, ill[40:])):
+            x = adata.obs["state_x"]
+            found.append([(adata.obs["state_label"] == "c2").mean(), x[~sick].mean(), x[sick].mean(), x[sick].std()])
+    own, new = np.reshape(found, (5, 2, 4)).mean(axis=0)
+    assert abs(new[0] - own[0]) < 0.1
+    assert np.abs(new[1:] - own[1:]).max() < 0.1 * own[2]
+
+
+@pytest.mark.parametrize("n_genes", [12, 200])
+def test_every_sample_of_a_subject_is_placed_by_a_refit_without_it(n_genes):
+    values, ill = faint_disease(36, n_genes, np.random.default_rng(0))
+    mouse = np.arange(36) % 12
+    mouse[-2:] = 12  # never in the fit
+    in_fit = np.arange(36) < 24
+    adata = axis_of(values, ill, mouse=mouse, mask_obs=in_fit, combine=True, n_folds=0)
+
+    def fit(train):
+        pca = PCA(min(n_genes, 2 * (train.sum() - 1) // 3), svd_solver="full")
+        x = make_pipeline(pca, LinearRegression()).fit(values[train], ill[train]).predict(values)
+        x -= x[train & ~ill].mean()
+        return x / x[train & ill].mean()
+
+    expected = np.array([fit(in_fit & (mouse != mouse[i]))[i] for i in range(36)])
+    expected -= expected[in_fit & ~ill].mean()
+    x = adata.obs["state_x"].to_numpy()
+    close(x / x[in_fit & ill].mean(), expected / expected[in_fit & ill].mean(), 1e-8)
+    close(adata.obsm["X_state"][:, 1], x, 1e-12)
+    close(verdict(adata)["auc"], roc_auc_score(ill[in_fit], x[in_fit]), 1e-12)
+    assert (adata.obs["state_optimism"][-2:] == 0).all()
+
+
+def test_held_out_places_depend_on_neither_the_seed_nor_the_order_of_samples():
+    rng = np.random.default_rng(0)
+    adata = axis_of(*faint_disease(90, 100, rng), combine=True, n_perm=0)
+    other = aml.tl.state_space(
+        adata[rng.permutation(90)], "ill", control=False, combine=True, n_perm=0, rng=1, copy=True
+    )
+    close(other.obs["state_x"][adata.obs_names], adata.obs["state_x"], 1e-8)
+
+
+def test_a_group_of_one_subject_is_left_out_a_sample_at_a_time():
+    values, ill = faint_disease(20, 100, np.random.default_rng(0))
+    lone = axis_of(values, ill, mouse=np.where(ill, np.arange(20), 0), combine=True)
+    close(lone.obs["state_x"], axis_of(values, ill, combine=True, n_folds=0).obs["state_x"], 1e-8)
+
+
+def test_a_reference_still_sees_changes_behind_held_out_places():
+    adata = axis_of(*faint_disease(30, 200, np.random.default_rng(0)), combine=True, n_folds=0)
+    again = aml.Reference.from_adata(adata).apply(matrix(adata.X, "log2"), copy=True)
+    close(again.obs["state_x"], adata.obs["state_x"] + adata.obs["state_optimism"], 1e-8)
+    moved = adata.copy()
+    moved.obs["state_x"] *= 2
+    changed = adata.copy()
+    changed.X = adata.X[::-1].copy()
+    del adata.obs["state_optimism"]
+    for stale in (moved, changed, adata):
+        with pytest.raises(aml.InputError, match="stale"):
+            aml.Reference.from_adata(stale)
 
 
 def test_the_cross_validation_equals_a_refit_without_each_sample(gse33223):

@@ -32,6 +32,7 @@ def state_space(job: Job) -> Iterator[Comparison]:
     genes = job.call["model"].index
     placed = ~np.isnan(obs.numbers(job.adata, keys.x))
     row = job.call["table"].iloc[0]
+    subject = obs.subjects(job.adata, job.params.get("subject", False), placed)[1]
     reply = twins.run(
         "state_space",
         values=job.genes("log", genes, placed),
@@ -40,6 +41,8 @@ def state_space(job: Job) -> Iterator[Comparison]:
         component=row["component"],
         n_components=row.get("n_components", 1),
         n_shares=len(job.call["variance_share"]),
+        subject=np.arange(placed.sum()) if subject is None else subject,
+        by_name=np.argsort(np.array(job.adata.obs_names[job.rows], dtype=str)) + 1,
     )
     parts = {name: Part("table", name) for name in ("variance_share", "n_genes", "n", "gap", "auc")}
     parts |= {
@@ -48,6 +51,8 @@ def state_space(job: Job) -> Iterator[Comparison]:
         "model": Part("model"),
         "shares": Part("variance_share"),
     }
+    if row.get("n_components", 1) > 1:
+        parts["optimism"] = Part("obs", keys.optimism, placed)
     yield Comparison(reply, parts, 1e-7)
     position = job.adata.var_names.get_indexer(genes) + 1
     loadings = job.call["model"][["other", "disease"]]

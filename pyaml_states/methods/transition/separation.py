@@ -38,9 +38,10 @@ class Separation:
 
 
 @dataclass(frozen=True)
-class _Fold:
+class Fold:
     train: Array
     test: Array
+    variance: Array  # eigenvalues of the training samples' Gram matrix
     vectors: Array  # training samples × components, each of length 1
     projected: Array  # the test samples, on the same scale
 
@@ -114,12 +115,12 @@ def _log_labelings(ill: Array, subject: Array) -> float:
     return float(count - np.log(2) * mirrored)
 
 
-def _folds(gram: Array | axis.Tall, fold: Array, component: int | None) -> Iterator[_Fold]:
+def _folds(gram: Array | axis.Tall, fold: Array, component: int | None) -> Iterator[Fold]:
     for left_out in np.unique(fold):
-        yield _fit_fold(gram, fold == left_out, component)
+        yield fit_fold(gram, fold == left_out, component)
 
 
-def _fit_fold(gram: Array | axis.Tall, is_test: Array, component: int | None) -> _Fold:
+def fit_fold(gram: Array | axis.Tall, is_test: Array, component: int | None) -> Fold:
     """The components of the training samples, with each gene centred on them."""
     train = np.flatnonzero(~is_test)
     test = np.flatnonzero(is_test)
@@ -130,15 +131,15 @@ def _fit_fold(gram: Array | axis.Tall, is_test: Array, component: int | None) ->
         product = gram.by_gene - held_out.T @ held_out - len(train) * np.outer(mean, mean)
         variance, loadings = axis.top_eigen(product, wanted)
         places = (gram.values @ loadings - mean @ loadings) / np.sqrt(variance)
-        return _Fold(train, test, places[train], places[test])
+        return Fold(train, test, variance, places[train], places[test])
     kernel = gram[:, train]
     kernel -= kernel.mean(axis=1, keepdims=True)
     kernel -= kernel[train].mean(axis=0)
     variance, vectors = axis.top_eigen(kernel[train], wanted)
-    return _Fold(train, test, vectors, kernel[test] @ vectors / variance)
+    return Fold(train, test, variance, vectors, kernel[test] @ vectors / variance)
 
 
-def _place(fold: _Fold, labels: Array, component: int | None) -> tuple[Array, Array]:
+def _place(fold: Fold, labels: Array, component: int | None) -> tuple[Array, Array]:
     """The test samples on the best component, and on the discriminant of several, for each row of training labels.
 
     Training controls average 0, and the ill 1. Where training lacks a group, nothing is learnt, and the place is 0.5.
@@ -195,15 +196,15 @@ def _selected_places(
 
 def _select_in_fold(
     values: Array, gram: Array, ill: Array, is_test: Array, component: int | None, tie_order: Array
-) -> _Fold:
+) -> Fold:
     """The fold on the most top genes that separate its training samples, trying sizes that shrink by 15% a step."""
     watched = axis.watched_components(component)
 
-    def separates(part: _Fold) -> bool:
+    def separates(part: Fold) -> bool:
         gaps = axis.gaps(part.vectors[:, watched], ill[part.train])
         return bool(gaps.max(initial=0) > 0)
 
-    whole = _fit_fold(gram, is_test, component)
+    whole = fit_fold(gram, is_test, component)
     if np.bincount(ill[whole.train], minlength=2).min() < 2 or separates(whole):
         return whole
     order = axis.rank_genes(values, whole.train, ill[whole.train], tie_order)[1]
@@ -214,6 +215,6 @@ def _select_in_fold(
         dropped = values[:, np.sort(order[fewer:n])]
         gram = gram - dropped @ dropped.T
         n = fewer
-        if separates(part := _fit_fold(gram, is_test, component)):
+        if separates(part := fit_fold(gram, is_test, component)):
             return part
     return whole

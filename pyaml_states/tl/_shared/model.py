@@ -49,6 +49,10 @@ class Model(ABC):
     def transform(self, samples: Samples) -> Slots:
         """Each sample's results, under the names that the tool writes."""
 
+    def stored(self, adata: AnnData, call: Call) -> dict[str, Any]:
+        """By slot and name, what :meth:`transform` must give the cohort unless the call is stale."""
+        return {"obs": adata.obs, "obsm": adata.obsm}
+
     @property
     def needs(self) -> tuple[str, ...]:
         """The columns and tables of other models that it is computed from."""

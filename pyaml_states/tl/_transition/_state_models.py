@@ -1,7 +1,7 @@
 """The disease axis and its landmarks, ready to place any sample."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from ..._core import obs, store
 from ..._core.types import Array
 from ...methods.transition.wells import nearest
 from .._shared.card import Entry, Row, value_text
-from .._shared.model import Call, Model
+from .._shared.model import Call, CannotFreezeError, Model
 from .._shared.samples import GeneView, Samples, Slots
 
 
@@ -22,6 +22,10 @@ class StateKeys:
     @property
     def x(self) -> str:
         return f"{self.name}_x"
+
+    @property
+    def optimism(self) -> str:
+        return f"{self.name}_optimism"
 
     @property
     def embedding(self) -> str:
@@ -72,8 +76,25 @@ class StateModel(Model, tools=("state_space",)):
         )
 
     def transform(self, samples: Samples) -> Slots:
-        coordinates = samples.map(self._project, self.genes, "Projecting")
+        return self.slots(samples.map(self._project, self.genes, "Projecting"))
+
+    def slots(self, coordinates: Array) -> Slots:
         return {"obs": {self.keys.x: coordinates[:, 1]}, "obsm": {self.keys.embedding: coordinates}}
+
+    def stored(self, adata: AnnData, call: Call) -> dict[str, Any]:
+        """Where the cohort has held-out places, the whole axis puts each sample off its own by the optimism."""
+        keys = self.keys
+        if keys.optimism not in call["slots"]["obs"]:
+            return super().stored(adata, call)
+        if keys.optimism not in adata.obs:
+            raise CannotFreezeError(f"it is stale, as {keys.optimism!r} has been removed since")
+        optimism = obs.numbers(adata, keys.optimism)
+        found: dict[str, Any] = {"obs": {}, "obsm": {}}
+        if keys.x in adata.obs:
+            found["obs"][keys.x] = obs.numbers(adata, keys.x) + optimism
+        if keys.embedding in adata.obsm:
+            found["obsm"][keys.embedding] = adata.obsm[keys.embedding] + np.outer(optimism, [0, 1])
+        return found
 
     def _project(self, values: Array) -> Array:
         return values @ self.axes - self.offset
@@ -146,7 +167,6 @@ class PointsModel(Model, tools=("critical_points",)):
         points = np.round(self.points, 8)  # the controls' own mean is 0, but for rounding error
         places = ", ".join(f"{name} at {value_text(x)}" for name, x in zip(names, points, strict=True))
         meaning = f"The nearest of the landmarks on the axis: {places}."
-        meaning += " Samples from outside the cohort fall in between more often, healthy ones too."
         column = self.keys.label
         values = adata.obs[column].map(texts).to_numpy(object)
         return [Row(part="state", label=self.label, meaning=meaning, values=values, column=column, listed=True)]

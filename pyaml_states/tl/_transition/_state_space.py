@@ -1,3 +1,4 @@
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -10,13 +11,21 @@ from ..._core.expression import Columns, Expression
 from ..._core.log import logger
 from ..._core.types import Array, Seed
 from ...methods.stats import auc
-from ...methods.transition import axis, separation
+from ...methods.transition import axis, held_out, separation
 from .._shared import inputs
-from .._shared.samples import GeneView, Samples
+from .._shared.samples import GeneView, Samples, Slots
 from ._state_models import StateKeys, StateModel
 
 MAX_FIT_SAMPLES = 10_000
 MIN_PERMUTATIONS = 39
+
+
+@dataclass(frozen=True)
+class _Fit:
+    values: Array  # the fitted samples × the genes that are used, centred
+    mean: Array
+    used: Array
+    gram: Array | axis.Tall
 
 
 def state_space(
@@ -40,6 +49,7 @@ def state_space(
     """Find the disease axis: the principal component of the log view that best separates controls from disease.
 
     Where several components together separate them clearly better in cross-validation, the axis is their discriminant.
+    That would flatter the samples it was fitted to, so each of them is placed by a fit without its subject.
 
     Parameters
     ----------
@@ -83,6 +93,9 @@ def state_space(
     and ``["state_selected"]``. ``uns["state_space"]["table"]`` has the best single ``component``, the ``n_components``
     that make the axis, its ``gap``, ``auc``, ``cv_auc`` and ``p_value``, and ``separation``: ``"separated"``,
     ``"not separated"``, or ``"untested"`` with too few subjects. ``separated`` is true for the first alone.
+
+    With several components, ``gap`` and ``auc`` are of the held-out places, and ``obs["state_optimism"]`` is how much
+    higher the loadings themselves put each sample. It is 0 for subjects that were not in the fit.
 
     Examples
     --------
@@ -136,11 +149,20 @@ def state_space(
     plane = axis.combined_plane(values, gram, ill) if tested.combine else axis.component_plane(values, found)
     other, along = plane.loadings.T
     x = values @ along
+    variance_share = x @ x / gram.trace()
+    places = np.full(adata.n_obs, np.nan)  # held out, where they are needed
+    if plane.n_components > 1:
+        subject_name, everyone = obs.subjects(adata, subject_name or subject, np.ones(adata.n_obs, dtype=bool))
+        places = _held_out_places(adata, source, rows, ill, everyone, _Fit(values, mean, used, gram))
+        places = x[~ill].mean() + places * (x[ill].mean() - x[~ill].mean())
+        x = places[rows]
     origin = mean + x[~ill].mean() * along
     model = pd.DataFrame({"origin": origin, "other": other, "disease": along}, index=adata.var_names[used])
     genes = GeneView("log", Columns.of(used))
     fitted = StateModel(name=keys.name, genes=genes, axes=plane.loadings, offset=origin @ plane.loadings)
     slots = fitted.transform(Samples(adata, source))
+    if plane.n_components > 1:
+        slots = _with_places(fitted, slots, places - x[~ill].mean())
     missing = np.isnan(slots["obs"][keys.x])
     inputs.report_missing(adata.obs_names, missing, "state", "is empty, or lacks genes of the axis")
     _report(tested, groupby, asked=n_folds >= 2 and n_perm > 0)
@@ -149,7 +171,7 @@ def state_space(
         "component": found.chosen + 1,
         "n_components": plane.n_components,
         "other_component": plane.other + 1,
-        "variance_share": x @ x / gram.trace(),
+        "variance_share": variance_share,
         "n_genes": len(used),
         "n": len(ill),
         "gap": axis.gaps(x[:, None], ill)[0] / x.std(),
@@ -226,6 +248,36 @@ def _select_genes(values: Array, ill: Array, component: int | None, tie_order: A
     if n == 0:
         warn("No set of top genes separates the groups without overlap, so all the genes are used.")
     return information, np.sort(order[: n or None])
+
+
+def _held_out_places(
+    adata: AnnData, source: Expression, rows: Array, ill: Array, subject: Array | None, fit: _Fit
+) -> Array:
+    """Every sample of a fitted subject, on an axis that never saw that subject, from 0 for controls to 1 for the ill.
+
+    A visit outside the fit resembles the subject's others, and one path must not mix two axes. The rest are missing.
+    """
+    if subject is None:
+        subject = np.arange(adata.n_obs)
+    codes = np.unique(subject[rows], return_inverse=True)[1]
+    fold = held_out.deal(codes, ill, np.array(adata.obs_names[rows], dtype=str))
+    refits = held_out.refit(fit.gram, ill, fold)
+    places = inputs.spread(refits.own, rows)
+    related = ~rows & np.isin(subject, subject[rows])
+    if related.any():
+        fold_of = pd.Series(fold).groupby(subject[rows]).min()
+        centred = source.values("log", Columns.of(fit.used), related) - fit.mean
+        places[related] = refits.place(centred @ fit.values.T, fold_of[subject[related]].to_numpy())
+    return places
+
+
+def _with_places(model: StateModel, projected: Slots, places: Array) -> Slots:
+    """The slots with the held-out places in, where there are any."""
+    other, x = projected["obsm"][model.keys.embedding].T
+    places = np.where(np.isnan(places) | np.isnan(x), x, places)
+    slots = model.slots(np.column_stack([other, places]))
+    slots["obs"][model.keys.optimism] = x - places
+    return slots
 
 
 def _report(tested: separation.Separation, groupby: str, *, asked: bool) -> None:

@@ -42,10 +42,10 @@ def find_axis(analysis: Analysis) -> Section:
     row = call["table"].iloc[0]
     control, disease = group_names(adata, call["params"])
     analysis.axis = _axis_finding(row, control, disease, options.group)
-    caption = (
-        f"The state space: {control} averages 0, and {disease} lies upwards. The axis was chosen on these samples, so "
-        "it parts them better than it would part new ones."
-    )
+    placing = "The axis was chosen on these samples, so it parts them better than it would part new ones."
+    if row["n_components"] > 1:
+        placing = "Each sample is placed as a new one would be, by an axis that was fitted without it."
+    caption = f"The state space: {control} averages 0, and {disease} lies upwards. {placing}"
     section = Section(
         [analysis.axis],
         [Figure(caption, partial(pl.state_space, adata, subject=options.subject, timepoint=options.timepoint))],
@@ -85,7 +85,8 @@ def _axis_methods(row: pd.Series) -> str:
     if row["n_components"] > 1:
         axis = (
             f"Fisher’s discriminant among the first {row['n_components']} principal components of the centred log "
-            "expression, which separated the groups better than the best single one (Rockne et al. 2020)"
+            "expression, which separated the groups better than the best single one (Rockne et al. 2020). Each "
+            "subject’s samples were placed by a fit that left that subject out"
         )
     if row["separation"] == "untested":
         return f"The disease axis is {axis}."
@@ -219,7 +220,7 @@ AXIS = Step(
     find_axis,
     "Disease state",
     10,
-    writes="state_(x|label)|X_state:.+",
+    writes="state_(x|label|optimism)|X_state:.+",
     words={"state_x": "disease axis", "state_label": "nearest state"},
     terms=_TERMS,
 )

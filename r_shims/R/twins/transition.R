@@ -1,4 +1,4 @@
-state_space <- function(values, fitted, ill, component, n_components, n_shares) {
+state_space <- function(values, fitted, ill, component, n_components, n_shares, subject, by_name) {
   own <- values[fitted == 1, , drop = FALSE]
   pca <- prcomp(own)
   towards_ill <- function(direction) {
@@ -18,14 +18,47 @@ state_space <- function(values, fitted, ill, component, n_components, n_shares) 
   }
   axes <- cbind(towards_ill(other), towards_ill(disease))
   x <- drop(sweep(own, 2, pca$center) %*% axes[, 2])
+  variance_share <- var(x) / sum(pca$sdev^2)
+  plane <- sweep(values, 2, pca$center) %*% axes
+  projected <- plane[, 2]
+  if (n_components > 1) {
+    places <- held_out_places(sweep(values, 2, pca$center) %*% pca$rotation, fitted, ill, subject, by_name)
+    places <- mean(x[ill == 0]) + places * (mean(x[ill == 1]) - mean(x[ill == 0]))
+    plane[, 2] <- ifelse(is.na(places), projected, places)
+    x <- plane[fitted == 1, 2]
+  }
+  optimism <- projected - plane[, 2]
   origin <- pca$center + mean(x[ill == 0]) * axes[, 2]
-  plane <- sweep(values, 2, origin) %*% axes
+  plane[, 2] <- plane[, 2] - mean(x[ill == 0])
   gap <- max(min(x[ill == 1]) - max(x[ill == 0]), min(x[ill == 0]) - max(x[ill == 1]))
   list(
-    x = plane[, 2], plane = plane, model = cbind(origin, axes),
-    variance_share = var(x) / sum(pca$sdev^2), shares = head(pca$sdev^2, n_shares) / sum(pca$sdev^2),
-    n_genes = ncol(own), n = nrow(own), gap = gap / sqrt(mean(x^2)), auc = mean(pairs_won(x[ill == 1], x[ill == 0]))
+    x = plane[, 2], plane = plane, model = cbind(origin, axes), optimism = optimism,
+    variance_share = variance_share, shares = head(pca$sdev^2, n_shares) / sum(pca$sdev^2),
+    n_genes = ncol(own), n = nrow(own), gap = gap / sqrt(mean((x - mean(x))^2)),
+    auc = mean(pairs_won(x[ill == 1], x[ill == 0]))
   )
+}
+
+# Each fitted subject's samples on the discriminant of the other folds, where controls average 0 and the ill 1.
+held_out_places <- function(values, fitted, ill, subject, by_name) {
+  rows <- which(fitted == 1)
+  unit <- subject[rows]
+  if (min(length(unique(unit[ill == 1])), length(unique(unit[ill == 0]))) < 2) unit <- seq_along(rows)
+  units <- unique(unit[by_name])
+  units <- units[order(vapply(units, function(one) mean(ill[unit == one]), 0))]
+  own_fold <- (match(unit, units) - 1) %% max(5, 2000 %/% length(rows))
+  fold <- ave(replace(rep(Inf, nrow(values)), rows, own_fold), subject, FUN = min)
+  fold[rows] <- own_fold
+  places <- rep(NA_real_, nrow(values))
+  for (left_out in unique(own_fold)) {
+    train <- rows[own_fold != left_out]
+    label <- ill[own_fold != left_out]
+    pca <- prcomp(values[train, , drop = FALSE], rank. = min(50, max(1, (2 * (length(train) - 1)) %/% 3)), tol = sqrt(1e-11))
+    x <- drop(predict(pca, values) %*% coef(lm(label ~ pca$x))[-1])
+    x <- x - mean(x[train[label == 0]])
+    places[fold == left_out] <- x[fold == left_out] / mean(x[train[label == 1]])
+  }
+  places
 }
 
 among_all_genes <- function(values, position, n_genes) {
