@@ -18,6 +18,8 @@ from .._core.labels import storable_names, usable_names
 from . import _h5ad
 from ._source import FilePath, NoFileError
 
+_DRAFT = ".partial-"
+
 
 @contextmanager
 def whole_file(path: FilePath) -> Iterator[Path]:
@@ -36,12 +38,13 @@ def whole_file(path: FilePath) -> Iterator[Path]:
 def draft_folder(parent: Path, *, output: Path) -> Iterator[Path]:
     """A hidden folder that is removed again. If the disk fills, the error names the output, and not its draft."""
     try:
-        with TemporaryDirectory(prefix=".partial-", dir=parent) as folder:
+        with TemporaryDirectory(prefix=_DRAFT, dir=parent) as folder:
             yield Path(folder)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
-        raise OSError(f"Cannot write {output}: {os.strerror(error.errno)}.") from None
+        final = Path(*(part for part in output.parts if not part.startswith(_DRAFT)))
+        raise OSError(f"Cannot write {final}: {os.strerror(error.errno)}.") from None
 
 
 def flush(folder: Path) -> None:

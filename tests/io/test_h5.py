@@ -1,3 +1,4 @@
+import errno
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ import pytest
 from scipy import sparse
 
 import pyaml_states as aml
-from pyaml_states.io._write import write_draft
+from pyaml_states.io._write import draft_folder, whole_file, write_draft
 
 
 @pytest.fixture(scope="module")
@@ -130,3 +131,14 @@ def test_a_backed_file_is_written_with_its_raw(kind, tmp_path):
     np.testing.assert_array_equal(found.to_df(), counts[:, :2] / 2)
     np.testing.assert_array_equal(found.raw.to_adata().to_df(), counts)
     np.testing.assert_array_equal(found.raw.varm["loadings"], np.eye(4))
+
+
+def test_a_full_disk_names_no_draft_within_a_draft(tmp_path):
+    """As when a run saves its reference."""
+    with (
+        pytest.raises(OSError, match="Cannot write") as caught,
+        draft_folder(tmp_path, output=tmp_path) as draft,
+        whole_file(draft / "reference.h5ad"),
+    ):
+        raise OSError(errno.ENOSPC, "")
+    assert str(tmp_path / "reference.h5ad") in str(caught.value)
