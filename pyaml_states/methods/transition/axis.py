@@ -19,6 +19,7 @@ N_COMPONENTS = 10  # among which the best is chosen
 MAX_COMBINED = 50
 SPAN = 16  # eigenvectors from each end of a block that span its screen
 BLOCK = 256
+WHOLE_UP_TO = 6  # samples for each wanted eigenvector, up to which finding them all is quicker
 LANCZOS_FROM = 1000  # samples, from which iterating beats a full reduction
 
 
@@ -45,7 +46,11 @@ def top_eigen(gram: Array | Tall, k: int) -> tuple[Array, Array]:
         values, loadings = top_eigen(gram.by_gene, k)
         return values, gram.values @ loadings / np.sqrt(values)
     n = len(gram)
-    if n < LANCZOS_FROM:
+    if n < WHOLE_UP_TO * k:
+        values, vectors = eigh(gram, driver="evd", check_finite=False)
+        values = values[-k:]
+        vectors = vectors[:, -k:]
+    elif n < LANCZOS_FROM:
         values, vectors = eigh(gram, subset_by_index=(max(0, n - k), n - 1), check_finite=False)
     else:
         values, vectors = eigsh(gram, k, which="LA", v0=np.random.default_rng(0).normal(size=n), ncv=40 + 2 * k)
