@@ -53,7 +53,7 @@ def run_on_target(folder: Path) -> str:
 def side_by_side(what: str, arguments: str, sources: dict[str, Path], goal: float, **options: bool) -> None:
     """Prints the pair of runs with the lowest ratio. ``{}`` in the arguments stands for the version."""
     pairs = [
-        [command(arguments.format(name), source, **options)[0] for name, source in sources.items()]
+        [command(arguments.replace("{}", name), source, **options)[0] for name, source in sources.items()]
         for _ in range(REPEATS)
     ]
     ours, theirs = min(pairs, key=lambda pair: pair[1] / pair[0])
@@ -78,8 +78,8 @@ def on_target(folder: Path, sources: dict[str, Path]) -> None:
     run = run_on_target(folder)
     predict = f"predict {folder}/{{}}/reference.h5ad {folder}/1.tsv --out {folder}/card_{{}} --overwrite"
     for name, source in sources.items():
-        command(run.format(name), source)
-        command(predict.format(name), source)
+        command(run.replace("{}", name), source)
+        command(predict.replace("{}", name), source)
     ours, theirs = ((folder / name / "results.h5ad").stat().st_size / 1e6 for name in sources)
     print(f"results.h5ad: {ours:.1f} MB; {RELEASE}: {theirs:.1f} MB (goal: a third)")
     side_by_side("run on TARGET's 189 patients, one thread", run, sources, 3)
@@ -91,7 +91,7 @@ def on_target(folder: Path, sources: dict[str, Path]) -> None:
 def on_expressed_genes(folder: Path, sources: dict[str, Path]) -> None:
     write_target(folder, 20_000)
     for name, source in sources.items():
-        command(run_on_target(folder).format(name), source)
+        command(run_on_target(folder).replace("{}", name), source)
     predict_many(f"predict, {N_NEW:,} samples of TARGET's 20,000 most expressed genes", folder, sources)
 
 
