@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .blocks import TILE_VALUES
 from .errors import InputError
 from .text import without_missing
 from .types import Array
@@ -91,16 +92,23 @@ def _digests(table: pd.DataFrame) -> Array:
     """One digest that survives reordering the samples, and one that survives renaming them."""
     cells = _comparable(table)
     by_column = pd.util.hash_array(np.arange(1, cells.shape[1] + 1))
-    rows = pd.util.hash_array((cells ^ by_column).ravel("F")).reshape(cells.shape, order="F").sum(axis=1)
+    rows = np.zeros(len(table), dtype=np.uint64)
+    width = 1 + TILE_VALUES // max(1, len(table))
+    for start in range(0, cells.shape[1], width):
+        tile = cells[:, start : start + width] ^ by_column[start : start + width]
+        rows += pd.util.hash_array(tile.ravel("F")).reshape(tile.shape, order="F").sum(axis=1)
     labels = (table.index.to_numpy(object), np.arange(len(table)))
     return np.array([pd.util.hash_array(rows ^ pd.util.hash_array(label)).sum() for label in labels])
 
 
 def _comparable(table: pd.DataFrame) -> Array:
     """An integer for each value, which saving and reading it does not change."""
-    if all(dtype.kind in "fiub" for dtype in table.dtypes):
-        values = table.to_numpy(np.float64, na_value=np.nan)
+    if all(dtype.kind in "fiub" for dtype in set(table.dtypes)):
         with np.errstate(over="ignore", invalid="ignore"):  # R's NA is a NaN that signals
-            return (np.nan_to_num(values.astype(np.float32), nan=-np.pi) + 0).view(np.uint32)
+            values = table.to_numpy(np.float64, na_value=np.nan).astype(np.float32)
+            if not np.isfinite(values).all():
+                values = np.nan_to_num(values, nan=-np.pi)
+            values += 0  # −0 becomes 0
+        return values.view(np.uint32)
     text = [without_missing(column).fillna("").map(str.casefold) for _, column in table.items()]
     return np.column_stack([pd.util.hash_array(column.to_numpy(object)) for column in text])

@@ -25,6 +25,7 @@ MIDWAY = -0.4  # between the trend of reads, about 0, and that of length-normali
 MARGIN = 0.2
 PANEL_MARGIN = 0.45
 DEGRADED = 0.45  # how much further degraded RNA can lower the slope of expressed genes
+_ID_LENGTH = 15
 _GENE = re.compile(r".*?(ENSG\d{11})|(?:hsa:)?([^|\s]*)")
 
 
@@ -142,7 +143,7 @@ def _find(given: tuple[str, ...]) -> Typical:
 
 def _first_name(name: str) -> str:
     """The Ensembl ID in a name such as ``KIT|ENSG00000157404.15``, or else its first word."""
-    if "ENSG" not in name and name.isalnum():  # most symbols
+    if name.isalnum() and (len(name) == _ID_LENGTH or "ENSG" not in name):  # most symbols, and bare IDs
         return name
     found = _GENE.match(name)
     return (found[1] or found[2]) if found else name

@@ -43,7 +43,7 @@ class Hints:
 
 
 def table_to_anndata(table: Table, hints: Hints) -> Loaded:
-    if look_like_genes(table.header[:1]) and all(map(is_number, table.header[1:])):
+    if all(map(is_number, table.header[1:])) and look_like_genes(table.header[:1]):
         raise InputError(
             f"{table.name} has no header: its first row is {format_names(table.header, 3)}. Add a row of sample names."
         )

@@ -76,12 +76,13 @@ def name_candidates(grid: Grid) -> list[int]:
 def check_genes_in_rows(header: str, rows: Sequence[str], columns: Sequence[str], where: str) -> None:
     """Refuse a table that has a row per sample."""
     rows = [name for name in rows if name]
+    if look_like_genes(rows):
+        return
     are_accessions = sum(bool(_SAMPLE_ID.fullmatch(name)) for name in rows[:100]) > len(rows[:100]) / 2
     said = headers.names_samples(header)
     # Xena writes "sample" above its genes.
     is_transposed = (said and header != "sample") or are_accessions
-    is_transposed = is_transposed or ((said or len(columns) > 1) and look_like_genes(columns))
-    if is_transposed and not look_like_genes(rows):
+    if is_transposed or ((said or len(columns) > 1) and look_like_genes(columns)):
         raise InputError(
             f"{where} looks transposed: its rows start with {format_names(rows[:3])}, and its columns are "
             f"{format_names(columns, 3)}. For a table with a row per sample, pass transpose=True (--transpose). If the "

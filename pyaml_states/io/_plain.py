@@ -11,8 +11,8 @@ from pyarrow import csv
 from .._core.types import Array
 from ._table import Table
 
-BLOCK_BYTES = 3 << 20  # few enough for their memory to be used again
-BLOCK_ROWS = 600  # of short numbers, at the least: pyarrow pays for each column of each block
+BLOCK_BYTES = 1 << 20  # few enough to stay in the cache, since pyarrow converts a column at a time
+BLOCK_ROWS = 400  # of short numbers, at the least: pyarrow pays for each column of each block
 
 
 def parse_plain(

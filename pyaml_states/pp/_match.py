@@ -280,8 +280,8 @@ def transposed(adata: AnnData) -> InputError:
 def check_orientation(adata: AnnData) -> None:
     if (
         adata.n_obs >= 20
-        and look_like_genes(adata.obs_names.tolist())
         and not look_like_genes(adata.var_names.tolist())
+        and look_like_genes(adata.obs_names.tolist())
     ):
         raise transposed(adata)
 
