@@ -1,5 +1,6 @@
 """The command line. It parses arguments and calls ``workflow``, which it imports late so that ``--help`` is quick."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -128,12 +129,14 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def main(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
     """Analyse acute myeloid leukaemia transcriptomes. For research use only."""
-    tune_process()
+    if sys.argv[1:2] == [context.invoked_subcommand]:  # and not called from within another program
+        tune_process()
 
 
 @app.command(cls=_OncePerOption)

@@ -91,3 +91,11 @@ def test_kernels_run_where_no_cache_can_be_written():
         "from pyaml_states.methods.ranking import doubled_ranks as rank; print(rank(np.array([[3.0, 1.0]])))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "[[4 2]]"
+
+
+def test_a_command_called_from_a_program_leaves_its_process_alone():
+    code = (
+        "import gc; from typer.testing import CliRunner; from pyaml_states.cli import app; before = gc.get_threshold();"
+        "CliRunner().invoke(app, ['run', '--help']); import dask; assert gc.get_threshold() == before"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
