@@ -20,10 +20,9 @@ def parse_plain(
 ) -> tuple[pd.DataFrame, Array] | None:
     """The columns of text and the block of numbers, or None if a cell or a row needs a closer look."""
     if all(row[i].isdigit() for row in table.head[:: 1 + len(numeric) // 100] for i in numeric):
+        dtype = np.int32 if compact else float
         with suppress(pa.ArrowInvalid):  # whole numbers are read a third faster
-            return _gather(
-                table, _blocks(table, numeric, pa.int32(), mark, ()), text, numeric, np.int32 if compact else float
-            )
+            return _gather(table, _blocks(table, numeric, pa.int32(), mark, ()), text, numeric, dtype)
     with suppress(pa.ArrowInvalid):
         return _gather(table, _blocks(table, numeric, pa.float64(), mark, gaps), text, numeric, float)
     return None

@@ -72,9 +72,9 @@ def rename_and_collapse(adata: AnnData, names: Sequence[str], method: Merging) -
         keep = _representatives(adata.X, codes) if method == "max_mean" else np.unique(codes, return_index=True)[1]
         merged = (adata if method == "max_mean" else _without_matrices(adata))[:, keep].copy()
         if method != "max_mean":
-            originals = _joined(originals, codes)
+            originals = _joined(originals, codes, keep)
             for layer, record in records.items():
-                put(merged, layer, _merge(scales.get_matrix(adata, layer), codes, method, record))
+                put(merged, layer, _merge(scales.get_matrix(adata, layer), codes, keep, method, record))
         else:
             originals = [originals[i] for i in keep]
         merged.var_names = pd.Index(unique)
@@ -109,8 +109,8 @@ def put(adata: AnnData, layer: str | None, values: Any) -> None:
         adata.layers[layer] = values
 
 
-def _joined(originals: list[str], codes: Array) -> list[str]:
-    joined = [originals[i] for i in np.unique(codes, return_index=True)[1].tolist()]
+def _joined(originals: list[str], codes: Array, first: Array) -> list[str]:
+    joined = [originals[i] for i in first.tolist()]
     groups: dict[int, dict[str, None]] = {}
     for i in np.flatnonzero(np.bincount(codes)[codes] > 1).tolist():
         groups.setdefault(codes[i], {})[originals[i]] = None
@@ -127,7 +127,8 @@ def _representatives(matrix: Any, codes: Array) -> Array:
     return order[np.unique(codes[order], return_index=True)[1]]
 
 
-def _merge(matrix: Any, codes: Array, method: str, record: scales.Scale) -> Any:
+def _merge(matrix: Any, codes: Array, first: Array, method: str, record: scales.Scale) -> Any:
+    """``first`` is each gene's first column."""
     add = method == "sum" or (method == "auto" and is_additive(record))
     if add and record.scale in ("log", "logratio"):
         raise InputError("Logarithms of unknown base and log ratios cannot be summed. Use method='mean' or 'max_mean'.")
@@ -142,7 +143,6 @@ def _merge(matrix: Any, codes: Array, method: str, record: scales.Scale) -> Any:
         together = from_linear(total, record.scale, record.pseudocount)
     else:
         together = pd.DataFrame(values.T).groupby(target).agg("median" if method == "median" else "mean").to_numpy().T
-    first = np.unique(codes, return_index=True)[1]
     merged = matrix.take(first, axis=1) if _stays_compact(matrix, together) else dense(matrix, first)
     merged[:, repeated] = together
     return merged

@@ -121,8 +121,9 @@ def _verified(adata: AnnData, source: Expression | None, call: Call, model: Mode
         raise CannotFreezeError(f"it is stale, as {format_names(gone)} has been removed since")
     rows = _probe_rows(adata, call) if model.genes is not None or not model.reproduces_cohort else None
     slots: Any = model.transform(_Probes(adata, source, rows))
+    expected = model.stored(adata, call)
     for slot, items in slots.items():
-        stored = model.stored(adata, call)[slot]
+        stored = expected[slot]
         if model.reproduces_cohort and any(
             name in stored and _differ(new, stored[name]) for name, new in items.items()
         ):
