@@ -1,4 +1,4 @@
-"""Write pyaml_states/_core/typical_genes.tsv.xz: human genes' lengths, and their usual level in blood cells.
+"""Write pyaml_states/_scale/typical_genes.tsv.xz: human genes' lengths, and their usual level in blood cells.
 
 Genes that blood cells hardly express have no level.
 
@@ -14,7 +14,7 @@ import pandas as pd
 from anndata import AnnData
 
 import pyaml_states as aml
-from pyaml_states._core.typical import TABLE, WEAK_LONG, WEAK_SHORT
+from pyaml_states._scale.typical import TABLE, WEAK_LONG, WEAK_SHORT
 from pyaml_states.pp._gene_facts import human_genes
 from pyaml_states.pp._match import gene_lengths, translate
 

@@ -1,1 +1,1 @@
-"""What every layer shares: errors, logging, the expression scale and the storage of results."""
+"""What every layer shares: errors, logging, reading the matrix in blocks and the storage of results."""

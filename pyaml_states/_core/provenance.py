@@ -78,7 +78,7 @@ def _named(params: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _read(adata: AnnData, name: str) -> pd.DataFrame | None:
-    from . import obs  # it reads the store's notes, and the store needs this module
+    from .._clinical import obs  # it reads the store's notes, and the store needs this module
 
     if name in adata.obsm and name not in adata.obs:
         return obs.table(adata, name)

@@ -13,9 +13,9 @@ from anndata import AnnData
 from r_shims import twins
 
 from .._core import store
-from .._core.expression import Columns, View
 from .._core.provenance import used_rows
 from .._core.types import Array
+from .._scale.expression import Columns, View
 from ..pp._match import match
 from ._units import converted_in_r
 

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._core import obs
-from .._core.expression import Expression
+from .._clinical import obs
+from .._scale.expression import Expression
 from ..pp._match import match
 from ..tl._gene_sets import compute, scoring_call, stored_sets
 

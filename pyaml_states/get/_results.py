@@ -3,10 +3,11 @@ from collections.abc import Mapping
 import pandas as pd
 from anndata import AnnData
 
-from .._core import obs, provenance, store
+from .._clinical import obs
+from .._core import provenance, store
 from .._core.errors import not_found, warn
 from .._core.labels import restored
-from .._core.scale import KEY as SCALE_KEY
+from .._scale.scale import KEY as SCALE_KEY
 
 MAX_SAMPLE_COLUMNS = 60
 

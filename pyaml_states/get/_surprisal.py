@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._core import obs, provenance, store
+from .._clinical import obs
+from .._core import provenance, store
 from .._core.errors import InputError, check_range, not_found
-from .._core.expression import Expression
+from .._scale.expression import Expression
 from ..pp._match import common_keys, match
 from ..tl._gene_sets import enrichment
 from ..tl._shared.arguments import as_list

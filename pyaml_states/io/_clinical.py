@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from .._clinical.levels import ID_NAME as ID_NAME
+from .._clinical.levels import clean_levels, one_spelling
+from .._clinical.obs import find
 from .._core.errors import InputError, format_names, warn
-from .._core.levels import ID_NAME as ID_NAME
-from .._core.levels import clean_levels, one_spelling
-from .._core.obs import find
 from .._core.text import decimal_mark, is_number, to_numbers, without_missing
 from ._source import FilePath, read_text
 from ._table import Table, find_table

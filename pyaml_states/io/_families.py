@@ -9,8 +9,8 @@ from itertools import combinations, permutations
 import numpy as np
 
 from .._core.errors import InputError, format_names
-from .._core.summary import is_integer
 from .._core.types import Array
+from .._scale.summary import is_integer
 from ._samples import ENOUGH_TO_RANK, distribution_gap
 
 MAX_FAMILIES = 8

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._clinical.levels import clean_levels
+from .._clinical.obs import find, label, subject_column
+from .._clinical.patients import BARCODE, in_names, named_column
 from .._core import store
 from .._core.errors import InputError, format_names, warn
 from .._core.labels import storable_names
-from .._core.levels import clean_levels
 from .._core.log import logger
-from .._core.obs import find, label, subject_column
-from .._core.patients import BARCODE, in_names, named_column
 from .._core.text import to_numbers, without_missing
 from ._clinical import ID_NAME, index_name, read_clinical
 from ._source import FilePath

@@ -10,8 +10,8 @@ from typing import Literal, TypeAlias
 import pandas as pd
 from anndata import AnnData
 
-from .._core import scale as scales
 from .._core.errors import InputError, format_names, not_found, warn
+from .._scale import scale as scales
 from ..pp._collapse import rename_and_collapse
 from ..pp._match import check_orientation
 from ..pp._set_scale import ScaleName, UnitName, set_scale

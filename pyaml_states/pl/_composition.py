@@ -3,7 +3,8 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._core import obs, store
+from .._clinical import obs
+from .._core import store
 from .._core.errors import InputError
 from ..methods.deconvolution.marrow import TYPES
 from . import _style as style

@@ -8,7 +8,8 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._core import obs, store
+from .._clinical import obs
+from .._core import store
 from .._core.errors import InputError
 from .._core.types import Array, Seed
 from ..get._landscape import landscape

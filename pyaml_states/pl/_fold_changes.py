@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._core import obs
+from .._clinical import obs
 from .._core.errors import InputError
-from .._core.expression import Expression
+from .._scale.expression import Expression
 from ..pp._match import match
 
 

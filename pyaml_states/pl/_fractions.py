@@ -6,7 +6,7 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._core import obs
+from .._clinical import obs
 from .._core.errors import InputError
 from .._core.types import Array
 from ..tl._compare import group_tests

@@ -10,7 +10,8 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator
 
-from .._core import obs, store
+from .._clinical import obs
+from .._core import store
 from .._core.errors import InputError, check_range, not_found
 from ..pp._match import match
 from ..tl._transition import eigengenes as eigengene_table

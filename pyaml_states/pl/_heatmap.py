@@ -10,7 +10,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
-from .._core import obs
+from .._clinical import obs
 from .._core.errors import InputError
 from .._core.types import Array
 from ..tl._compare import selected

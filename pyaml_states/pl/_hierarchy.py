@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from scipy.cluster import hierarchy as trees
 from scipy.spatial.distance import squareform
 
-from .._core import obs, store
+from .._clinical import obs
+from .._core import store
 from .._core.errors import InputError
 from ..methods.networks import hierarchy
 from ..tl._networks import node_values

@@ -10,7 +10,8 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 
-from .._core import obs, store
+from .._clinical import obs
+from .._core import store
 from .._core.errors import InputError
 from ..tl._shared.inputs import features
 from . import _style as style

@@ -9,9 +9,10 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from .._core import obs, store
+from .._clinical import obs
+from .._core import store
 from .._core.errors import InputError, check_range
-from .._core.expression import Expression
+from .._scale.expression import Expression
 from ..get._surprisal import active_processes, links_among, stored_tables
 from ..pp._match import match
 from . import _style as style

@@ -4,7 +4,7 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._core import obs
+from .._clinical import obs
 from ..tl._survival import SurvivalModel, stored_unit, time_text
 from . import _style as style
 from ._survival import latest, write_beside

@@ -8,9 +8,10 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from .._core import obs, store
-from .._core.expression import Expression
+from .._clinical import obs
+from .._core import store
 from .._core.types import Array
+from .._scale.expression import Expression
 from ..get._landscape import landscape
 from ..methods.transition.landscape import potential_of
 from ..pp._match import match

@@ -11,7 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 
-from .._core import obs, store
+from .._clinical import obs
+from .._core import store
 from .._core.labels import original
 from ..pp._gene_facts import id_kind
 from ..pp._match import own_symbols, translate

@@ -4,7 +4,8 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
-from .._core import obs, store
+from .._clinical import obs
+from .._core import store
 from ..get._surprisal import process_name, stored_tables
 from ..get._surprisal import process_network as get_network
 from ..methods.surprisal.support import STABLE

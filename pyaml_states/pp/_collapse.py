@@ -7,16 +7,16 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from .._core import scale as scales
+from .._clinical.obs import find
 from .._core import store
 from .._core.blocks import check_size, dense, in_memory
 from .._core.errors import InputError
-from .._core.evidence import from_linear, to_linear
-from .._core.expression import Columns, is_additive
 from .._core.log import logger
-from .._core.obs import find
-from .._core.summary import is_integer
 from .._core.types import Array
+from .._scale import scale as scales
+from .._scale.evidence import from_linear, to_linear
+from .._scale.expression import Columns, is_additive
+from .._scale.summary import is_integer
 
 Merging = Literal["auto", "sum", "mean", "median", "max_mean"]
 

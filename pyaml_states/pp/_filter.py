@@ -3,12 +3,12 @@ from contextlib import suppress
 import numpy as np
 from anndata import AnnData
 
-from .._core import scale as scales
 from .._core import store
 from .._core.errors import InputError, check_range
-from .._core.expression import Expression
 from .._core.log import logger
 from .._core.types import Array
+from .._scale import scale as scales
+from .._scale.expression import Expression
 from ._collapse import check_not_backed
 
 

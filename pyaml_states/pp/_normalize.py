@@ -4,12 +4,12 @@ from typing import Literal
 import numpy as np
 from anndata import AnnData
 
-from .._core import scale as scales
 from .._core import store
 from .._core.errors import InputError, format_names, warn
-from .._core.evidence import GENOME_WIDE
-from .._core.expression import Expression
 from .._core.types import Array
+from .._scale import scale as scales
+from .._scale.evidence import GENOME_WIDE
+from .._scale.expression import Expression
 from ..methods.normalization import quantile_normalize
 from ._collapse import check_not_backed, put
 from ._match import gene_lengths

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._core import scale as scales
+from .._clinical.obs import find
 from .._core.errors import InputError, check_range, format_names
-from .._core.inference import HOW, UNKNOWN_LOG, proven_logarithm
-from .._core.obs import find
 from .._core.types import Array
+from .._scale import scale as scales
+from .._scale.inference import HOW, UNKNOWN_LOG, proven_logarithm
 
 ScaleName = Literal["counts", "linear", "log2", "log2p1", "log1p", "logratio", "log"]
 UnitName = Literal["tpm", "fpkm", "rpkm", "cpm", "rpm", "intensity", "counts", "umi", "reads"]

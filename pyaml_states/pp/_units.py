@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._core.errors import InputError
-from .._core.expression import Expression
+from .._scale.expression import Expression
 
 # The trend of short genes: −0.9 to −1.3 in 29 samples of UMIs, and above −0.85 in 340 of 341 samples of reads.
 TAG_TREND = -0.85

@@ -13,8 +13,8 @@ from scipy import sparse
 
 from r_shims import objects
 
-from .._core import scale as scales
 from .._core.labels import restored
+from .._scale import scale as scales
 from ..io._experiment import annotation, assay, experiment_parts
 from ..io._join import note_subject
 from ..io._r_objects import Parts, _container

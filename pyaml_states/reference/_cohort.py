@@ -9,8 +9,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.errors import InputError
-from .._core.expression import Columns, Expression, View
 from .._core.types import Array
+from .._scale.expression import Columns, Expression, View
 from ..methods.privacy import significant
 from ..methods.profiles import distances, effective_count
 from ..pp._units import looks_like_tags

@@ -9,8 +9,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.errors import InputError
-from .._core.expression import Columns, Expression, View
 from .._core.types import Array
+from .._scale.expression import Columns, Expression, View
 from ..methods.profiles import distances, platform_slopes
 from ..pp._match import check_orientation, match
 from ..tl._shared.samples import GeneView, Samples

@@ -6,8 +6,8 @@ from anndata import AnnData
 
 from .._core import store
 from .._core.errors import InputError, warn
-from .._core.expression import Expression
 from .._core.labels import storable
+from .._scale.expression import Expression
 from ..io._source import FilePath
 from ..tl._shared.model import Model
 from . import _file

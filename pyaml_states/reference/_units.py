@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from anndata import AnnData
 
-from .._core import scale as scales
 from .._core.errors import InputError
-from .._core.expression import Expression
-from .._core.inference import UndecidedScale
+from .._scale import scale as scales
+from .._scale.expression import Expression
+from .._scale.inference import UndecidedScale
 from ..pp._units import require_per_read
 from ._cohort import Cohort, counts_tags
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._core import obs
+from .._clinical import obs
 from .._core.errors import InputError, check_range, format_names, warn
 from .._core.types import Array
 from ..tl._survival import (

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from .._core import obs, store
+from .._clinical import obs
+from .._core import store
 from .._core.errors import InputError
-from .._core.expression import Expression
 from .._core.labels import original
 from .._core.types import Array
+from .._scale.expression import Expression
 from ..methods import association as measure
 from ..methods.association import association
 from ..methods.stats import q_values

@@ -7,9 +7,10 @@ from pathlib import Path
 from anndata import AnnData
 
 from .. import io, pp
-from .._core import obs, store
-from .._core import scale as scales
+from .._clinical import obs
+from .._core import store
 from .._core.errors import InputError, format_names, warn
+from .._scale import scale as scales
 from ..pp._gene_facts import id_kind, symbol_share
 from ..pp._match import own_symbols, species
 from . import clinical_options

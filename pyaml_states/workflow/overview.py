@@ -6,7 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from .._core import obs, store
+from .._clinical import obs
+from .._core import store
 from ..reference import ALIGN_ADVICE, could_align
 from . import clinical_options as clinical
 from .cards import ALIGNED, MAX_CARDS, RELIABLE, UNCHECKED, Cards

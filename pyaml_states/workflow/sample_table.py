@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._core import obs, store
+from .._clinical import obs
+from .._core import store
 from .._core.labels import original
 from .._core.types import Array
 from ..tl._shared.card import value_text

@@ -11,9 +11,10 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import datasets
-from .._core import obs, store
-from .._core import scale as scales
+from .._clinical import obs
+from .._core import store
 from .._core.types import Array
+from .._scale import scale as scales
 from ..io._source import read_text
 from ..pp._gene_facts import symbol_share
 from ..pp._match import common_keys, species

@@ -8,8 +8,8 @@ import scanpy as sc
 from scipy import sparse
 
 import pyaml_states as aml
-from pyaml_states._core.evidence import Values
-from pyaml_states._core.expression import Expression
+from pyaml_states._scale.evidence import Values
+from pyaml_states._scale.expression import Expression
 from tests.helpers import close, matrix
 
 

@@ -13,9 +13,9 @@ from anndata import AnnData
 from scipy import sparse
 
 import pyaml_states as aml
-from pyaml_states._core import scale as scales
-from pyaml_states._core import summary
-from pyaml_states._core.expression import Expression
+from pyaml_states._scale import scale as scales
+from pyaml_states._scale import summary
+from pyaml_states._scale.expression import Expression
 from pyaml_states.pp._match import gene_lengths
 from tests.helpers import close, matrix, tsv
 

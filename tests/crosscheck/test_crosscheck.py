@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import pyaml_states as aml
-from pyaml_states._core import expression
+from pyaml_states._scale import expression
 from pyaml_states.crosscheck._run import check_step
 from pyaml_states.crosscheck._twin import Job
 from tests.helpers import matrix, plain_r

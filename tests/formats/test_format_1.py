@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import pyaml_states as aml
-from pyaml_states._core import record
+from pyaml_states._scale import record
 from tests.helpers import OS, assert_same_results, bare, close
 
 # The ν-SVR that wrote these files stopped up to 2e-8 from the exact optimum, which scores and percentiles magnify.

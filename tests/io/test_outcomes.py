@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import pyaml_states as aml
-from pyaml_states._core import obs
+from pyaml_states._clinical import obs
 from pyaml_states.tl._shared.outcome import outcome
 from tests.helpers import close
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import pyaml_states as aml
-from pyaml_states._core import scale as scales
+from pyaml_states._scale import scale as scales
 from tests.helpers import close
 
 TEXT = b"gene\ta\tb\nKIT\t1\t2\nWT1\t0\t3\n"

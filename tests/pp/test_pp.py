@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import pyaml_states as aml
-from pyaml_states._core.expression import Expression
+from pyaml_states._scale.expression import Expression
 from tests.helpers import close, matrix
 
 

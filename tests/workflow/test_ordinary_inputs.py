@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import pyaml_states as aml
-from pyaml_states._core import obs
+from pyaml_states._clinical import obs
 from pyaml_states.workflow.load import read_cohort
 from pyaml_states.workflow.options import Options
 from pyaml_states.workflow.predict import predict

@@ -9,7 +9,7 @@ from anndata import AnnData
 from r_shims import twins
 
 from ... import tl
-from ..._core import obs
+from ..._clinical import obs
 from ..._core.types import Array
 from ...tl._shared.inputs import features, two_groups
 from .._twin import Comparison, Job, NoTwin, Part, Reply, same_names, twin_of

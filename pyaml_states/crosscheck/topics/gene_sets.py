@@ -7,7 +7,7 @@ import pandas as pd
 
 from r_shims import twins
 
-from ..._core import obs
+from ..._clinical import obs
 from ...tl._gene_sets import score_in_r, stored_members, view_for
 from ...tl._shared.inputs import features, two_groups
 from ...tl._shared.training import ScoreKeys

@@ -8,7 +8,7 @@ from scipy.spatial.distance import squareform
 
 from r_shims import twins
 
-from ..._core import obs
+from ..._clinical import obs
 from ...methods.networks import hierarchy
 from .._twin import Comparison, Job, NoTwin, Part, same_names, twin_of
 from .survival import LIMITS, without

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import obs
+from ..._clinical import obs
 from ..._core.types import Array
 from ...methods.survival import nonparametric, sandwich
 from ...methods.survival.time_auc import Censoring

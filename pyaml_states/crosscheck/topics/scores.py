@@ -6,7 +6,7 @@ import numpy as np
 
 from r_shims import glmnet, twins
 
-from ..._core import obs
+from ..._clinical import obs
 from ...tl._shared.inputs import features
 from ...tl._shared.training import ScoreKeys
 from ...tl._survival import stored_outcome

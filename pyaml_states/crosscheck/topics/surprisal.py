@@ -6,7 +6,7 @@ import numpy as np
 
 from r_shims import twins
 
-from ..._core import obs
+from ..._clinical import obs
 from ...tl._surprisal import SurprisalKeys
 from ...tl._survival import stored_outcome
 from .._twin import Comparison, Job, NoTwin, Part, twin_of

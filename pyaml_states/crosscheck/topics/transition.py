@@ -6,9 +6,9 @@ import numpy as np
 
 from r_shims import twins
 
-from ..._core import obs
-from ..._core.expression import View
+from ..._clinical import obs
 from ..._core.types import Array
+from ..._scale.expression import View
 from ...tl._compare import contrast
 from ...tl._shared.inputs import features
 from ...tl._transition import StateKeys

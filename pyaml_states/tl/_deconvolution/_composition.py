@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import obs, store
+from ..._clinical import obs
+from ..._core import store
 from ..._core.errors import check_range, warn
-from ..._core.expression import Expression
 from ..._core.types import Array
+from ..._scale.expression import Expression
 from ...datasets._marrow_model import N_PATIENTS, marrow_model
 from ...methods.deconvolution import marrow
 from ...pp._match import match

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import obs
+from ..._clinical import obs
 from ..._core.errors import format_names, warn
 from ..._core.types import Array
 from .._shared import inputs

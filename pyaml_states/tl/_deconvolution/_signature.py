@@ -11,12 +11,13 @@ from anndata import AnnData
 from scipy import sparse
 from scipy.spatial import distance
 
-from ..._core import obs, store
+from ..._clinical import obs
+from ..._core import store
 from ..._core.blocks import check_size, map_blocks
 from ..._core.errors import InputError, check_range, format_names, warn
-from ..._core.expression import Expression
 from ..._core.log import track
 from ..._core.types import Array
+from ..._scale.expression import Expression
 from ...io._signature import with_unit
 from ...pp._units import looks_like_tags, require_whole_transcripts
 from .._compare import contrast

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import obs
+from ..._clinical import obs
 from ..._core.types import Seed
 from .._shared import inputs
 from .._shared.outcome import held_out_concordance

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import obs
+from ..._clinical import obs
 from ..._core.errors import InputError, check_range, format_names, warn
 from ..._core.types import Seed
 from ...methods._blas import one_blas_thread

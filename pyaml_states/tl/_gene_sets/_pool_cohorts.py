@@ -6,7 +6,8 @@ from typing import Any, Literal
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import obs, store
+from ..._clinical import obs
+from ..._core import store
 from ..._core.errors import InputError, check_choice, format_names
 from ...pp._collapse import collapse_genes
 from .._shared.sets import GeneSets, as_dict

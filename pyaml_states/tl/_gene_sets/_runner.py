@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import obs, store
+from ..._clinical import obs
+from ..._core import store
 from ..._core.errors import InputError, check_choice, format_names, warn
-from ..._core.expression import Columns, Expression
 from ..._core.types import Array
+from ..._scale.expression import Columns, Expression
 from .._shared import inputs
 from .._shared.arguments import ENGINES
 from .._shared.samples import GeneView, Samples

@@ -8,7 +8,8 @@ from anndata import AnnData
 from scipy import sparse
 from scipy.special import chdtrc
 
-from ..._core import obs, store
+from ..._clinical import obs
+from ..._core import store
 from ..._core.errors import InputError, check_range, format_names, warn
 from ..._core.log import logger
 from ..._core.types import Array, Seed

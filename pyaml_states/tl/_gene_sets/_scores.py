@@ -3,7 +3,7 @@ from typing import Literal
 
 from anndata import AnnData
 
-from ..._core import obs
+from ..._clinical import obs
 from ..._core.errors import check_choice, check_range
 from .._shared.sets import GeneSets
 from ._runner import run

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import obs, store
+from ..._clinical import obs
+from ..._core import store
 from ..._core.errors import InputError, check_choice, format_names, warn
-from ..._core.expression import Expression
 from ..._core.log import logger
 from ..._core.types import Array
+from ..._scale.expression import Expression
 from ...datasets._bullinger_genes import bullinger_genes
 from ...methods.networks import cohort, hierarchy
 from ...pp._match import Match, match, translate

@@ -12,9 +12,9 @@ from anndata import AnnData
 from scipy import sparse
 
 from ..._core.errors import InputError, check_range, format_names
-from ..._core.expression import Columns
 from ..._core.log import logger
 from ..._core.types import Array
+from ..._scale.expression import Columns
 from ...io._gmt import read_gmt
 from ...pp._match import BuiltIn, common_keys, gene_identity, too_few
 from .inputs import distinct_genes

@@ -9,7 +9,8 @@ from typing import Self
 import numpy as np
 from anndata import AnnData
 
-from ..._core import obs, store
+from ..._clinical import obs
+from ..._core import store
 from ..._core.errors import InputError, warn
 from ..._core.types import Array
 

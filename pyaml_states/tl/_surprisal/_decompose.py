@@ -2,10 +2,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import obs, store
+from ..._clinical import obs
+from ..._core import store
 from ..._core.errors import InputError, check_range
-from ..._core.expression import Columns, Expression
 from ..._core.types import Array, Seed
+from ..._scale.expression import Columns, Expression
 from ...methods.surprisal import decomposition as method
 from ...methods.surprisal import support
 from ...methods.surprisal.counting import Reads

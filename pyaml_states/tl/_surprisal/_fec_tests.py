@@ -7,7 +7,8 @@ import pandas as pd
 import scipy
 from anndata import AnnData
 
-from ..._core import obs, store
+from ..._clinical import obs
+from ..._core import store
 from ..._core.errors import InputError
 from .._compare import group_tests
 from .._shared.outcome import outcome

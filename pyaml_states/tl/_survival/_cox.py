@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import obs, provenance, store
+from ..._clinical import obs
+from ..._core import provenance, store
 from ..._core.errors import InputError, check_choice
 from ...methods.survival.limit import Limit
 from .._shared.arguments import ENGINES

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import obs
+from ..._clinical import obs
 from ..._core.errors import InputError, format_names, warn
 from ..._core.types import Array
 from ...methods.stats import q_values

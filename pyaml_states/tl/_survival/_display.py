@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import obs
+from ..._clinical import obs
 from .._shared.training import ScoreKeys
 from ._time_unit import DAYS_IN, named_unit
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from anndata import AnnData
 
-from ..._core import obs
+from ..._clinical import obs
 from ..._core.errors import format_names, warn
 from .._shared.covariates import words
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import obs, store
+from ..._clinical import obs
+from ..._core import store
 from ..._core.errors import InputError, check_range
 from ..._core.types import Array, Seed
 from ...methods import stats

@@ -8,7 +8,7 @@ from anndata import AnnData
 
 from r_shims import glmnet
 
-from ..._core import obs
+from ..._clinical import obs
 from ..._core.errors import InputError, check_range
 from ..._core.log import track
 from ..._core.types import Array, Seed

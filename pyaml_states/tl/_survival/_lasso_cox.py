@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import obs
+from ..._clinical import obs
 from ..._core.errors import InputError, check_choice, check_range, warn
 from ..._core.types import Array, Seed
 from ...methods.survival.sandwich import CROSS_VALIDATED

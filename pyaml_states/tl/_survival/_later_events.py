@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
-from ..._core import obs, store
-from ..._core.dates import holds_dates
+from ..._clinical import obs
+from ..._clinical.dates import holds_dates
+from ..._core import store
 from ..._core.errors import InputError, format_names, warn
 from ..._core.labels import original
 from ..._core.types import Array

@@ -6,7 +6,8 @@ import pandas as pd
 from anndata import AnnData
 from scipy.special import chdtrc, ndtri
 
-from ..._core import obs, store
+from ..._clinical import obs
+from ..._core import store
 from ..._core.errors import InputError, check_choice, check_range
 from ..._core.types import Array, Seed
 from ...methods.survival import cox as solver

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import obs
+from ..._clinical import obs
 from ..._core.errors import InputError, check_range, format_names, warn
 from ..._core.labels import original
 from ..._core.types import Array

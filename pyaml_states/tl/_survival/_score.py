@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import obs, store
+from ..._clinical import obs
+from ..._core import store
 from ..._core.errors import InputError, format_names, warn
-from ..._core.expression import Expression
 from ..._core.types import Array
+from ..._scale.expression import Expression
 from ...datasets._weights import HEMLIN9_FINGERPRINT, TITLES
 from ...pp._match import match
 from .._shared import inputs

@@ -8,7 +8,8 @@ import pandas as pd
 from anndata import AnnData
 from scipy.special import ndtr
 
-from ..._core import obs, store
+from ..._clinical import obs
+from ..._core import store
 from ..._core.types import Array
 from ...datasets._weights import TITLES
 from ...methods.privacy import shortest_between

@@ -5,7 +5,7 @@ from typing import Any
 
 from anndata import AnnData
 
-from ..._core import obs
+from ..._clinical import obs
 from ..._core.types import Array
 from .._shared.covariates import words
 

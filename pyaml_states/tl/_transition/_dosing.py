@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._core import obs
+from ..._clinical import obs
 from ..._core.errors import InputError
 from ..._core.types import Array
 from ...methods.transition.motion import NO_DOSING

@@ -7,7 +7,8 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from ..._core import obs, store
+from ..._clinical import obs
+from ..._core import store
 from ..._core.errors import check_range, warn
 from ..._core.types import Array, Seed
 from ...methods.stats import q_values

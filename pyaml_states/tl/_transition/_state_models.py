@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import obs, store
+from ..._clinical import obs
+from ..._core import store
 from ..._core.types import Array
 from ...methods.transition.wells import nearest
 from .._shared.card import Entry, Row, value_text

@@ -5,11 +5,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import obs, store
+from ..._clinical import obs
+from ..._core import store
 from ..._core.errors import InputError, check_choice, check_range, warn
-from ..._core.expression import Columns, Expression
 from ..._core.log import logger
 from ..._core.types import Array, Seed
+from ..._scale.expression import Columns, Expression
 from ...methods.stats import auc
 from ...methods.transition import axis, held_out, separation
 from .._shared import inputs

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import obs, provenance, store
+from ..._clinical import obs
+from ..._core import provenance, store
 from ..._core.errors import InputError, check_range, format_names, warn
 from ..._core.types import Array
 from ...methods.transition import baselines

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ... import pl, tl
-from ..._core import obs
+from ..._clinical import obs
 from ...methods.stats import q_values
 from ...tl._shared.training import is_cross_validated
 from ...tl._survival import default_horizons, readable_terms

@@ -5,7 +5,7 @@ import pandas as pd
 from anndata import AnnData
 
 from ... import datasets, io, pl, tl
-from ..._core import obs
+from ..._clinical import obs
 from ...tl._deconvolution import has_donors, is_hemlin9
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed
 

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from ... import pl, tl
-from ..._core import obs, store
+from ..._clinical import obs
+from ..._core import store
 from ..._core.errors import InputError
 from ...datasets._gene_sets import LSC_SETS
 from ...tl._gene_sets import MAX_KERNEL_SAMPLES, MIN_GROUP, MIN_GSVA_SAMPLES

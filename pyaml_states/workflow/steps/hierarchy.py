@@ -3,7 +3,7 @@ from functools import partial
 import numpy as np
 
 from ... import datasets, pl, tl
-from ..._core import obs
+from ..._clinical import obs
 from ..._core.labels import original
 from ...tl._networks import MAX_COHORT
 from ...tl._shared.groups import one_per_subject

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from ... import pl, tl
-from ..._core import obs, store
+from ..._clinical import obs
+from ..._core import store
 from ..._core.errors import InputError
 from ...tl._transition import MIN_SAMPLES, group_names, lacks_separation
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 
 from ... import pl, tl
-from ..._core import obs
+from ..._clinical import obs
 from ..._core.errors import format_names
 from ...tl._survival import later_columns, readable_terms
 from .. import clinical_options as clinical

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .blocks import dense, in_memory, map_blocks
+from .._core.blocks import dense, in_memory, map_blocks
+from .._core.types import Array
 from .evidence import MILLION, one_read, to_linear
 from .inference import SEQUENCING_UNITS
 from .record import Scale
 from .summary import PROBE_ROWS, Sizes, measure, probe_rows, totals_and_tops
-from .types import Array
 
 EXACT = 1e-6
 SINGLE_PRECISION = 2e-5

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from .._core.text import is_missing, to_numbers
+from .._core.types import Array
 from .dates import holds_dates
 from .levels import ID_NAME, are_ids, as_categories, label
-from .text import is_missing, to_numbers
-from .types import Array
 
 IN_NAMES = "patient (from the samples' names)"  # stands for a column that need not be in obs
 BARCODE = re.compile(r"TCGA[-._]\w\w[-._]\w{4}|TARGET[-._]\d\d[-._][A-Z0-9]{6}", re.I)

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._core.errors import InputError, format_names, not_found, warn
+from .._core.labels import original, restored
+from .._core.store import noted
+from .._core.text import is_missing
+from .._core.types import Array
 from . import followup, patients
 from .dates import day_numbers, holds_dates
-from .errors import InputError, format_names, not_found, warn
-from .labels import original, restored
 from .levels import as_categories, folded, respellings
 from .levels import label as label
-from .store import noted
-from .text import is_missing
-from .types import Array
 
 Subject = str | Literal[False] | None
 Mask: TypeAlias = str | Array | pd.Series | None

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .errors import InputError
+from .._core.errors import InputError
 from .evidence import MILLION, Evidence, Values, is_power_of_ten, to_linear
 
 __all__ = ["to_linear"]

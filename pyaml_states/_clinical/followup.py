@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from .._core.errors import InputError, format_names
+from .._core.text import to_numbers
+from .._core.types import Array
 from .dates import day_numbers, far_from_zero, holds_dates, holds_years
-from .errors import InputError, format_names
-from .text import to_numbers
-from .types import Array
 
 _EVENT = {"1", "true", "t", "yes", "y", "dead", "deceased", "died", "death", "event", "relapse", "relapsed", "recurred",
           "progressed", "recurred/progressed", "progression"}  # fmt: skip

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .blocks import dense, in_memory, map_blocks
-from .types import Array
+from .._core.blocks import dense, in_memory, map_blocks
+from .._core.types import Array
 
 PROBE_ROWS = 32
 TILE_VALUES = 1 << 16  # few enough to stay in the cache

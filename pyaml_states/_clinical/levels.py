@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .errors import format_names
-from .log import logger
+from .._core.errors import format_names
+from .._core.log import logger
 
 ID_NAME = re.compile(
     r"(.*[ _.-])?(ids?|identifier|barcode|mrn|usi|upn|pid|u?subjid|uuid)"

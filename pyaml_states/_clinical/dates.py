@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from .errors import InputError, format_names
-from .text import to_numbers, without_missing
-from .types import Array
+from .._core.errors import InputError, format_names
+from .._core.text import to_numbers, without_missing
+from .._core.types import Array
 
 _EPOCH = pd.Timestamp("1970-01-01")
 _CLOCK = (

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from .._core.blocks import dense, map_blocks
+from .._core.errors import InputError, format_names
+from .._core.types import Array
 from . import inference
-from .blocks import dense, map_blocks
-from .errors import InputError, format_names
 from .evidence import MILLION, Evidence, Values, is_power_of_ten, one_read, to_linear
 from .inference import SEQUENCING_UNITS, UNKNOWN_LOG, Doubt, Verdict, adds_up_to_a_million
-from .types import Array
 from .typical import MIDWAY
 
 NO_LINEAR_FORM = (UNKNOWN_LOG, "logratio")

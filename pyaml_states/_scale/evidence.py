@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
-from .blocks import dense, map_blocks
+from .._core.blocks import dense, map_blocks
+from .._core.types import Array
 from .summary import Sizes, Summary, measure, probe_of, summarize
-from .types import Array
 from .typical import MIDWAY, Likeness, Typical
 
 GENOME_WIDE = 5000  # fewer genes are a panel, whose total is no library size

@@ -9,12 +9,12 @@ import numpy as np
 from anndata import AnnData
 from scipy import sparse
 
+from .._core.blocks import check_size, dense, is_dask, map_blocks
+from .._core.errors import InputError
+from .._core.types import Array
 from . import scale as scales
-from .blocks import check_size, dense, is_dask, map_blocks
-from .errors import InputError
 from .evidence import Evidence, Values, to_linear
 from .inference import HOW, SEQUENCING_UNITS, UNKNOWN_LOG
-from .types import Array
 
 # "log" takes a logarithm of unknown base as given; "log2" insists on knowing the base.
 View = Literal["log", "log2", "linear", "counts"]

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._core.labels import storable
+from .._core.store import detach
+from .._core.types import Array
 from .inference import SCALES, UNITS, UNKNOWN_LOG
-from .labels import storable
-from .store import detach
 from .summary import Sizes
-from .types import Array
 
 KEY = "expression_scale"
 JOINED = "recorded before the samples were joined"

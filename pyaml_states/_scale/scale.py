@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
+from .._core.blocks import dense, map_blocks
+from .._core.errors import InputError, check_choice, format_names, not_found
+from .._core.log import logger
+from .._core.store import check_version
+from .._core.types import Array
 from . import checks, inference, tracing
-from .blocks import dense, map_blocks
-from .errors import InputError, check_choice, format_names, not_found
 from .evidence import MILLION, Values
 from .inference import HOW, UNKNOWN_LOG, UndecidedScale, Verdict
-from .log import logger
 from .record import KEY, Scale, genes_recorded, is_centred, kinds, save, stored
-from .store import check_version
 from .summary import is_integer, probe_rows
-from .types import Array
 
 __all__ = ["KEY", "Scale", "save", "stored"]
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from .types import Array
+from .._core.types import Array
 
 TABLE = Path(__file__).with_name("typical_genes.tsv.xz")
 SHORT = 1500  # degraded RNA loses most of longer genes, which looks like a division by length
