@@ -1,6 +1,5 @@
 """The command line. It parses arguments and calls ``workflow``, which it imports late so that ``--help`` is quick."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from ._process import tune_process
 from ._version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -129,14 +127,11 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def main(
-    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
     """Analyse acute myeloid leukaemia transcriptomes. For research use only."""
-    if sys.argv[1:2] == [context.invoked_subcommand]:  # and not called from within another program
-        tune_process()
 
 
 @app.command(cls=_OncePerOption)

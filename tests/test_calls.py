@@ -1,10 +1,11 @@
-"""Ordinary slips in a call work, or give an InputError, in every public function."""
+"""A public function is the one in the source, and an ordinary slip in calling it works or gives an InputError."""
 
 import inspect
 import pickle
 import subprocess
 import sys
 import typing
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,6 @@ import pytest
 from anndata import AnnData
 
 import pyaml_states as aml
-from pyaml_states._arguments import Parameters, Place, convert
 from tests.helpers import OS, close
 
 PUBLIC = {
@@ -21,6 +21,8 @@ PUBLIC = {
     for name in getattr(aml, space).__all__
     if inspect.isfunction(found := getattr(getattr(aml, space), name))
 } | {"Reference.from_adata": aml.Reference.from_adata, "Reference.load": aml.Reference.load}
+# By a parameter's type, values that Python would otherwise take in silence, or fail on far from the cause.
+WRONG = {int: (2.5, -1, "many"), float: (np.nan, "much"), bool: ("no",)}
 
 
 @pytest.fixture
@@ -28,80 +30,86 @@ def adata():
     return aml.datasets.simulate_cohort(30, 1000)
 
 
-def test_every_function_keeps_its_face():
+def kinds(hint):
+    options = typing.get_args(hint) if "|" in str(hint) or typing.get_origin(hint) is typing.Union else [hint]
+    return [option for option in options if option is not type(None)]
+
+
+def required_arguments(function, adata):
+    """Values of the right types for the parameters that have no default."""
+    examples = {AnnData: adata, pd.DataFrame: pd.DataFrame(), int: 1}
+    given = {}
+    for own in inspect.signature(function).parameters.values():
+        if own.default is own.empty and own.kind != own.VAR_KEYWORD:
+            kind = kinds(own.annotation)[0]
+            is_choice = typing.get_origin(kind) is typing.Literal
+            given[own.name] = typing.get_args(kind)[0] if is_choice else examples.get(kind, "age")
+    if function is aml.io.read:
+        given["path"] = adata.to_df().T
+    return given
+
+
+def test_the_function_that_is_called_is_the_one_in_the_source():
     for name, function in PUBLIC.items():
-        assert inspect.signature(function) and function.__doc__ == function.__wrapped__.__doc__, name
+        assert not hasattr(function, "__wrapped__"), name
+        assert function.__code__.co_filename == import_module(function.__module__).__file__, name
         assert pickle.loads(pickle.dumps(function)) == function, name
 
 
-def test_every_function_names_the_argument_that_does_not_fit():
-    for name, function in PUBLIC.items():
-        parameters = inspect.signature(function).parameters.values()
-        required = {
-            own.name: object() for own in parameters if own.default is own.empty and own.kind != own.VAR_KEYWORD
-        }
-        with pytest.raises(aml.InputError, match="no parameter 'nonsense'|must be"):
-            function(**required, nonsense=1)
-        hints = Parameters(function.__wrapped__).hints
-        assert set(hints) >= {own.name for own in parameters}, name
-        first = next(iter(parameters), None)
-        if first is not None and hints[first.name] is AnnData:
-            for wrong in ("counts.tsv", pd.DataFrame({"a": [1]}), None):
-                with pytest.raises(aml.InputError, match=r"must be an AnnData.*(aml\.io\.read|in place)"):
-                    function(**required | {first.name: wrong})
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_function_names_the_argument_that_does_not_fit(name):
+    function = PUBLIC[name]
+    adata = aml.datasets.simulate_cohort(4, 1000)
+    required = required_arguments(function, adata)
+    for own in inspect.signature(function).parameters.values():
+        kind, *others = kinds(own.annotation)
+        wrong_values = WRONG.get(kind, ())
+        if kind is AnnData:
+            wrong_values = ("counts.tsv", pd.DataFrame({"a": [1]}))
+        if typing.get_origin(kind) is typing.Literal:
+            wrong_values = ("nonsense",)
+        for wrong in () if others else wrong_values:
+            with pytest.raises(aml.InputError, match=rf"\b{own.name}(=| must be)"):
+                function(**required | {own.name: wrong})
 
 
-def test_every_default_fits_its_annotation():
-    for name, function in PUBLIC.items():
-        hints = typing.get_type_hints(function) if "." not in function.__qualname__ else {}
-        for own in inspect.signature(function).parameters.values():
-            if own.default is not own.empty and own.name in hints:
-                assert convert(own.default, hints[own.name], Place(own.name, None)) == own.default, name
+def test_what_is_no_anndata_is_told_how_to_become_one(adata):
+    table = adata.to_df()
+    with pytest.raises(aml.InputError, match=r"aml\.io\.read\(table, transpose=True\)"):
+        aml.tl.surprisal(table)
+    aml.tl.surprisal(aml.io.read(table, transpose=True))
+    with pytest.raises(aml.InputError, match="in place and return None"):
+        aml.tl.cox(aml.tl.surprisal(adata), "age", **OS)
 
 
-def test_columns_given_as_series(adata):
-    expected = aml.tl.cox(adata, ["age", "sex"], **OS)
-    given = {name: adata.obs[column] for name, column in OS.items()}
-    for covariates in (adata.obs[["age", "sex"]], [adata.obs["age"], "sex"], pd.Index(["age", "sex"])):
-        pd.testing.assert_frame_equal(aml.tl.cox(adata, covariates, **given), expected)
-    # It still has the column's name, but not its values.
-    with pytest.raises(aml.InputError, match=r"time must be.*adata\.obs\['my_time'\]"):
+def test_names_in_any_container(adata):
+    names = ["age", "sex"]
+    expected = aml.tl.cox(adata, names, **OS)
+    for covariates in (tuple(names), set(names), pd.Index(names), np.array(names), pd.Series(names), iter(names)):
+        pd.testing.assert_frame_equal(aml.tl.cox(adata, covariates, **OS), expected)
+
+
+def test_values_are_not_taken_for_names(adata):
+    for covariates in (adata.obs[["age"]] * 2, adata.obs["age"] / 10, [adata.obs["age"]]):
+        with pytest.raises(aml.InputError, match="list of names is needed"):
+            aml.tl.cox(adata, covariates, **OS)
+    with pytest.raises(aml.InputError, match="name"):
         aml.tl.cox(adata, "age", time=adata.obs["os_months"] * 30, event="os_status")
 
 
-@pytest.mark.filterwarnings("ignore:No separation")
-def test_numbers_and_flags_in_other_spellings(adata):
-    assert aml.datasets.simulate_cohort(1e1, "1000", rng=np.int64(3)).shape == (10, 1000)
-    expected = aml.tl.state_space(adata, "group", control="healthy", component=2, copy=True)
-    found = aml.tl.state_space(adata, ["group"], control="healthy", component="PC2", copy="True")
-    close(found.obs["state_x"], expected.obs["state_x"])
-    for wrong in (2.5, -1, "many", True, np.nan, np.inf):
-        with pytest.raises(aml.InputError, match="n_samples must be a whole number"):
-            aml.datasets.simulate_cohort(wrong)
+def test_one_name_is_not_its_letters(adata):
+    sets = {"a": list(adata.var_names[:20]), "b": list(adata.var_names[20:40]), "one": "SIM0100"}
+    aml.tl.faime(adata, sets, exclude="SIM0001", min_size=1, key_added="text")
+    aml.tl.faime(adata, sets | {"one": ["SIM0100"]}, exclude=["SIM0001"], min_size=1, key_added="list")
+    assert list(adata.obsm["text"]) == ["a", "b", "one"]
+    close(adata.obsm["text"], adata.obsm["list"])
 
 
-def test_files_for_tables(adata, tmp_path):
-    (tmp_path / "weights.csv").write_text("gene,weight\nSIM0001,1\nSIM0002,-2\n")
-    (tmp_path / "map.csv").write_text("id,symbol\nSIM0001,KIT\n" + "".join(f"{g},{g}\n" for g in adata.var_names[1:]))
-    aml.tl.score(adata, tmp_path / "weights.csv", key_added="file")
-    aml.tl.score(adata, {"SIM0001": 1, "SIM0002": "-2"}, key_added="dict")
-    close(adata.obs["file"], adata.obs["dict"])
-    aml.pp.map_genes(adata, mapping=str(tmp_path / "map.csv"))
-    assert adata.var_names[0] == "KIT"
-    with pytest.raises(aml.InputError, match="no file"):
-        aml.tl.deconvolve(adata, "nowhere.tsv")
-
-
-def test_one_name_is_not_its_letters():
-    given = Parameters(aml.tl.faime.__wrapped__).bind((AnnData(), {"a": "KIT"}), {"exclude": "KIT"}).arguments
-    assert (given["gene_sets"], given["exclude"]) == ({"a": ["KIT"]}, ["KIT"])
-
-
-def test_wrong_keywords_are_still_type_errors(adata):
-    with pytest.raises(TypeError, match="Did you mean rng"):
-        aml.datasets.simulate_cohort(random_state=1)
-    with pytest.raises(aml.InputError, match=r"cox\(adata, covariates, time=\.\.\., event=\.\.\.\)"):
-        aml.tl.cox(adata, "age", "os_months", "os_status")
+def test_a_built_in_collection_by_its_name(data):
+    cells = aml.datasets.corces2016()[:4].copy()
+    aml.tl.faime(cells, "hallmark", key_added="name")
+    aml.tl.faime(cells, aml.datasets.hallmark(), key_added="sets")
+    close(cells.obsm["name"], cells.obsm["sets"])
 
 
 def test_the_import_stays_light():
@@ -116,20 +124,26 @@ def test_warnings_point_at_the_call(tmp_path):
     assert caught[0].filename == __file__
 
 
-@pytest.mark.parametrize("number", [0, np.int64(2), np.float32(0.5)])
-def test_a_number_stays_a_number_where_a_name_would_do_too(number):
-    assert convert(number, str | float, Place("split", None)) == number
-
-
 def test_slips_with_files_layers_and_sets(adata, tmp_path):
-    slips = {
-        "no folder": lambda: aml.io.write(adata, tmp_path / "no/such.h5ad"),
-        "GTF": lambda: aml.pp.map_genes(adata, gtf=tmp_path / "none.gtf"),
-        "no layer": lambda: aml.io.read(adata.to_df().T, layer="counts"),
-        "are units": lambda: aml.pp.set_scale(adata, "tpm"),
-        "lists of genes": lambda: aml.tl.faime(adata, {"a": None}),
-        None: lambda: aml.tl.deconvolve(adata.T, aml.datasets.simulate_signature()),
-    }
-    for cause, slip in slips.items():
+    slips = [
+        ("no folder", lambda: aml.io.write(adata, tmp_path / "no/such.h5ad")),
+        ("must be a file's path", lambda: aml.io.write(adata, 3)),
+        ("must be a file's path", lambda: aml.io.read_gmt({"a": ["KIT"]})),
+        ("must be a file's path", lambda: aml.io.read(adata)),
+        ("GTF", lambda: aml.pp.map_genes(adata, gtf=tmp_path / "none.gtf")),
+        ("mapping must be", lambda: aml.pp.map_genes(adata, mapping="map.csv")),
+        ("lengths must be", lambda: aml.pp.map_genes(adata, lengths=[1, 2])),
+        ("no layer", lambda: aml.io.read(adata.to_df().T, layer="counts")),
+        ("unit", lambda: aml.pp.set_scale(adata, "tpm")),
+        ("lists of genes", lambda: aml.tl.faime(adata, {"a": None})),
+        ("read_signature", lambda: aml.tl.deconvolve(adata, "signature.tsv")),
+        ("weights must be", lambda: aml.tl.score(adata, ["SIM0001"])),
+        ("baseline must be", lambda: aml.tl.cox(adata, "sex", **OS, baseline="male")),
+        ("onset must be", lambda: aml.tl.cox(adata, "sex", **OS, onset="age")),
+        ("cohorts must be", lambda: aml.tl.pool_cohorts([adata, adata], {"a": ["SIM0001"]})),
+        ("schedules must map", lambda: aml.tl.compare_schedules(adata, [(1, 2)])),
+        (None, lambda: aml.tl.deconvolve(adata.T, aml.datasets.simulate_signature())),
+    ]
+    for cause, slip in slips:
         with pytest.raises(aml.InputError, match=cause):
             slip()

@@ -4,8 +4,7 @@ import re
 import pytest
 
 import pyaml_states as aml
-from pyaml_states._docstrings import PLACEHOLDER, SHARED, fill
-from pyaml_states._public import checked
+from pyaml_states._core.docstrings import PLACEHOLDER, SHARED, shared_parameters
 from tests.test_calls import PUBLIC
 
 METHODS = {
@@ -42,13 +41,18 @@ def test_help_shows_the_shared_text_and_then_the_function_s_own():
             {layer} It must hold counts.
         """
 
-    lines = inspect.getdoc(checked(tool, aml.__name__)).splitlines()
+    lines = inspect.getdoc(shared_parameters(tool)).splitlines()
     assert lines[0] == "Summary, with {layer} in a sentence."
     assert lines[-1] == f"    {SHARED['layer']} It must hold counts."
 
 
 def test_long_text_keeps_the_indent():
-    lines = fill("    {baseline}").splitlines()
+    def tool():
+        pass
+
+    tool.__doc__ = "    {baseline}"
+
+    lines = shared_parameters(tool).__doc__.splitlines()
     assert len(lines) == 2
     assert all(line.startswith("    ") and line[4] != " " for line in lines)
 

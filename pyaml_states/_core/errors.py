@@ -3,7 +3,9 @@
 import difflib
 import inspect
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
+from numbers import Real
+from os import PathLike
 from typing import Any
 
 
@@ -32,6 +34,15 @@ def format_names(items: Iterable[Any], limit: int = 5) -> str:
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit} more"
 
 
+def shown(value: Any) -> str:
+    """A short value as it was typed, and anything else by its type."""
+    if isinstance(value, str | Real | PathLike | None) and len(repr(value)) < 80:
+        return repr(value)
+    name = type(value).__name__.replace("ndarray", "array")
+    article = "an" if name[0].lower() in "aeiou" else "a"
+    return f"{article} {name}"
+
+
 def not_found(name: Any, what: str, known: Iterable[Any]) -> InputError:
     """The error for a name that is not among the known ones, the closest first."""
     known = [str(item) for item in known]
@@ -41,11 +52,11 @@ def not_found(name: Any, what: str, known: Iterable[Any]) -> InputError:
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
-    if value not in choices:
-        raise InputError(f"{name}={value!r} is not known. Choose from: {format_names(choices, 12)}.")
+    if not isinstance(value, Hashable) or value not in choices:
+        raise InputError(f"{name}={shown(value)} is not known. Choose from: {format_names(choices, 12)}.")
 
 
 def check_range(name: str, value: float, low: float, high: float = float("inf")) -> None:
-    if not low <= value <= high:
+    if not isinstance(value, Real) or not low <= float(value) <= high:
         bounds = f"at least {low:g}" if high == float("inf") else f"between {low:g} and {high:g}"
-        raise InputError(f"{name} must be {bounds}, not {value!r}.")
+        raise InputError(f"{name} must be {bounds}, not {shown(value)}.")

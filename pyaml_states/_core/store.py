@@ -13,6 +13,7 @@ from anndata import AnnData, ImplicitModificationWarning
 
 from .._version import __version__
 from . import format_1, provenance
+from .arguments import check_anndata, check_flags
 from .errors import InputError, format_names
 from .labels import RESERVED, storable, storable_names
 
@@ -22,6 +23,7 @@ SLOTS = ("obs", "var", "obsm", "varm")
 
 
 def check_version(adata: AnnData) -> None:
+    check_anndata(adata)
     found = int(adata.uns.get(PACKAGE_KEY, {}).get("format_version", FORMAT_VERSION))
     if found > FORMAT_VERSION:
         raise InputError(
@@ -50,6 +52,8 @@ def detach(adata: AnnData) -> None:
 
 
 def target(adata: AnnData, copy: bool) -> AnnData:
+    check_anndata(adata)
+    check_flags(copy=copy)
     if not copy:
         return adata
     return adata.to_memory(copy=True) if adata.isbacked else adata.copy()
@@ -101,7 +105,7 @@ def save(
 def check_free(adata: AnnData, tool: str, key: str, **names: Iterable[str]) -> None:
     """Refuse if the key, or a name in one of the slots, holds something of the user's or of another tool."""
     check_version(adata)
-    if not key or key != storable(key, always=True):
+    if not isinstance(key, str) or not key or key != storable(key, always=True):
         raise InputError(f"key_added={key!r} must be a name without a slash.")
     writers = {f"uns[{key!r}]": results(adata).get(key)} if key in adata.uns else {}
     for slot, items in names.items():
@@ -126,6 +130,7 @@ def discard(adata: AnnData, key: str) -> None:
 
 def results(adata: AnnData, tool: str | None = None) -> dict[str, Any]:
     """The stored calls, or those of one tool, by key, oldest first."""
+    check_anndata(adata)
     found = {
         key: entry
         for key, entry in adata.uns.items()

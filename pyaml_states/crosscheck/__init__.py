@@ -4,10 +4,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from .._public import checked
-from . import _run
-
-crosscheck = checked(_run.crosscheck, __name__)
+from ._run import crosscheck
 
 
 class _Callable(ModuleType):

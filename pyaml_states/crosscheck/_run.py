@@ -10,6 +10,7 @@ from anndata import AnnData
 from r_shims import RError, RPackageMissingError, session
 
 from .._core import store
+from .._core.arguments import check_flags
 from .._core.errors import InputError
 from .._core.log import track
 from ..io._source import FilePath
@@ -56,6 +57,7 @@ def crosscheck(
     others, such as those that come from random draws. ``max_difference`` is the relative difference that comes nearest
     to its ``tolerance``.
     """
+    check_flags(full=full)
     store.check_version(adata)
     calls = {key: call for key, call in store.results(adata).items() if call["tool"] not in PREPARATION}
     if not calls:

@@ -1,5 +1,5 @@
 """Published data sets, and simulators with known truth."""
 
-from .._public import attach
+import lazy_loader
 
-__getattr__, __dir__, __all__ = attach(__name__, __file__)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

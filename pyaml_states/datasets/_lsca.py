@@ -6,6 +6,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core import store
+from .._core.errors import check_choice
 from ..io._clinical import read_clinical
 from ..io._signature import read_signature
 from ._fetch import fetch
@@ -31,6 +32,7 @@ def lsca_cohort(name: Literal["gse37642", "tcga", "beataml"]) -> AnnData:
     An AnnData without genes: ``obsm["fractions"]``, and in ``obs`` ``os_days``, ``os_event``, ``age``, ``age_60`` and
     the cohort's other covariates. Beat AML's rows are specimens; pass ``subject="patient"`` to allow for that.
     """
+    check_choice("name", name, ("gse37642", "tcga", "beataml"))
     readers = {"gse37642": _gse37642, "tcga": _tcga, "beataml": _beataml}
     fractions = read_clinical(fetch(f"fractions_{name}.tsv")).rename_axis("sample")
     obs = readers[name]().reindex(fractions.index)

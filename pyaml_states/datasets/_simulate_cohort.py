@@ -5,6 +5,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core import store
+from .._core.arguments import check_counts, check_numbers
+from .._core.docstrings import shared_parameters
 from .._core.errors import check_range
 from .._core.types import Array, Seed
 from ..io._signature import with_unit
@@ -54,6 +56,7 @@ def simulate_gene_sets(n_sets: int = 200, n_genes: int = 2000) -> dict[str, list
     n_genes
         That of the cohort.
     """
+    check_counts(n_sets=n_sets, n_genes=n_genes)
     names = np.array(gene_names(n_genes))
     rng = np.random.default_rng(2)
     sets = {"SIMULATED_DISEASE_UP": names[_DISEASE][:40], "SIMULATED_DISEASE_DOWN": names[_DISEASE][-40:]}
@@ -66,6 +69,7 @@ def simulate_gene_sets(n_sets: int = 200, n_genes: int = 2000) -> dict[str, list
     return {name: genes.tolist() for name, genes in sets.items()}
 
 
+@shared_parameters
 def simulate_cohort(n_samples: int = 160, n_genes: int = 2000, *, rng: Seed = 0) -> AnnData:
     """Simulated counts of AML patients and, for a quarter of the samples, healthy donors.
 
@@ -92,6 +96,7 @@ def simulate_cohort(n_samples: int = 160, n_genes: int = 2000, *, rng: Seed = 0)
     >>> aml.datasets.simulate_cohort(40).obs["group"].value_counts().to_dict()
     {'AML': 30, 'healthy': 10}
     """
+    check_counts(n_samples=n_samples, n_genes=n_genes)
     check_range("n_samples", n_samples, 1)
     level, lengths = _genes(n_genes)
     random = np.random.default_rng(rng)
@@ -139,6 +144,7 @@ def simulate_cohort(n_samples: int = 160, n_genes: int = 2000, *, rng: Seed = 0)
     return adata
 
 
+@shared_parameters
 def simulate_sorted_cells(n_donors: int = 5, n_genes: int = 2000, *, donor_sd: float = 0.2, rng: Seed = 0) -> AnnData:
     """Simulated counts of each of :func:`simulate_signature`'s cell types (``cell_type``), from each ``donor``.
 
@@ -153,6 +159,8 @@ def simulate_sorted_cells(n_donors: int = 5, n_genes: int = 2000, *, donor_sd: f
     rng
         {rng}
     """
+    check_counts(n_donors=n_donors, n_genes=n_genes)
+    check_numbers(donor_sd=donor_sd)
     level, lengths = _genes(n_genes)
     random = np.random.default_rng(rng)
     donor, kind = np.divmod(np.arange(n_donors * len(CELL_TYPES)), len(CELL_TYPES))

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._core.arguments import check_counts
+from .._core.docstrings import shared_parameters
 from .._core.errors import check_range
 from .._core.types import Seed
 from ..methods.deconvolution.marrow import LEUKEMIC, NORMAL, TYPES
@@ -11,6 +13,7 @@ from ._marrow_model import marrow_model
 from ._simulate_cohort import as_simulated, draw_counts
 
 
+@shared_parameters
 def simulate_marrow(n_samples: int = 20, *, rng: Seed = 0) -> AnnData:
     """Simulated counts of the genes of :func:`tl.composition`, with the truth in ``obsm["true_fractions"]``.
 
@@ -28,6 +31,7 @@ def simulate_marrow(n_samples: int = 20, *, rng: Seed = 0) -> AnnData:
     >>> aml.datasets.simulate_marrow(3).obsm["true_fractions"].shape
     (3, 15)
     """
+    check_counts(n_samples=n_samples)
     check_range("n_samples", n_samples, 1)
     genes, figures = marrow_model()
     random = np.random.default_rng(rng)

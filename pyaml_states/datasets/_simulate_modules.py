@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._core.arguments import check_counts, check_numbers
+from .._core.docstrings import shared_parameters
 from .._core.types import Seed
 from ._simulate_states import without_genes
 
 
+@shared_parameters
 def simulate_modules(
     sizes: Sequence[int] = (30, 30, 30),
     n_sets: int = 400,
@@ -41,6 +44,8 @@ def simulate_modules(
     rng
         {rng}
     """
+    check_counts(n_sets=n_sets, n_members=n_members)
+    check_numbers(r=r, sd=sd, shift=shift)
     random, codes = np.random.default_rng(rng), np.repeat(np.arange(len(sizes)), sizes)
     values, last = random.normal(size=(len(codes), n_sets)), codes == codes[-1]
     values[last, :n_members] = sd * (

@@ -7,6 +7,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core import store
+from .._core.arguments import check_counts, check_flags, check_numbers
+from .._core.docstrings import shared_parameters
 from .._core.types import Seed
 from ..methods.transition.landscape import Landscape
 from ._simulate_cohort import as_simulated, draw_counts, gene_names
@@ -18,6 +20,7 @@ def without_genes(obs: pd.DataFrame) -> AnnData:
     return adata
 
 
+@shared_parameters
 def simulate_states(
     n_samples: int = 400, *, points: Sequence[float] = (0, 0.42, 1), steepness: float = 120, rng: Seed = 0
 ) -> AnnData:
@@ -34,6 +37,8 @@ def simulate_states(
     rng
         {rng}
     """
+    check_counts(n_samples=n_samples)
+    check_numbers(steepness=steepness)
     landscape = Landscape(points, alpha=steepness, diffusion=1)
     low, high = landscape._bounds(30)
     grid = np.linspace(low, high, 8000)
@@ -43,6 +48,7 @@ def simulate_states(
     )
 
 
+@shared_parameters
 def simulate_time_series(
     n_subjects: int = 60,
     n_visits: int = 13,
@@ -79,6 +85,9 @@ def simulate_time_series(
     rng
         {rng}
     """
+    check_counts(n_subjects=n_subjects, n_visits=n_visits)
+    check_numbers(noise=noise, jitter=jitter)
+    check_flags(deaths=deaths)
     landscape = landscape or Landscape([0, 0.35, 1], alpha=4, diffusion=0.02)
     start = landscape.points[0]
     goal = landscape.points[-1]
@@ -110,6 +119,7 @@ def simulate_time_series(
     return without_genes(obs)
 
 
+@shared_parameters
 def simulate_mice(
     n_induced: int = 24, n_controls: int = 12, n_visits: int = 13, n_genes: int = 2000, *, rng: Seed = 0
 ) -> AnnData:
@@ -131,6 +141,7 @@ def simulate_mice(
     rng
         {rng}
     """
+    check_counts(n_induced=n_induced, n_controls=n_controls, n_visits=n_visits, n_genes=n_genes)
     random = np.random.default_rng(rng)
     genes = np.random.default_rng(4)
     induced = simulate_time_series(n_induced, n_visits, rng=random).obs

@@ -8,6 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core import store
+from .._core.arguments import check_flags
 from ..io._read import read
 from ..pp._set_scale import set_scale
 from ._fetch import DownloadError, fetch, fetch_r_object
@@ -48,6 +49,7 @@ def bullinger2004(*, imputed: bool = True) -> AnnData:
     imputed
         Give the copy in which the gaps, 11% of the values, are filled in. Otherwise they are missing.
     """
+    check_flags(imputed=imputed)
     content = fetch_r_object("bullinger2004.rda")
     matrix, clinical = content["iexpressions" if imputed else "expressions"], content["clinical"]
     clones = pd.Index([str(name) for name in matrix.coords["dim_1"].values])

@@ -46,5 +46,5 @@ def score_weights(name: ScoreName) -> pd.Series:
     >>> len(aml.datasets.score_weights("lsc17"))
     17
     """
-    check_choice("weights", name.lower(), WEIGHTS)
+    check_choice("name", str(name).lower(), WEIGHTS)
     return pd.Series(WEIGHTS[name.lower()], name=name.lower())

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from .._core.errors import check_choice
 from ..pp._match import BuiltIn
 
 SIGNATURES = {
@@ -30,6 +31,7 @@ def yang_gene_sets(signature: Literal["lsc-", "lsc+"] | None = None) -> dict[str
         ``"lsc-"`` for the three sets of the 30-gene signature, or ``"lsc+"`` for the four of the 25-gene one. By
         default all seven.
     """
+    check_choice("signature", signature, ("lsc-", "lsc+", None))
     names = list(SIGNATURES) if signature is None else [signature]
     return {name: BuiltIn(genes.split()) for own in names for name, genes in SIGNATURES[own].items()}
 
@@ -47,4 +49,5 @@ def yang_signature(signature: Literal["lsc-", "lsc+"]) -> list[str]:
     >>> len(aml.datasets.yang_signature("lsc-")), len(aml.datasets.yang_signature("lsc+"))
     (30, 25)
     """
+    check_choice("signature", signature, ("lsc-", "lsc+"))
     return BuiltIn(sorted({gene for genes in yang_gene_sets(signature).values() for gene in genes}))

@@ -3,11 +3,14 @@ import pandas as pd
 from anndata import AnnData
 
 from .._clinical import obs
+from .._core.arguments import check_anndata
+from .._core.docstrings import shared_parameters
 from .._scale.expression import Expression
 from ..pp._match import match
 from ..tl._gene_sets import compute, scoring_call, stored_sets
 
 
+@shared_parameters
 def gene_sets(adata: AnnData, use: str = "faime") -> dict[str, list[str]]:
     """The sets behind the scores in ``obsm[use]``, each with the genes that were really used.
 
@@ -18,9 +21,11 @@ def gene_sets(adata: AnnData, use: str = "faime") -> dict[str, list[str]]:
     use
         The table in ``obsm`` that holds the scores.
     """
+    check_anndata(adata)
     return stored_sets(scoring_call(adata, use))
 
 
+@shared_parameters
 def score_drivers(adata: AnnData, gene_set: str, sample: str | None = None, *, use: str = "faime") -> pd.DataFrame:
     """Which genes drive a set's score.
 
@@ -47,6 +52,7 @@ def score_drivers(adata: AnnData, gene_set: str, sample: str | None = None, *, u
     >>> aml.get.score_drivers(adata, "SIMULATED_DISEASE_UP", "simulated_020").shape
     (40, 2)
     """
+    check_anndata(adata)
     call, scores = scoring_call(adata, use), obs.table(adata, use)
     params, name = call["params"], obs.find(gene_set, scores.columns, "scored gene set")
     genes = stored_sets(call)[name]

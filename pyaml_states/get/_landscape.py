@@ -3,10 +3,12 @@ from typing import Any
 from anndata import AnnData
 
 from .._core import store
+from .._core.docstrings import shared_parameters
 from ..methods.transition.landscape import Landscape
 from ..tl._transition import arm_landscape
 
 
+@shared_parameters
 def landscape(adata: AnnData, group: Any = None, *, key: str | None = None) -> Landscape:
     """The landscape that :func:`tl.fit_dynamics` fitted to an arm.
 

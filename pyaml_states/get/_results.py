@@ -5,6 +5,8 @@ from anndata import AnnData
 
 from .._clinical import obs
 from .._core import provenance, store
+from .._core.arguments import check_anndata
+from .._core.docstrings import shared_parameters
 from .._core.errors import not_found, warn
 from .._core.labels import restored
 from .._scale.scale import KEY as SCALE_KEY
@@ -12,6 +14,7 @@ from .._scale.scale import KEY as SCALE_KEY
 MAX_SAMPLE_COLUMNS = 60
 
 
+@shared_parameters
 def table(adata: AnnData, key: str, name: str = "table") -> pd.DataFrame:
     """A table of the call stored in ``uns[key]``, or else the table ``obsm[key]``.
 
@@ -49,6 +52,7 @@ def call_tables(call: Mapping[str, object]) -> dict[str, pd.DataFrame]:
     return {name: restored(item) for name, item in call.items() if isinstance(item, pd.DataFrame)}  # type: ignore[arg-type]
 
 
+@shared_parameters
 def samples(adata: AnnData) -> pd.DataFrame:
     """A row per sample: ``obs``, then each ``obsm`` table of up to 60 columns, as ``table:column``.
 
@@ -62,6 +66,7 @@ def samples(adata: AnnData) -> pd.DataFrame:
     >>> "true_fractions:stem" in aml.get.samples(aml.datasets.simulate_cohort(20))
     True
     """
+    check_anndata(adata)
     names = [
         key
         for key, item in adata.obsm.items()

@@ -9,11 +9,12 @@ from anndata import AnnData
 
 from .._clinical import obs
 from .._core import provenance, store
+from .._core.arguments import as_list, check_anndata, check_counts, check_flags, check_numbers, check_type
+from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_range, not_found
 from .._scale.expression import Expression
 from ..pp._match import common_keys, match
 from ..tl._gene_sets import enrichment
-from ..tl._shared.arguments import as_list
 from ..tl._shared.covariates import is_numeric
 from ..tl._shared.sets import GeneSets, flags, resolve
 from ..tl._surprisal import SurprisalKeys, stored_keys
@@ -32,6 +33,7 @@ def process_name(weights: pd.DataFrame, process: int) -> str:
     return f"process_{process}"
 
 
+@shared_parameters
 def barcode_subtypes(
     adata: AnnData, groupby: str | None = None, *, stable: bool = False, key: str | None = None
 ) -> pd.DataFrame:
@@ -55,6 +57,8 @@ def barcode_subtypes(
     >>> int(aml.get.barcode_subtypes(adata, "group")["healthy"].sum())
     15
     """
+    check_anndata(adata)
+    check_flags(stable=stable)
     keys = stored_keys(adata, key)
     if stable and keys.stable_barcode not in adata.obs:
         raise InputError("These barcodes have no bootstrap support. Run aml.tl.surprisal with n_boot above 0.")
@@ -69,6 +73,7 @@ def barcode_subtypes(
     return pd.concat([table, counts], axis=1)
 
 
+@shared_parameters
 def process_genes(
     adata: AnnData, process: int | None = None, *, threshold: float = 2.5, key: str | None = None
 ) -> pd.DataFrame:
@@ -94,6 +99,9 @@ def process_genes(
     >>> list(aml.get.process_genes(adata, 1).columns)
     ['process', 'gene', 'weight', 'direction']
     """
+    check_anndata(adata)
+    check_counts(process=process)
+    check_numbers(threshold=threshold)
     weights = stored_tables(adata, key)[3].dropna()
     chosen = weights.iloc[:, 1:] if process is None else weights[[process_name(weights, process)]]
     n_genes = store.result(adata, "surprisal", key)["params"]["n_genes"]  # also if some have been dropped since
@@ -110,6 +118,7 @@ def process_genes(
     return table.iloc[np.lexsort((-np.abs(values), columns))].reset_index(drop=True)
 
 
+@shared_parameters
 def process_enrichment(
     adata: AnnData,
     gene_sets: GeneSets,
@@ -139,6 +148,9 @@ def process_enrichment(
     key
         {key}
     """
+    check_anndata(adata)
+    check_counts(min_size=min_size)
+    check_numbers(threshold=threshold, max_q=max_q)
     used = stored_tables(adata, key)[3].dropna().index
     sets = resolve(adata, gene_sets, min_size)
     background = flags(adata, sets, used)
@@ -153,6 +165,7 @@ def process_enrichment(
     return table[["process", "direction", *table.columns[:-2]]]
 
 
+@shared_parameters
 def gene_drivers(adata: AnnData, sample: str, genes: str | Sequence[str], *, key: str | None = None) -> pd.DataFrame:
     """Which of a sample's active processes move each gene (Uechi's Fig. 4).
 
@@ -171,6 +184,7 @@ def gene_drivers(adata: AnnData, sample: str, genes: str | Sequence[str], *, key
     -------
     A row per gene and active process: ``weight`` (G), ``amplitude`` (λ) and ``log2_fc``, their product in base 2.
     """
+    check_anndata(adata)
     amplitudes, _, barcode, weights = stored_tables(adata, key)
     found = weights.iloc[match(adata, as_list(genes), what="the list", min_share=1, aliases=True).columns.source]
     if found.isna().any(axis=None):
@@ -187,6 +201,7 @@ def gene_drivers(adata: AnnData, sample: str, genes: str | Sequence[str], *, key
     ).reset_index(drop=True)
 
 
+@shared_parameters
 def fec_by_gene(adata: AnnData, sample: str, *, key: str | None = None) -> pd.Series:
     """Each gene's part of a sample's free energy change, the largest first. The parts add up to ``obs["fec"]``.
 
@@ -199,6 +214,7 @@ def fec_by_gene(adata: AnnData, sample: str, *, key: str | None = None) -> pd.Se
     key
         {key}
     """
+    check_anndata(adata)
     amplitudes, _, barcode, weights = stored_tables(adata, key)
     call = store.result(adata, "surprisal", key)
     params = call["params"]
@@ -213,6 +229,7 @@ def fec_by_gene(adata: AnnData, sample: str, *, key: str | None = None) -> pd.Se
     return parts.sort_values(key=np.abs, ascending=False).rename("fec")
 
 
+@shared_parameters
 def patient_pairs(
     adata: AnnData, clinical: Sequence[str], *, tolerance: float = 0.5, key: str | None = None
 ) -> pd.DataFrame:
@@ -234,6 +251,8 @@ def patient_pairs(
     A row per pair: ``same_barcode``, ``n_differences`` between the barcodes, and ``n_alike`` of ``n_compared`` clinical
     columns.
     """
+    check_anndata(adata)
+    check_numbers(tolerance=tolerance)
     barcode = stored_tables(adata, key)[2]
     known = np.flatnonzero(barcode.notna().all(axis=1))
     if len(known) > MAX_PAIRED_SAMPLES:
@@ -268,6 +287,7 @@ def patient_pairs(
     )
 
 
+@shared_parameters
 def process_network(
     adata: AnnData, process: int, links: pd.DataFrame, *, n_genes: int = 60, key: str | None = None
 ) -> Any:
@@ -290,6 +310,9 @@ def process_network(
     """
     import networkx
 
+    check_anndata(adata)
+    check_type("links", links, pd.DataFrame, "a table, as from aml.io.read_string(path)")
+    check_counts(process=process, n_genes=n_genes)
     genes = process_genes(adata, process, key=key).head(n_genes).set_index("gene")
     network = networkx.Graph(process=int(process), simulated=bool(store.noted(adata, "simulated")))
     network.add_nodes_from(

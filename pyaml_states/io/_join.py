@@ -14,6 +14,8 @@ from .._clinical.levels import clean_levels
 from .._clinical.obs import find, label, subject_column
 from .._clinical.patients import BARCODE, in_names, named_column
 from .._core import store
+from .._core.arguments import check_anndata
+from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, format_names, warn
 from .._core.labels import storable_names
 from .._core.log import logger
@@ -22,6 +24,7 @@ from ._clinical import ID_NAME, index_name, read_clinical
 from ._source import FilePath
 
 
+@shared_parameters
 def join_clinical(
     adata: AnnData, clinical: FilePath | pd.DataFrame, *, id_column: str | None = None, decimal: str | None = None
 ) -> None:
@@ -48,6 +51,7 @@ def join_clinical(
     Writes ``obs``, and in ``uns["pyaml_states"]`` the ``join`` (what matched and what did not) and the ``subject``
     column.
     """
+    check_anndata(adata)
     table = _flat(
         clean_levels(clinical) if isinstance(clinical, pd.DataFrame) else read_clinical(clinical, decimal=decimal)
     )

@@ -6,7 +6,9 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from anndata import AnnData
 
+from .._core.arguments import check_anndata
 from .._core.blocks import MAX_DENSE_VALUES
+from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, format_names, not_found, warn
 from ._experiment import experiment_parts
 from ._matrix import Hints
@@ -19,6 +21,7 @@ from ._write import whole_file
 MAX_BYTES = 8 << 30
 
 
+@shared_parameters
 def write_rds(adata: AnnData, path: FilePath) -> None:
     """Write a SummarizedExperiment with every result.
 
@@ -35,6 +38,7 @@ def write_rds(adata: AnnData, path: FilePath) -> None:
     """
     from r_shims import bioconductor
 
+    check_anndata(adata)
     with whole_file(path) as draft:
         bioconductor.write(str(draft), experiment_parts(adata))
 

@@ -1,6 +1,6 @@
 """The one entry point for expression data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from os import PathLike
 from os.path import commonpath
@@ -10,7 +10,8 @@ from typing import Literal, TypeAlias
 import pandas as pd
 from anndata import AnnData
 
-from .._core.errors import InputError, format_names, not_found, warn
+from .._core.arguments import as_list, check_flags, check_numbers
+from .._core.errors import InputError, check_choice, format_names, not_found, shown, warn
 from .._scale import scale as scales
 from ..pp._collapse import rename_and_collapse
 from ..pp._match import check_orientation
@@ -79,6 +80,13 @@ def read(
     compact
         Keep a plain text table of whole numbers as 32-bit integers, in half the memory. Results are the same.
     """
+    check_numbers(pseudocount=pseudocount)
+    check_flags(check_scale=check_scale, transpose=transpose, lazy=lazy, compact=compact)
+    check_choice("decimal", decimal, (".", ",", None))
+    if isinstance(path, AnnData) or not isinstance(path, Iterable | PathLike):
+        raise InputError(f"path must be a file's path, a list of them or a DataFrame, not {shown(path)}.")
+    if samples is not None:
+        samples = as_list(samples)
     hints = Hints(decimal, transpose, samples, compact)
     if lazy and not (isinstance(path, str | PathLike) and is_store(existing(path))):
         raise InputError("Only h5ad and zarr can be read lazily.")

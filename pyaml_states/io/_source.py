@@ -10,6 +10,7 @@ from os.path import exists
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from .._core.arguments import check_path
 from .._core.errors import InputError, format_names
 from ._archive import files_in, is_archive, unpacked
 from ._workbook import is_workbook, sheet_text
@@ -25,6 +26,7 @@ class NoFileError(InputError, FileNotFoundError):
 
 
 def existing(path: FilePath) -> Path:
+    check_path("The file", path)
     path = Path(path).expanduser()
     if not exists(path):  # noqa: PTH110 - Path.exists raises on a name that is too long
         advice = " For a pattern, pass a list: sorted(glob.glob(pattern))." * ("*" in str(path))

@@ -13,6 +13,7 @@ from typing import Any
 
 import pandas as pd
 
+from .._core.arguments import check_numbers
 from .._core.errors import InputError, format_names
 from ._gene_map import read_gene_map
 from ._source import FilePath, existing
@@ -35,6 +36,7 @@ def read_string(links: FilePath, *, info: FilePath | None = None, min_score: flo
     -------
     A row per link with a combined score, from 0 to 1, of at least ``min_score``: ``gene1``, ``gene2`` and ``score``.
     """
+    check_numbers(min_score=min_score)
     path = existing(links)
     first = pd.read_csv(path, sep=r"\s+", nrows=200)
     if "combined_score" not in first or first.shape[1] < 3:

@@ -14,6 +14,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core import store
+from .._core.arguments import check_anndata, check_flags, check_path
+from .._core.docstrings import shared_parameters
 from .._core.labels import storable_names, usable_names
 from . import _h5ad
 from ._source import FilePath, NoFileError
@@ -24,6 +26,7 @@ _DRAFT = ".partial-"
 @contextmanager
 def whole_file(path: FilePath) -> Iterator[Path]:
     """Yields a path for a file or a folder of files. It replaces ``path`` only once it is complete and on the disk."""
+    check_path("path", path)
     path = Path(path).expanduser()
     if not path.parent.is_dir():
         raise NoFileError(f"There is no folder {path.parent} to write {path.name} in.")
@@ -54,6 +57,7 @@ def flush(folder: Path) -> None:
                 os.fsync(file.fileno())
 
 
+@shared_parameters
 def write(adata: AnnData, path: FilePath, *, compress: bool = False) -> None:
     """Write an h5ad file.
 
@@ -68,6 +72,8 @@ def write(adata: AnnData, path: FilePath, *, compress: bool = False) -> None:
     compress
         Use gzip, which makes the file smaller and takes longer.
     """
+    check_anndata(adata)
+    check_flags(compress=compress)
     with whole_file(path) as draft:
         write_draft(adata, draft, compress=compress)
 

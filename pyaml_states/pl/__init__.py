@@ -3,6 +3,6 @@
 The examples follow ``import pyaml_states as aml``, and most use simulated data.
 """
 
-from .._public import attach
+import lazy_loader
 
-__getattr__, __dir__, __all__ = attach(__name__, __file__)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,6 +5,8 @@ from matplotlib.axes import Axes
 
 from .._clinical import obs
 from .._core import store
+from .._core.arguments import check_anndata
+from .._core.docstrings import shared_parameters
 from .._core.errors import InputError
 from ..methods.deconvolution.marrow import TYPES
 from . import _style as style
@@ -18,6 +20,7 @@ SHADES = (
 MATURITY = "Maturity (0: stem and progenitor, 1: monocyte)"
 
 
+@shared_parameters
 def composition(
     adata: AnnData, groupby: str | None = None, *, use: str = "composition", ax: Axes | None = None
 ) -> Axes:
@@ -44,6 +47,7 @@ def composition(
         aml.tl.composition(adata)
         aml.pl.composition(adata)
     """
+    check_anndata(adata)
     reliable = _reliable(adata, use)
     table = obs.table(adata, use)[list(TYPES)][reliable]
     maturity = obs.numbers(adata, f"{use}_maturity")[reliable]
@@ -70,6 +74,7 @@ def _reliable(adata: AnnData, use: str) -> np.ndarray:
     return reliable
 
 
+@shared_parameters
 def maturity(adata: AnnData, groupby: str | None = None, *, use: str = "composition", ax: Axes | None = None) -> Axes:
     """The cohort on the maturity axis, against its leukaemic share. Unreliable samples are crosses.
 
@@ -92,6 +97,7 @@ def maturity(adata: AnnData, groupby: str | None = None, *, use: str = "composit
         aml.tl.composition(adata)
         aml.pl.maturity(adata)
     """
+    check_anndata(adata)
     obs.table(adata, use)
     x = obs.numbers(adata, f"{use}_maturity")
     y = obs.numbers(adata, f"{use}_leukemic")
@@ -108,6 +114,7 @@ def maturity(adata: AnnData, groupby: str | None = None, *, use: str = "composit
     return style.label_axes(ax, MATURITY, "Leukaemic share", "; ".join(notes) or None)
 
 
+@shared_parameters
 def composition_change(
     adata: AnnData, feature: str = "maturity", *, key: str | None = None, ax: Axes | None = None
 ) -> Axes:

@@ -10,6 +10,8 @@ from matplotlib.axes import Axes
 
 from .._clinical import obs
 from .._core import store
+from .._core.arguments import check_anndata, check_counts, check_flags
+from .._core.docstrings import shared_parameters
 from .._core.errors import InputError
 from .._core.types import Array, Seed
 from ..get._landscape import landscape
@@ -21,6 +23,7 @@ from ._states import draw_paths, mark_points
 from ._survival import draw_curve
 
 
+@shared_parameters
 def trajectories(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Each subject's state over time, by arm. A cross marks a death, and a bar at the top an arm's dosing.
 
@@ -80,6 +83,7 @@ def _arm_visits(adata: AnnData, group: Any, key: str | None) -> tuple[Mapping[st
     return call["params"], visits, visits.time - visits.time[visits.origin], study.sign * visits.x
 
 
+@shared_parameters
 def density(
     adata: AnnData,
     *,
@@ -118,6 +122,8 @@ def density(
         aml.tl.fit_dynamics(mice, subject="subject", timepoint="time", x="x", disease_side="high", model="wells")
         aml.pl.density(mice)
     """
+    check_anndata(adata)
+    check_flags(fokker_planck=fokker_planck)
     if over == "time":
         params, visits, t, x = _arm_visits(adata, group, key)
         name = params["x"]
@@ -148,6 +154,7 @@ def _carried_density(points: Mapping[str, Any], t: Array, x: Array) -> pd.DataFr
     return table.set_axis(table.index + t.min())
 
 
+@shared_parameters
 def potentials(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Every arm's fitted potential, in units of its own D, over the states that its samples reach.
 
@@ -191,6 +198,7 @@ def _drug_note(call: Mapping[str, Any], group: Any) -> str:
     return ", without the drug" if arm_row(call, group).name in stored_dosing(call) else ""
 
 
+@shared_parameters
 def simulated_paths(
     adata: AnnData,
     group: Any = None,
@@ -227,6 +235,8 @@ def simulated_paths(
         aml.tl.fit_dynamics(mice, subject="subject", timepoint="time", x="x", disease_side="high", model="wells")
         aml.pl.simulated_paths(mice)
     """
+    check_anndata(adata)
+    check_counts(n_paths=n_paths)
     params, visits, t, x = _arm_visits(adata, group, key)
     paths = landscape(adata, group, key=key).simulate(np.resize(x[visits.first], n_paths), t.max(), rng=rng)
     ax = style.axes(adata, ax)
@@ -241,6 +251,7 @@ def simulated_paths(
     return style.label_axes(ax, f"{params['timepoint']} since the first visit", _axis_label(params["x"]))
 
 
+@shared_parameters
 def predicted_survival(
     adata: AnnData | Mapping[str, AnnData], *, key: str | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -290,6 +301,7 @@ def predicted_survival(
     return style.label_axes(ax, f"{calls[0]['params']['timepoint']} since the first visit", "Free of leukaemia", title)
 
 
+@shared_parameters
 def treated_paths(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Each treated subject's path, and that predicted for it (dashed), from :func:`tl.validate_treatment`.
 
@@ -323,6 +335,7 @@ def treated_paths(adata: AnnData, *, key: str | None = None, ax: Axes | None = N
     return style.label_axes(ax, call["params"]["timepoint"], _axis_label(call["params"]["x"]), title)
 
 
+@shared_parameters
 def schedules(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """The predicted time free of leukaemia under each schedule of :func:`tl.compare_schedules`.
 

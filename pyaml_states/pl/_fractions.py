@@ -7,13 +7,16 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .._clinical import obs
-from .._core.errors import InputError
+from .._core.arguments import check_anndata, check_type
+from .._core.docstrings import shared_parameters
+from .._core.errors import InputError, check_choice
 from .._core.types import Array
 from ..tl._compare import group_tests
 from . import _style as style
 from ._heatmap import draw_heatmap
 
 
+@shared_parameters
 def fractions(adata: AnnData, *, use: str = "fractions", sort_by: str | None = None, ax: Axes | None = None) -> Axes:
     """Each sample's cell-type fractions, stacked; in order of the column ``sort_by``, or of the commonest type.
 
@@ -36,6 +39,7 @@ def fractions(adata: AnnData, *, use: str = "fractions", sort_by: str | None = N
         aml.tl.deconvolve(adata, aml.datasets.simulate_signature())
         aml.pl.fractions(adata)
     """
+    check_anndata(adata)
     table = obs.table(adata, use)
     key = obs.column(adata, sort_by) if sort_by else table[table.mean().idxmax()]
     table = table.iloc[key.reset_index(drop=True).sort_values(kind="stable").index].dropna()
@@ -67,6 +71,7 @@ def _unreliable_note(adata: AnnData, use: str) -> str | None:
     return f"Includes {n} unreliable samples" if n else None
 
 
+@shared_parameters
 def fractions_by_group(
     adata: AnnData,
     groupby: str | None = None,
@@ -98,6 +103,8 @@ def fractions_by_group(
         aml.tl.deconvolve(adata, aml.datasets.simulate_signature())
         aml.pl.fractions_by_group(adata, "group", marks="q_value")
     """
+    check_anndata(adata)
+    check_choice("marks", marks, ("q_value", "p_value", None))
     table = obs.table(adata, use)
     groups = style.groups_of(adata, groupby)
     stars = _stars(adata, table, groupby, marks) if marks else []
@@ -131,6 +138,7 @@ def _stars(adata: AnnData, table: pd.DataFrame, groupby: str | None, marks: str)
     return [style.stars(p) for p in overall[marks]]
 
 
+@shared_parameters
 def fit_quality(adata: AnnData, *, use: str = "fractions", ax: Axes | None = None) -> Axes:
     """How well the signature explains each sample: the rank correlation of fitted with observed expression.
 
@@ -153,6 +161,7 @@ def fit_quality(adata: AnnData, *, use: str = "fractions", ax: Axes | None = Non
         aml.tl.deconvolve(adata, aml.datasets.simulate_signature())
         aml.pl.fit_quality(adata)
     """
+    check_anndata(adata)
     poor = _unreliable(adata, use)
     ranked = f"{use}_rank_r" in adata.obs  # results in format 1 have only Pearson's
     r = obs.numbers(adata, f"{use}_rank_r" if ranked else f"{use}_r")
@@ -171,6 +180,7 @@ def fit_quality(adata: AnnData, *, use: str = "fractions", ax: Axes | None = Non
     return style.label_axes(ax, label, "Samples", title)
 
 
+@shared_parameters
 def signature(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """A signature's log2 values, z-scored by gene, with the genes in order of the type that they mark.
 
@@ -187,6 +197,7 @@ def signature(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
         aml.pl.signature(aml.datasets.simulate_signature())
     """
+    check_type("table", table, pd.DataFrame, "a table")
     log = np.log2(table + 1)
     z = log.sub(log.mean(axis=1), axis=0).div(log.std(axis=1), axis=0).fillna(0)
     ax = style.axes(None, ax, (5, 6))
@@ -194,6 +205,7 @@ def signature(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     return style.label_axes(ax, y=f"{len(table)} genes", title=f"Condition number {np.linalg.cond(table):.3g}")
 
 
+@shared_parameters
 def fractions_vs_truth(
     adata: AnnData, *, truth: str = "true_fractions", use: str = "fractions", ax: Axes | None = None
 ) -> Axes:
@@ -218,6 +230,7 @@ def fractions_vs_truth(
         aml.tl.deconvolve(adata, aml.datasets.simulate_signature())
         aml.pl.fractions_vs_truth(adata)
     """
+    check_anndata(adata)
     estimated = obs.table(adata, use)
     true = obs.table(adata, truth).reindex(columns=estimated.columns, fill_value=0).to_numpy()
     ax = style.axes(adata, ax, (6, 4.2))

@@ -12,6 +12,8 @@ from matplotlib.ticker import MaxNLocator
 
 from .._clinical import obs
 from .._core import store
+from .._core.arguments import as_list, check_anndata, check_counts, check_numbers
+from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_range, not_found
 from ..pp._match import match
 from ..tl._transition import eigengenes as eigengene_table
@@ -20,6 +22,7 @@ from ._fold_changes import fold_changes
 from ._heatmap import draw_heatmap, draw_tracks
 
 
+@shared_parameters
 def eigengenes(
     adata: AnnData, genes: Sequence[str] | None = None, *, max_angle: float = 30, ax: Axes | None = None
 ) -> Axes:
@@ -44,6 +47,10 @@ def eigengenes(
         aml.tl.state_space(adata, "group", control="healthy", n_perm=0)
         aml.pl.eigengenes(adata)
     """
+    check_anndata(adata)
+    check_numbers(max_angle=max_angle)
+    if genes is not None:
+        genes = as_list(genes)
     table = eigengene_table(adata, max_angle=max_angle).dropna()
     ax = style.axes(adata, ax)
     for rows, shade in ((~table["eigengene"], style.PALE), (table["eigengene"], style.RED)):
@@ -55,6 +62,7 @@ def eigengenes(
     return style.label_axes(ax, "Loading on the other component", "Loading on the disease axis")
 
 
+@shared_parameters
 def loading_angles(adata: AnnData, *, max_angle: float = 30, ax: Axes | None = None) -> Axes:
     """A radial histogram of the directions of the genes' loadings: Rockne's Fig. 3A. Disease is at the top.
 
@@ -77,6 +85,8 @@ def loading_angles(adata: AnnData, *, max_angle: float = 30, ax: Axes | None = N
         aml.tl.state_space(adata, "group", control="healthy", n_perm=0)
         aml.pl.loading_angles(adata)
     """
+    check_anndata(adata)
+    check_numbers(max_angle=max_angle)
     table = eigengene_table(adata, max_angle=max_angle).dropna()
     angles = np.degrees(np.arctan2(table["other"], table["disease"]))
     edges = np.arange(-180, 181, 10)
@@ -104,6 +114,7 @@ def loading_angles(adata: AnnData, *, max_angle: float = 30, ax: Axes | None = N
     return ax
 
 
+@shared_parameters
 def eigengene_heatmap(
     adata: AnnData,
     genes: Sequence[str] | None = None,
@@ -141,6 +152,12 @@ def eigengene_heatmap(
         aml.tl.critical_points(adata, n_boot=0)
         aml.pl.eigengene_heatmap(adata, n_genes=20, tracks=["group", "state_label"])
     """
+    check_counts(n_genes=n_genes)
+    check_numbers(max_angle=max_angle)
+    if genes is not None:
+        genes = as_list(genes)
+    if tracks is not None:
+        tracks = as_list(tracks)
     params = store.result(adata, "state_space")["params"]
     if genes is None:
         genes = _top_eigengenes(adata, n_genes, max_angle)
@@ -168,6 +185,7 @@ def _top_eigengenes(adata: AnnData, n_genes: int, max_angle: float) -> list[str]
     return list(table[chosen].nlargest(n_genes, "disease").index)
 
 
+@shared_parameters
 def pathway_vectors(
     adata: AnnData, pathways: Sequence[str] | None = None, *, key: str | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -195,6 +213,8 @@ def pathway_vectors(
         aml.tl.pathway_vectors(adata, aml.datasets.simulate_gene_sets(), n_perm=0)
         aml.pl.pathway_vectors(adata)
     """
+    if pathways is not None:
+        pathways = as_list(pathways)
     table = store.result(adata, "pathway_vectors", key)["table"]
     ax = style.axes(adata, ax, (7.5, 4))
     names = table.index
@@ -208,6 +228,7 @@ def pathway_vectors(
     return style.label_axes(ax, "Summed loading on the other component", "Summed loading on the disease axis")
 
 
+@shared_parameters
 def volcano(
     adata: AnnData,
     *,
@@ -242,6 +263,8 @@ def volcano(
         aml.tl.differential(adata, "group", "AML", control="healthy", method="limma")  # needs R
         aml.pl.volcano(adata)
     """
+    check_counts(n_labels=n_labels)
+    check_numbers(max_q=max_q, min_log2_fc=min_log2_fc)
     table = store.result(adata, "differential", key)["table"].dropna(subset="p_value")
     x = table["log2_fc"]
     y = style.significance(table["p_value"])

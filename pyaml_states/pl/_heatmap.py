@@ -11,6 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
 from .._clinical import obs
+from .._core.arguments import as_list, check_anndata
+from .._core.docstrings import shared_parameters
 from .._core.errors import InputError
 from .._core.types import Array
 from ..tl._compare import selected
@@ -72,6 +74,7 @@ def _write_key(ax: Axes, name: str, key: dict[str, Any], row: int) -> None:
         last = ax.annotate(style.text(level, max(8, 60 // len(key))), (1, 0), (1, 0), xycoords=last, **after)
 
 
+@shared_parameters
 def score_heatmap(
     adata: AnnData,
     features: Sequence[str] | None = None,
@@ -108,6 +111,10 @@ def score_heatmap(
         aml.tl.faime(adata, aml.datasets.simulate_gene_sets(14))
         aml.pl.score_heatmap(adata, groupby="group", tracks=["sex", "age"])
     """
+    check_anndata(adata)
+    if features is not None:
+        features = as_list(features)
+    tracks = as_list(tracks)
     table = selected(adata, use, features)
     groups = style.groups_of(adata, groupby)
     table = table[table.std().nlargest(25).index] if features is None else table

@@ -9,6 +9,8 @@ from scipy.spatial.distance import squareform
 
 from .._clinical import obs
 from .._core import store
+from .._core.arguments import check_anndata, check_counts
+from .._core.docstrings import shared_parameters
 from .._core.errors import InputError
 from ..methods.networks import hierarchy
 from ..tl._networks import node_values
@@ -16,6 +18,7 @@ from . import _style as style
 from ._networks import draw_network, spring
 
 
+@shared_parameters
 def gene_network(
     adata: AnnData, group: Any = None, *, sample: str | None = None, n_links: int = 250, ax: Axes | None = None
 ) -> Axes:
@@ -44,6 +47,8 @@ def gene_network(
     """
     import networkx
 
+    check_anndata(adata)
+    check_counts(n_links=n_links)
     links, title = _adjacency(adata, group, sample)
     first, second = np.triu_indices(len(links), 1)
     strongest = np.argsort(-links.to_numpy()[first, second])[:n_links]
@@ -65,6 +70,7 @@ def gene_network(
     return style.label_axes(ax, title=title)
 
 
+@shared_parameters
 def dendrogram(adata: AnnData, group: Any = None, *, sample: str | None = None, ax: Axes | None = None) -> Axes:
     """The average-linkage tree of that network's commute-time distances.
 
@@ -87,6 +93,7 @@ def dendrogram(adata: AnnData, group: Any = None, *, sample: str | None = None, 
         aml.tl.group_ccc(adata, adata.var_names[::40], "group", n_draws=20, n_null=20, n_perm=0)
         aml.pl.dendrogram(adata, "AML")
     """
+    check_anndata(adata)
     links, title = _adjacency(adata, group, sample)
     ax, tree = (
         style.axes(adata, ax, (8, 4)),
@@ -100,6 +107,7 @@ def dendrogram(adata: AnnData, group: Any = None, *, sample: str | None = None, 
     return style.label_axes(ax, f"{len(links)} genes", "Commute-time distance", title)
 
 
+@shared_parameters
 def group_ccc(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Each group's normalised CCC with its 95% interval. Random networks lie at 0.
 

@@ -10,7 +10,9 @@ from matplotlib.axes import Axes
 
 from .._clinical import obs
 from .._core import store
-from .._core.errors import InputError
+from .._core.arguments import as_list, check_anndata, check_numbers
+from .._core.docstrings import shared_parameters
+from .._core.errors import InputError, check_choice
 from .._core.types import Array
 from ..tl._compare import correlations
 from ..tl._shared.groups import one_per_subject
@@ -21,6 +23,7 @@ from ._survival import latest, time_label
 MAX_WRITTEN = 12
 
 
+@shared_parameters
 def distribution(adata: AnnData, marker: str, groupby: str | None = None, *, ax: Axes | None = None) -> Axes:
     """A marker's values in each group.
 
@@ -42,11 +45,13 @@ def distribution(adata: AnnData, marker: str, groupby: str | None = None, *, ax:
         adata = aml.datasets.simulate_cohort()
         aml.pl.distribution(adata, "true_x", "group")
     """
+    check_anndata(adata)
     ax = style.axes(adata, ax, (5.5, 4))
     style.boxes_by_group(ax, obs.numbers(adata, marker), style.groups_of(adata, groupby))
     return style.label_axes(ax, groupby or "", marker)
 
 
+@shared_parameters
 def roc(adata: AnnData, *, at: float | None = None, key: str | None = None, ax: Axes | None = None) -> Axes:
     """The curves of the latest :func:`tl.roc` or :func:`tl.time_auc`: one score's by horizon, or all at one horizon.
 
@@ -69,6 +74,8 @@ def roc(adata: AnnData, *, at: float | None = None, key: str | None = None, ax: 
         aml.tl.time_auc(adata, ["true_risk", "age"], time="os_months", event="os_status", at=[12, 24])
         aml.pl.roc(adata, at=24)
     """
+    check_anndata(adata)
+    check_numbers(at=at)
     call = latest(adata, ("roc", "time_auc"), key)
     ax = style.axes(adata, ax, (6.5, 4))
     curves = call["curves"]
@@ -100,6 +107,7 @@ def roc(adata: AnnData, *, at: float | None = None, key: str | None = None, ax: 
     return style.label_axes(ax, "1 − specificity", "Sensitivity", title)
 
 
+@shared_parameters
 def auc_by_time(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Each score's AUC at each horizon, with 95% intervals.
 
@@ -137,6 +145,7 @@ def auc_by_time(adata: AnnData, *, key: str | None = None, ax: Axes | None = Non
     return style.label_axes(ax, time_label(call["params"]), "AUC")
 
 
+@shared_parameters
 def score_correlations(
     adata: AnnData,
     scores: Sequence[str],
@@ -168,6 +177,10 @@ def score_correlations(
         scores = ["true_risk", "age", "true_fractions:stem", "true_fractions:myeloid"]
         aml.pl.score_correlations(adata, scores, marks="q_value")
     """
+    check_anndata(adata)
+    check_choice("method", method, ("pearson", "spearman", "kendall"))
+    check_choice("marks", marks, ("q_value", "p_value", None))
+    scores = as_list(scores)
     values = pd.DataFrame({name: obs.numbers(adata, name) for name in scores})
     table = values.corr(method)
     stars = np.full(table.shape, "", dtype=object)
@@ -198,6 +211,7 @@ def _tested_correlations(adata: AnnData, names: list[str], method: str, marks: s
     return pd.DataFrame(r, names, names), stars
 
 
+@shared_parameters
 def lasso_path(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """The LASSO's coefficients along λ, with each feature's share of selections. The band spans the repeats' λ.
 

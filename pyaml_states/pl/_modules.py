@@ -12,12 +12,15 @@ from matplotlib.patheffects import withStroke
 
 from .._clinical import obs
 from .._core import store
+from .._core.arguments import check_anndata, check_numbers
+from .._core.docstrings import shared_parameters
 from .._core.errors import InputError
 from ..tl._shared.inputs import features
 from . import _style as style
 from ._networks import draw_network, ring
 
 
+@shared_parameters
 def module_network(
     adata: AnnData, group: Any = None, *, min_r: float = 0.4, key: str | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -47,6 +50,8 @@ def module_network(
         aml.tl.dnm(adata, "group", control="A", n_perm=39)
         aml.pl.module_network(adata)
     """
+    check_anndata(adata)
+    check_numbers(min_r=min_r)
     call = _with_module(adata, key)
     params, members, outside = call["params"], list(call["members"])[:20], list(call["outside"])[:60]
     values, names, _ = features(adata, params.get("use"), params.get("layer"))
@@ -101,6 +106,7 @@ def module_network(
     return style.label_axes(ax, title=group)
 
 
+@shared_parameters
 def module_scores(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """The best module's score in each group, against the score that its own group would reach by chance.
 
@@ -121,6 +127,7 @@ def module_scores(adata: AnnData, *, key: str | None = None, ax: Axes | None = N
         aml.tl.dnm(adata, "group", control="A", n_perm=39)
         aml.pl.module_scores(adata)
     """
+    check_anndata(adata)
     call, ax = _with_module(adata, key), style.axes(adata, ax, (6, 3.5))
     scores, best = call["scores"]["score"], call["table"].iloc[0]
     ax.bar(np.arange(len(scores)), scores, 0.6, color=np.where(scores.index == best["group"], style.RED, style.BLUE))
@@ -139,6 +146,7 @@ def module_scores(adata: AnnData, *, key: str | None = None, ax: Axes | None = N
     )
 
 
+@shared_parameters
 def empirical_p(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """The log-rank z of :func:`tl.rxa_gsp` in the validation samples, among those of randomly chosen sets.
 

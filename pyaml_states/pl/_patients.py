@@ -11,6 +11,8 @@ from matplotlib.collections import LineCollection
 
 from .._clinical import obs
 from .._core import store
+from .._core.arguments import as_list, check_anndata, check_counts, check_type
+from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_range
 from .._scale.expression import Expression
 from ..get._surprisal import active_processes, links_among, stored_tables
@@ -20,6 +22,7 @@ from ._fold_changes import fold_changes
 from ._networks import draw_network, label_ring, ring
 
 
+@shared_parameters
 def patient_processes(
     adata: AnnData,
     sample: str,
@@ -55,6 +58,9 @@ def patient_processes(
         sample = adata.obs["surprisal_n_processes"].idxmax()
         aml.pl.patient_processes(adata, sample)
     """
+    check_anndata(adata)
+    if genes is not None:
+        genes = as_list(genes)
     parts = _parts(adata, sample, key)
     if genes is None:
         genes = _strongest(parts, max(1, 12 // parts.shape[1])).index
@@ -78,6 +84,7 @@ def patient_processes(
     return style.label_axes(ax, "log2 fold change from the steady state (◆ measured)", title=sample)
 
 
+@shared_parameters
 def patient_network(
     adata: AnnData,
     sample: str,
@@ -121,6 +128,9 @@ def patient_network(
         links = pd.DataFrame({"gene1": genes[:-5], "gene2": genes[5:], "score": 0.9})  # made up
         aml.pl.patient_network(adata, sample, links)
     """
+    check_anndata(adata)
+    check_type("links", links, pd.DataFrame, "a table, as from aml.io.read_string(path)")
+    check_counts(n_genes=n_genes)
     check_range("n_genes", n_genes, 1)
     parts = _parts(adata, sample, key)
     process = _strongest(parts, n_genes)
@@ -149,6 +159,7 @@ def patient_network(
     return style.label_axes(ax, title=sample)
 
 
+@shared_parameters
 def patient_pair(
     adata: AnnData,
     first: str,
@@ -196,6 +207,9 @@ def patient_pair(
         genes = ["SIM0001", "SIM0301", "SIM0600", "SIM0650"]
         aml.pl.patient_pair(adata, first, second, genes, clinical=["age", "sex"], groupby="group", control="healthy")
     """
+    check_anndata(adata)
+    genes = as_list(genes)
+    clinical = as_list(clinical)
     samples = [first, second]
     facts = {"Active processes": [" ".join(_barcode(adata, sample, key)) or "none" for sample in samples]}
     for name in clinical:

@@ -5,11 +5,14 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .._clinical import obs
+from .._core.arguments import check_anndata
+from .._core.docstrings import shared_parameters
 from ..tl._survival import SurvivalModel, stored_unit, time_text
 from . import _style as style
 from ._survival import latest, write_beside
 
 
+@shared_parameters
 def added_value(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Each score's gain in concordance and in AUC, from the latest :func:`tl.added_value`, with the test's p.
 
@@ -30,6 +33,7 @@ def added_value(adata: AnnData, *, key: str | None = None, ax: Axes | None = Non
         aml.tl.added_value(adata, "true_risk", ["age", "sex"], time="os_months", event="os_status", n_boot=50)
         aml.pl.added_value(adata)
     """
+    check_anndata(adata)
     call = latest(adata, ("added_value",), key)
     table = call["table"]
     ax = style.axes(adata, ax, (7.5, 1.6 + 0.6 * len(table)))
@@ -51,6 +55,7 @@ def added_value(adata: AnnData, *, key: str | None = None, ax: Axes | None = Non
     return style.label_axes(ax, f"Gain over {style.text(covariates, 50)} (95% interval)")
 
 
+@shared_parameters
 def survival_probabilities(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """The chance of survival at each time by score, from the latest :func:`tl.survival_model`. Ticks are samples.
 
@@ -71,6 +76,7 @@ def survival_probabilities(adata: AnnData, *, key: str | None = None, ax: Axes |
         aml.tl.survival_model(adata, "true_risk", time="os_months", event="os_status", at=[12, 36])
         aml.pl.survival_probabilities(adata)
     """
+    check_anndata(adata)
     model = SurvivalModel.load(adata, latest(adata, ("survival_model",), key))
     ax = style.axes(adata, ax, (7, 4))
     scores = obs.numbers(adata, model.score)
@@ -86,6 +92,7 @@ def survival_probabilities(adata: AnnData, *, key: str | None = None, ax: Axes |
     return style.label_axes(ax, model.score, model.label)
 
 
+@shared_parameters
 def calibration(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Observed against predicted survival, from the latest :func:`tl.calibration`. The diagonal is ideal.
 
@@ -109,6 +116,7 @@ def calibration(adata: AnnData, *, key: str | None = None, ax: Axes | None = Non
         aml.tl.calibration(new, time="os_months", event="os_status")
         aml.pl.calibration(new)
     """
+    check_anndata(adata)
     groups = latest(adata, ("calibration",), key)["groups"]
     ax = style.axes(adata, ax, (6.5, 4.2))
     lines = dict(list(groups.groupby("horizon", sort=False, observed=True)))

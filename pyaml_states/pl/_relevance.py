@@ -9,11 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from .._core import store
+from .._core.docstrings import shared_parameters
 from .._core.errors import InputError
 from . import _style as style
 from ._networks import draw_network, label_ring, ring
 
 
+@shared_parameters
 def go_network(adata: AnnData, *, key: str | Sequence[str] | None = None, ax: Axes | None = None) -> Axes:
     """Genes, linked where their GO similarity reaches the threshold of :func:`tl.go_similarity`: Yang's Fig. 5A.
 
@@ -63,6 +65,7 @@ def go_network(adata: AnnData, *, key: str | Sequence[str] | None = None, ax: Ax
     return ax
 
 
+@shared_parameters
 def coexpression_volcano(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Each pair's correlation against its p-value, in both groups of :func:`tl.coexpression`: Yang's Fig. 5B1.
 
@@ -102,6 +105,7 @@ def coexpression_volcano(adata: AnnData, *, key: str | None = None, ax: Axes | N
     return style.label_axes(ax, "Spearman’s ρ", "−log10 p", _changes(call["summary"]))
 
 
+@shared_parameters
 def coexpression_network(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """The pairs that the group of :func:`tl.coexpression` gains (solid) or loses (dashed): Yang's Fig. 5B2.
 

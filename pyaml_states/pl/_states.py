@@ -10,6 +10,8 @@ from matplotlib.collections import LineCollection
 
 from .._clinical import obs
 from .._core import store
+from .._core.arguments import check_anndata
+from .._core.docstrings import shared_parameters
 from .._core.types import Array
 from .._scale.expression import Expression
 from ..get._landscape import landscape
@@ -25,6 +27,7 @@ _VERDICTS = {
 }
 
 
+@shared_parameters
 def state_space(
     adata: AnnData,
     *,
@@ -73,6 +76,7 @@ def state_space(
     return style.label_axes(ax, f"PC{row['other_component']}", f"Disease axis (PC{row['component']})")
 
 
+@shared_parameters
 def potential(adata: AnnData, *, color: str | None = None, key: str | None = None, ax: Axes | None = None) -> Axes:
     """The potential, in units of D, with the samples on it; coloured by a column of groups or of numbers.
 
@@ -144,6 +148,7 @@ def _potential(adata: AnnData, call: Any, grid: Array) -> Array:
     return potential_of(points, call["steepness"], grid)
 
 
+@shared_parameters
 def gene(
     adata: AnnData,
     name: str,
@@ -179,11 +184,13 @@ def gene(
         aml.tl.critical_points(adata, n_boot=0)
         aml.pl.gene(adata, "SIM0301")
     """
+    check_anndata(adata)
     columns = match(adata, [name], what="this plot", min_share=1, aliases=True).columns
     y = Expression(adata, layer).values("log", columns)[:, 0]
     return _against(adata, y, f"{name} (log expression)", against, color, ax)
 
 
+@shared_parameters
 def marker(
     adata: AnnData, name: str, *, against: str = "state_x", color: str | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -211,6 +218,7 @@ def marker(
         aml.tl.critical_points(adata, n_boot=0)
         aml.pl.marker(adata, "true_fractions:blast")
     """
+    check_anndata(adata)
     return _against(adata, obs.numbers(adata, name), name, against, color, ax)
 
 

@@ -6,6 +6,8 @@ from matplotlib.colors import ListedColormap
 
 from .._clinical import obs
 from .._core import store
+from .._core.arguments import check_anndata, check_counts, check_type
+from .._core.docstrings import shared_parameters
 from ..get._surprisal import process_name, stored_tables
 from ..get._surprisal import process_network as get_network
 from ..methods.surprisal.support import STABLE
@@ -15,6 +17,7 @@ from ._networks import draw_network, spring
 from ._states import landscape_with
 
 
+@shared_parameters
 def steady_state(adata: AnnData, groupby: str | None = None, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """λ0 of each sample, on an axis from 0: the steady state should be the same in health and disease.
 
@@ -37,6 +40,7 @@ def steady_state(adata: AnnData, groupby: str | None = None, *, key: str | None 
         aml.tl.surprisal(adata, n_boot=0)
         aml.pl.steady_state(adata, "group")
     """
+    check_anndata(adata)
     values, groups = stored_tables(adata, key)[0].iloc[:, 0].to_numpy(), style.groups_of(adata, groupby)
     ax, order = style.axes(adata, ax, (7, 3)), np.argsort(groups.codes, kind="stable")
     style.scatter(ax, np.arange(len(order)), values[order], groups[order], groupby)
@@ -44,6 +48,7 @@ def steady_state(adata: AnnData, groupby: str | None = None, *, key: str | None 
     return style.label_axes(ax, "Samples", "λ0")
 
 
+@shared_parameters
 def amplitudes(
     adata: AnnData, process: int = 1, groupby: str | None = None, *, key: str | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -70,6 +75,8 @@ def amplitudes(
         aml.tl.surprisal(adata, n_boot=0)
         aml.pl.amplitudes(adata, 1, "group")
     """
+    check_anndata(adata)
+    check_counts(process=process)
     values, limits, _, weights = stored_tables(adata, key)
     name, ax = process_name(weights, process), style.axes(adata, ax, (7, 3.5))
     order, x = np.argsort(values[name].to_numpy()), np.arange(len(values))
@@ -80,6 +87,7 @@ def amplitudes(
     return style.label_axes(ax, "Samples, by amplitude", f"λ{process}")
 
 
+@shared_parameters
 def reconstruction(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """How much of the deviation from the steady state the first processes rebuild.
 
@@ -111,6 +119,7 @@ def reconstruction(adata: AnnData, *, key: str | None = None, ax: Axes | None = 
     )
 
 
+@shared_parameters
 def barcodes(adata: AnnData, groupby: str | None = None, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """Which processes are active in which samples. Unstable calls are pale, and unstable processes say so.
 
@@ -133,6 +142,7 @@ def barcodes(adata: AnnData, groupby: str | None = None, *, key: str | None = No
         aml.tl.surprisal(adata, n_boot=0)
         aml.pl.barcodes(adata, "group")
     """
+    check_anndata(adata)
     _, _, table, weights = stored_tables(adata, key)
     process_name(weights, 1)
     groups = style.groups_of(adata, groupby)
@@ -161,6 +171,7 @@ def barcodes(adata: AnnData, groupby: str | None = None, *, key: str | None = No
     return style.label_axes(ax, "Samples", "Process")
 
 
+@shared_parameters
 def fec(adata: AnnData, groupby: str = "state_label", *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """The absolute free energy change by state, by any other groups, or by ``"surprisal_n_processes"``.
 
@@ -183,6 +194,7 @@ def fec(adata: AnnData, groupby: str = "state_label", *, key: str | None = None,
         aml.tl.surprisal(adata, n_boot=0)
         aml.pl.fec(adata, "group")
     """
+    check_anndata(adata)
     ax = style.axes(adata, ax, (5.5, 4))
     style.boxes_by_group(
         ax,
@@ -192,6 +204,7 @@ def fec(adata: AnnData, groupby: str = "state_label", *, key: str | None = None,
     return style.label_axes(ax, groupby, "|FEC| / RT")
 
 
+@shared_parameters
 def fec_landscape(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
     """The samples on the potential, coloured by their absolute free energy change.
 
@@ -214,9 +227,11 @@ def fec_landscape(adata: AnnData, *, key: str | None = None, ax: Axes | None = N
         aml.tl.surprisal(adata, n_boot=0)
         aml.pl.fec_landscape(adata)
     """
+    check_anndata(adata)
     return landscape_with(adata, np.abs(obs.numbers(adata, stored_keys(adata, key).fec)), "|FEC|", None, ax)
 
 
+@shared_parameters
 def process_network(
     adata: AnnData,
     process: int,
@@ -255,6 +270,9 @@ def process_network(
         links = pd.DataFrame({"gene1": genes[:-5], "gene2": genes[5:], "score": 0.9})  # made up
         aml.pl.process_network(adata, 2, links, n_genes=12)
     """
+    check_anndata(adata)
+    check_type("links", links, pd.DataFrame, "a table, as from aml.io.read_string(path)")
+    check_counts(process=process, n_genes=n_genes)
     network, ax = get_network(adata, process, links, n_genes=n_genes, key=key), style.axes(adata, ax, (7, 6))
     weight = np.array([value for _, value in network.nodes(data="weight")])
     draw_network(

@@ -8,13 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from .._core import store
+from .._core.arguments import as_list, check_anndata, check_flags
+from .._core.docstrings import shared_parameters
 from .._core.errors import InputError
-from ..tl._shared.arguments import as_list
 from ..tl._shared.card import value_text
 from ..tl._survival import readable_terms, stored_unit
 from . import _style as style
 
 
+@shared_parameters
 def kaplan_meier(
     adata: AnnData | Mapping[str, AnnData], *, key: str | None = None, risk_table: bool = True, ax: Axes | None = None
 ) -> Axes:
@@ -40,6 +42,7 @@ def kaplan_meier(
         aml.tl.logrank(adata, "true_risk", time="os_months", event="os_status")
         aml.pl.kaplan_meier(adata)
     """
+    check_flags(risk_table=risk_table)
     if isinstance(adata, Mapping):
         return _cohorts(adata, key, risk_table, ax)
     call, lines = _survival_lines(adata, key)
@@ -79,6 +82,7 @@ def _cohorts(cohorts: Mapping[str, AnnData], key: str | None, risk_table: bool, 
     return _finish(ax, {**call["params"], "by": None}, lines, "Survival", None, risk_table)
 
 
+@shared_parameters
 def cumulative_incidence(
     adata: AnnData, *, key: str | None = None, competing: bool = True, risk_table: bool = True, ax: Axes | None = None
 ) -> Axes:
@@ -108,6 +112,8 @@ def cumulative_incidence(
         aml.tl.cumulative_incidence(adata, "sex", **outcome)
         aml.pl.cumulative_incidence(adata)
     """
+    check_anndata(adata)
+    check_flags(competing=competing, risk_table=risk_table)
     call = latest(adata, ("cumulative_incidence",), key)
     lines = _lines(call["curves"])
     ax = style.axes(adata, ax, (7, 4.6))
@@ -176,6 +182,7 @@ def draw_curve(ax: Axes, line: pd.DataFrame, shade: Any) -> None:
     ax.plot(censored["time"], censored["survival"], "|", color=shade, markersize=6 if len(censored) < 100 else 3)
 
 
+@shared_parameters
 def forest(adata: AnnData, *, key: str | None = None, per_sd: str | Sequence[str] = (), ax: Axes | None = None) -> Axes:
     """Hazard ratios from the latest :func:`tl.cox`, ``fine_gray``, ``cox_table`` or ``cox_screen`` (its best 20).
 
@@ -198,6 +205,7 @@ def forest(adata: AnnData, *, key: str | None = None, per_sd: str | Sequence[str
         aml.tl.cox(adata, ["true_risk", "age", "sex"], time="os_months", event="os_status")
         aml.pl.forest(adata)
     """
+    check_anndata(adata)
     call = latest(adata, ("cox", "fine_gray", "cox_table", "cox_screen"), key)
     table = call["table"]
     if call["tool"] == "cox_screen":

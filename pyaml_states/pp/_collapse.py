@@ -9,8 +9,10 @@ from scipy import sparse
 
 from .._clinical.obs import find
 from .._core import store
+from .._core.arguments import check_anndata
 from .._core.blocks import check_size, dense, in_memory
-from .._core.errors import InputError
+from .._core.docstrings import shared_parameters
+from .._core.errors import InputError, check_choice
 from .._core.log import logger
 from .._core.types import Array
 from .._scale import scale as scales
@@ -21,6 +23,7 @@ from .._scale.summary import is_integer
 Merging = Literal["auto", "sum", "mean", "median", "max_mean"]
 
 
+@shared_parameters
 def collapse_genes(
     adata: AnnData, *, by: str | None = None, method: Merging = "auto", copy: bool = False
 ) -> AnnData | None:
@@ -50,6 +53,8 @@ def collapse_genes(
     >>> adata.var.loc["A", "original_id"]
     'SIM0001; SIM0002'
     """
+    check_anndata(adata)
+    check_choice("method", method, ("auto", "sum", "mean", "median", "max_mean"))
     adata = store.target(adata, copy)
     names = adata.var_names.to_series()
     if by is not None:

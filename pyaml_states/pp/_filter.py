@@ -4,6 +4,8 @@ import numpy as np
 from anndata import AnnData
 
 from .._core import store
+from .._core.arguments import check_anndata, check_numbers
+from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_range
 from .._core.log import logger
 from .._core.types import Array
@@ -12,6 +14,7 @@ from .._scale.expression import Expression
 from ._collapse import check_not_backed
 
 
+@shared_parameters
 def filter_genes(
     adata: AnnData,
     *,
@@ -44,6 +47,8 @@ def filter_genes(
     >>> adata.n_vars < 2000
     True
     """
+    check_anndata(adata)
+    check_numbers(min_expression=min_expression)
     check_range("min_share", min_share, 0, 1)
     check_range("max_missing", max_missing, 0, 1)
     adata = store.target(adata, copy)

@@ -4,14 +4,17 @@ import numpy as np
 from anndata import AnnData
 
 from .._core import store
+from .._core.arguments import check_anndata, check_counts
 from .._core.blocks import check_size, dense
-from .._core.errors import InputError, check_range, format_names
+from .._core.docstrings import shared_parameters
+from .._core.errors import InputError, check_choice, check_range, format_names
 from .._core.log import logger
 from .._scale import scale as scales
 from ..methods.impute import nearest_genes
 from ._collapse import check_not_backed, put
 
 
+@shared_parameters
 def impute(
     adata: AnnData,
     *,
@@ -47,6 +50,9 @@ def impute(
     >>> float(adata.X[1, 0])
     2.0
     """
+    check_anndata(adata)
+    check_choice("method", method, ("knn", "mean"))
+    check_counts(n_neighbors=n_neighbors)
     check_range("n_neighbors", n_neighbors, 1)
     adata = store.target(adata, copy)
     if layer is None:

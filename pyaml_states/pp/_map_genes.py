@@ -8,7 +8,9 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core import store
-from .._core.errors import InputError, format_names
+from .._core.arguments import check_anndata, check_type
+from .._core.docstrings import shared_parameters
+from .._core.errors import InputError, check_choice, format_names
 from .._core.log import logger
 from .._core.types import Array
 from ._collapse import Merging, rename_and_collapse
@@ -17,6 +19,7 @@ from ._mapping import GeneMap, symbols_by_id
 from ._match import check_orientation, gene_lengths, own_symbols, translate
 
 
+@shared_parameters
 def map_genes(
     adata: AnnData,
     *,
@@ -65,6 +68,11 @@ def map_genes(
     >>> list(adata.var_names)
     ['KIT', 'ADGRG1']
     """
+    check_anndata(adata)
+    check_choice("to", to, ("human", None))
+    check_choice("method", method, ("auto", "sum", "mean", "median", "max_mean"))
+    check_type("mapping", mapping, Mapping | pd.Series | pd.DataFrame | None, "a table, as from aml.io.read_gene_map")
+    check_type("lengths", lengths, Mapping | pd.Series | None, "a dict or a Series of lengths by gene")
     adata = store.target(adata, copy)
     check_orientation(adata)
     ids = [str(name) for name in adata.var_names.tolist()]

@@ -5,7 +5,9 @@ import numpy as np
 from anndata import AnnData
 
 from .._core import store
-from .._core.errors import InputError, format_names, warn
+from .._core.arguments import check_anndata, check_flags
+from .._core.docstrings import shared_parameters
+from .._core.errors import InputError, check_choice, format_names, warn
 from .._core.types import Array
 from .._scale import scale as scales
 from .._scale.evidence import GENOME_WIDE
@@ -16,6 +18,7 @@ from ._match import gene_lengths
 from ._units import is_per_read, require_whole_transcripts
 
 
+@shared_parameters
 def normalize(
     adata: AnnData,
     *,
@@ -50,6 +53,9 @@ def normalize(
     >>> round(adata.layers["cpm"][0].sum())
     1000000
     """
+    check_anndata(adata)
+    check_choice("method", method, ("cpm", "tpm", "upper_quartile", "tmm", "quantile"))
+    check_flags(log=log)
     adata = store.target(adata, copy)
     destination = key_added or layer
     if destination is None:

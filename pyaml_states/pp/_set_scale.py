@@ -5,6 +5,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._clinical.obs import find
+from .._core.arguments import check_anndata, check_flags
+from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_range, format_names
 from .._core.types import Array
 from .._scale import scale as scales
@@ -14,6 +16,7 @@ ScaleName = Literal["counts", "linear", "log2", "log2p1", "log1p", "logratio", "
 UnitName = Literal["tpm", "fpkm", "rpkm", "cpm", "rpm", "intensity", "counts", "umi", "reads"]
 
 
+@shared_parameters
 def set_scale(
     adata: AnnData,
     scale: ScaleName | None = None,
@@ -60,6 +63,10 @@ def set_scale(
     >>> adata.uns["expression_scale"]["X"]["scale"]
     'counts'
     """
+    check_anndata(adata)
+    check_flags(check=check)
+    if scale in ("tpm", "fpkm", "rpkm", "cpm"):
+        raise InputError(f"scale={scale!r} names a unit. Pass scale='linear', unit={scale!r}.")
     if pseudocount is not None:
         check_range("pseudocount", pseudocount, 0)
         scale = scale or "log2"

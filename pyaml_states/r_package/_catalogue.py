@@ -11,7 +11,7 @@ from typing import Any
 
 from anndata import AnnData
 
-from .._arguments import Parameters
+from .._core.errors import InputError
 
 PREFIXES = {"tl": "aml_", "pp": "aml_", "io": "aml_", "get": "aml_get_", "pl": "aml_plot_", "datasets": "aml_data_"}
 # R never changes an argument in place, and has no axes to give.
@@ -36,7 +36,7 @@ class Function:
 
     @cached_property
     def hints(self) -> dict[str, Any]:
-        return Parameters(inspect.unwrap(self.python)).hints
+        return typing.get_type_hints(self.python)
 
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
@@ -68,6 +68,14 @@ def catalogue() -> dict[str, Function]:
     if len(by_name) < len(found):
         raise ValueError("Two namespaces export one name, which R cannot tell apart.")
     return by_name
+
+
+def check_call(function: Callable[..., Any], given: dict[str, Any]) -> None:
+    """R does not miss an argument until it is used, and ``...`` takes any name."""
+    try:
+        inspect.signature(function).bind(**given)
+    except TypeError as error:
+        raise InputError(f"{function.__name__}: {error}.") from None
 
 
 def r_parameter(parameter: inspect.Parameter) -> str:

@@ -13,7 +13,6 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import cli, io
-from .._arguments import Parameters
 from .._core.errors import DataWarning, InputError
 from ..io._stores import read_store
 from ..workflow import outputs
@@ -35,8 +34,6 @@ def _like(command: Callable[..., Any]) -> Callable[[Callable[..., AnnData]], Cal
 
     def decorate(work: Callable[..., AnnData]) -> Callable[..., AnnData]:
         def function(**given: Any) -> AnnData:
-            given = {name: value for name, value in given.items() if value is not None}
-            Parameters(function).bind((), given)
             adata = given.pop("adata")
             options = {name: _option(name, value, declared[name][0]) for name, value in given.items()}
             with _as_file(adata) as expression, _told() as tell:

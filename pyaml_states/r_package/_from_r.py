@@ -50,7 +50,10 @@ def _list(value: Value, hint: Any) -> Any:
 def _vector(value: Value, hint: Any) -> Any:
     values = value.vector()
     if value.texts("names") and _takes_names(hint):
-        return _with_attrs(pd.Series(values, value.texts("names")), value)
+        if "Series" in str(hint):
+            return _with_attrs(pd.Series(values, value.texts("names")), value)
+        _check_unique(value.texts("names"))
+        return dict(zip(value.texts("names"), map(_whole_if_so, values.tolist()), strict=True))
     if value.shape:
         return np.asarray(values).reshape(value.shape, order="F")
     items = [_whole_if_so(item) for item in values.tolist()]

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from anndata import AnnData
 
-from .._docstrings import SHARED
+from .._core.docstrings import SHARED
 from ._catalogue import PREFIXES, Function, catalogue, in_r_words
 from ._code import in_r
 

@@ -19,7 +19,7 @@ from .._core.errors import DataWarning, InputError
 from .._version import __version__
 from ..io._r_values import Value
 from . import _from_r, _request, _to_r
-from ._catalogue import Function, catalogue, in_r_words
+from ._catalogue import Function, catalogue, check_call, in_r_words
 from ._experiment import Experiment, is_experiment
 
 READY = f"pyaml_states {__version__} is ready"
@@ -68,10 +68,14 @@ def _call(request: dict[str, Value]) -> dict[str, Any]:
         experiment = Experiment(sent.pop("se"), may_rewrite=function.annotates and function.space != "tl")
         given["adata"] = experiment.adata
     for name, value in sent.items():
-        own = function.parameters[name].name if name in function.parameters else name
+        parameter = function.parameters.get(name)
+        if value.is_null and parameter and parameter.default is not parameter.empty:
+            continue  # in R, NULL asks for the default
+        own = parameter.name if parameter else name
         given[own] = _from_r.argument(value, function.hints.get(own))
     if experiment and "layer" in given and given["layer"] == experiment.main_assay:
         given["layer"] = None
+    check_call(function.python, given)
     return _reply(function, function.python(**given), experiment, extras)
 
 

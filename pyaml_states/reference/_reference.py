@@ -5,6 +5,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core import store
+from .._core.arguments import check_anndata, check_flags, check_type
+from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, warn
 from .._core.labels import storable
 from .._scale.expression import Expression
@@ -73,6 +75,8 @@ class Reference:
         private
             Keep everything exactly, for your own lab's use. Patients' profiles can be rebuilt from such a reference.
         """
+        check_anndata(adata)
+        check_flags(private=private)
         parts, source = freeze(adata)
         return cls.from_parts(adata, parts, source, private)
 
@@ -119,6 +123,7 @@ class Reference:
         private
             For a file in format 1: mark it as private, so that :meth:`save` keeps all of it.
         """
+        check_flags(private=private)
         content = _file.load(path)
         if content.untested and private:
             return cls(replace(content, private=True, untested=False))
@@ -163,6 +168,8 @@ class Reference:
         copy
             Return a copy, and leave ``new`` as it is.
         """
+        check_anndata(new, "new")
+        check_flags(align=align, history=history)
         new = store.target(new, copy)
         genes = None if self.genes.empty else Genes(new, layer, self._content.cohort, align)
         slots, coverage = apply_parts(self._content.parts, new, genes, history=history)
@@ -192,6 +199,7 @@ class Reference:
         table
             A row per sample, with the columns that :meth:`apply` writes in ``obs``.
         """
+        check_type("table", table, pd.DataFrame, "a table")
         return place(table, self.models.values(), self._content.percentiles)
 
     @property
@@ -199,6 +207,7 @@ class Reference:
         """For each result that has percentiles, points of its distribution in the cohort: ``value``, ``percentile``."""
         return self._content.percentiles
 
+    @shared_parameters
     def is_own_cohort(self, new: AnnData, *, layer: str | None = None, align: bool = False) -> bool:
         """Whether these samples are, for the most part, the ones that the reference was made of.
 
@@ -211,6 +220,8 @@ class Reference:
         align
             Whether they are to be aligned, as in :meth:`apply`.
         """
+        check_anndata(new, "new")
+        check_flags(align=align)
         return not self.genes.empty and Genes(new, layer, self._content.cohort, align).is_own_cohort()
 
 

@@ -1,5 +1,5 @@
 """Tools: each reads an AnnData and stores its result there."""
 
-from .._public import attach
+import lazy_loader
 
-__getattr__, __dir__, __all__ = attach(__name__, __file__)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .. import datasets
 from .._clinical import obs
 from .._core import store
 from .._core.types import Array
@@ -172,9 +171,7 @@ class Analysis:
                 "The default gene sets, CGP, need human or mouse genes. Pass --gene-sets, or --gene-map to translate "
                 "the IDs."
             )
-        collections = {"cgp": datasets.cgp, "hallmark": datasets.hallmark, "go_bp": datasets.go_bp}
-        name = "cgp" if given is None else given.lower() if isinstance(given, str) else ""
-        return collections[name]() if name in collections else as_dict(given)
+        return as_dict("cgp" if given is None else given)
 
     @cached_property
     def network_genes(self) -> list[str] | None:

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.polynomial import Polynomial
 from numpy.typing import ArrayLike
 
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError
 from ..._core.types import Array, Seed
 from .chain import Chain, mean_passage_times, place
@@ -156,6 +157,7 @@ class Landscape:
             )
         )
 
+    @shared_parameters
     def simulate(
         self, x0: ArrayLike, t: ArrayLike, *, n_paths: int | None = None, absorb: bool = False, rng: Seed = 0
     ) -> pd.DataFrame:

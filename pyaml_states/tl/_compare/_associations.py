@@ -9,17 +9,19 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import as_list, check_anndata, check_counts
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range
 from ..._core.types import Array, Seed
 from ...methods.compare import medoids, tables
 from ...methods.stats import correlation_p, q_values
 from .._shared import inputs
-from .._shared.arguments import as_list
 from .._shared.groups import one_per_subject, split_groups
 
 MAX_PAM_SAMPLES = 10_000
 
 
+@shared_parameters
 def pam(
     adata: AnnData,
     *,
@@ -60,6 +62,10 @@ def pam(
     >>> list(adata.obs["pam"].cat.categories)
     ['PAM1', 'PAM2']
     """
+    check_anndata(adata)
+    check_counts(n_clusters=n_clusters)
+    if features is not None:
+        features = as_list(features)
     adata = store.target(adata, copy)
     table = selected(adata, use, features).dropna(how="all", axis=1)
     rows = obs.mask(adata, mask_obs) & table.notna().all(axis=1).to_numpy()
@@ -84,6 +90,7 @@ def pam(
     return adata if copy else None
 
 
+@shared_parameters
 def agreement(
     adata: AnnData,
     first: str,
@@ -124,6 +131,7 @@ def agreement(
     >>> float(aml.tl.agreement(aml.datasets.simulate_cohort(40), "age", "age")["kappa"].iloc[0])
     1.0
     """
+    check_anndata(adata)
     rows = obs.mask(adata, mask_obs)
     a, b = (split_groups(adata, name, "median", rows)[0] for name in (first, second))
     rows = one_per_subject(adata, subject, a.notna() & b.notna())
@@ -146,6 +154,7 @@ def agreement(
     return table
 
 
+@shared_parameters
 def correlate(
     adata: AnnData,
     scores: str | Sequence[str],
@@ -188,6 +197,9 @@ def correlate(
     >>> table.loc[table["r"].idxmax(), "feature"]
     'stem'
     """
+    check_anndata(adata)
+    if features is not None:
+        features = as_list(features)
     check_choice("method", method, ("pearson", "spearman"))
     rows = one_per_subject(adata, subject, obs.mask(adata, mask_obs))
     table = correlations(adata, scores, use, features, method, rows)

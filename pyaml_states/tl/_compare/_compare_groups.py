@@ -7,16 +7,18 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import as_list, check_anndata
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice
 from ..._core.types import Array
 from ...methods.compare import location
 from ...methods.stats import q_values
 from .._shared import inputs
-from .._shared.arguments import as_list
 
 MAX_GROUPS = 20
 
 
+@shared_parameters
 def compare_groups(
     adata: AnnData,
     groupby: str,
@@ -62,6 +64,9 @@ def compare_groups(
     >>> table.set_index("feature").loc["blast", "comparison"]
     'AML v healthy'
     """
+    check_anndata(adata)
+    if columns is not None:
+        columns = as_list(columns)
     check_choice("test", test, ("rank", "anova"))
     if columns is None:
         values, names, _ = inputs.features(adata, use, None)

@@ -6,18 +6,20 @@ import pandas as pd
 from anndata import AnnData
 
 from ..._clinical import obs
-from ..._core.errors import InputError, format_names
+from ..._core.arguments import as_list, check_anndata, check_flags
+from ..._core.docstrings import shared_parameters
+from ..._core.errors import InputError, check_choice, format_names
 from ..._core.log import logger
 from ..._core.types import Array
 from ...methods.stats import q_values
 from .._shared import inputs
-from .._shared.arguments import as_list
 from .._shared.covariates import complete_rows, design
 
 Method = Literal["edger", "limma", "voom"]
 METHODS = get_args(Method)
 
 
+@shared_parameters
 def differential(
     adata: AnnData,
     groupby: str,
@@ -77,6 +79,11 @@ def differential(
     A row per feature: ``log2_fc``, ``mean_log2``, ``statistic``, ``p_value`` and ``q_value``, missing if it was
     filtered out.
     """
+    check_anndata(adata)
+    check_choice("method", method, ("edger", "limma", "voom"))
+    check_choice("test", test, ("ql", "lrt", "exact"))
+    check_choice("normalize", normalize, ("TMM", "TMMwsp", "RLE", "upperquartile", "none"))
+    check_flags(filter_genes=filter_genes, trend=trend, legacy=legacy)
     if use is not None and method != "limma":
         raise InputError(f"{method} needs counts. For obsm[{use!r}], use method='limma'.")
     adjust = as_list(covariates)

@@ -4,7 +4,9 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import check_anndata, check_type
 from ..._core.blocks import check_size
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, format_names, warn
 from ..._core.labels import storable
 from ..._core.log import track
@@ -19,6 +21,7 @@ MAX_ERROR = 0.5
 MIN_RECOVERED = 0.1
 
 
+@shared_parameters
 def cell_type_expression(
     adata: AnnData,
     signature: pd.DataFrame,
@@ -58,6 +61,8 @@ def cell_type_expression(
     >>> cells.varm["profile"].loc["SIM0001"].idxmax()
     'stem'
     """
+    check_anndata(adata)
+    check_type("signature", signature, pd.DataFrame, "a table, as from aml.io.read_signature(path)")
     inputs.require_distinct_genes(adata)
     source = inputs.expression(adata, layer)
     signature = checked_signature(signature)

@@ -6,6 +6,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import check_anndata
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, format_names, warn
 from ...methods.deconvolution import paired
 from ...methods.stats import q_values
@@ -16,6 +18,7 @@ from ._fractions import FractionKeys
 MIN_PAIRS = 2
 
 
+@shared_parameters
 def composition_change(
     adata: AnnData,
     timepoint: str,
@@ -61,6 +64,7 @@ def composition_change(
     >>> int(aml.tl.composition_change(adata, "visit", subject="patient").loc["maturity", "n"])
     6
     """
+    check_anndata(adata)
     subject = subject or store.noted(adata, "subject") or obs.subject_column(adata.obs)
     if not subject:
         raise InputError("Samples are paired by patient. Pass subject=, the patient's column.")

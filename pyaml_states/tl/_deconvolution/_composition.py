@@ -10,6 +10,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import check_anndata
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import check_range, warn
 from ..._core.types import Array
 from ..._scale.expression import Expression
@@ -173,6 +175,7 @@ def _fingerprint(figures: marrow.Figures) -> float:
     return float(np.log(figures.signature * figures.factors[:, None]).sum())
 
 
+@shared_parameters
 def composition(
     adata: AnnData,
     *,
@@ -219,6 +222,7 @@ def composition(
     >>> adata.obsm["composition"].shape, bool(adata.obs["composition_reliable"].all())
     ((5, 15), True)
     """
+    check_anndata(adata)
     check_range("min_coverage", min_coverage, 0.05, 1)
     adata = store.target(adata, copy)
     rows = obs.mask(adata, mask_obs)

@@ -7,6 +7,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import check_anndata, check_counts, check_flags, check_numbers, check_type
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import check_choice, check_range, format_names, warn
 from ..._core.log import logger
 from ..._core.types import Seed
@@ -22,6 +24,7 @@ from ._model import OPTIONS, FractionModel
 MIN_MIXTURES = 20
 
 
+@shared_parameters
 def deconvolve(
     adata: AnnData,
     signature: pd.DataFrame,
@@ -92,6 +95,11 @@ def deconvolve(
     >>> bool((adata.obsm["fractions"] - adata.obsm["true_fractions"]).abs().mean().max() < 0.05)
     True
     """
+    check_anndata(adata)
+    check_type("signature", signature, pd.DataFrame, "a table, as from aml.io.read_signature(path)")
+    check_counts(n_perm=n_perm, n_boot=n_boot)
+    check_numbers(min_coverage=min_coverage)
+    check_flags(absolute=absolute, batch_correction=batch_correction)
     check_choice("method", method, cibersort.METHODS)
     check_choice("solver", solver, ("exact", "libsvm"))
     check_range("n_perm", n_perm, 0, 100_000)

@@ -8,6 +8,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import check_anndata, check_counts, check_numbers
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range
 from ..._core.log import track
 from ..._core.types import Array, Seed
@@ -17,6 +19,7 @@ from .._shared import inputs
 from ._signature import Profiles, assemble, find_markers, read_profiles
 
 
+@shared_parameters
 def pseudobulk_mixtures(
     adata: AnnData,
     groupby: str,
@@ -61,6 +64,9 @@ def pseudobulk_mixtures(
     >>> aml.tl.pseudobulk_mixtures(aml.datasets.simulate_sorted_cells(), "cell_type").obsm["true_fractions"].shape
     (100, 6)
     """
+    check_anndata(adata)
+    check_counts(n_mixtures=n_mixtures, min_cells=min_cells)
+    check_numbers(noise=noise)
     check_range("n_mixtures", n_mixtures, 1)
     profiles = read_profiles(
         adata, inputs.expression(adata, layer), groupby, subject, min_cells, obs.mask(adata, mask_obs)
@@ -75,6 +81,7 @@ def pseudobulk_mixtures(
     return mixtures
 
 
+@shared_parameters
 def compare_deconvolution(
     adata: AnnData,
     groupby: str,
@@ -128,6 +135,9 @@ def compare_deconvolution(
     A row per method: ``mae`` and ``rmse`` of the fractions, and their ``r`` with the truth. ``uns`` also has
     ``by_type``.
     """
+    check_anndata(adata)
+    check_counts(n_genes=n_genes, n_mixtures=n_mixtures, min_cells=min_cells)
+    check_numbers(noise=noise)
     names = [methods] if isinstance(methods, str) else list(methods)
     for method in names:
         check_choice("method", method, cibersort.METHODS)

@@ -13,8 +13,10 @@ from scipy.spatial import distance
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import check_anndata, check_counts, check_numbers
 from ..._core.blocks import check_size, map_blocks
-from ..._core.errors import InputError, check_range, format_names, warn
+from ..._core.docstrings import shared_parameters
+from ..._core.errors import InputError, check_choice, check_range, format_names, warn
 from ..._core.log import track
 from ..._core.types import Array
 from ..._scale.expression import Expression
@@ -47,6 +49,7 @@ class Profiles:
         )
 
 
+@shared_parameters
 def build_signature(
     adata: AnnData,
     groupby: str,
@@ -97,6 +100,10 @@ def build_signature(
     that are ``indistinguishable``; ``uns`` also has the ``markers``. ``attrs`` also keeps each donor's values of these
     genes, from which :func:`deconvolve` gets its intervals; a CSV file or a reference does not.
     """
+    check_anndata(adata)
+    check_choice("unit", unit, ("cpm", "tpm", "fpkm", "intensity", None))
+    check_counts(n_genes=n_genes, min_cells=min_cells)
+    check_numbers(min_log2_fc=min_log2_fc)
     check_range("n_genes", n_genes, 1)
     source = inputs.expression(adata, layer)
     profiles = read_profiles(adata, source, groupby, subject, min_cells, obs.mask(adata, mask_obs))

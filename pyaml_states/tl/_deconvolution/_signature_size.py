@@ -6,6 +6,9 @@ import pandas as pd
 from anndata import AnnData
 
 from ..._clinical import obs
+from ..._core.arguments import check_anndata, check_counts
+from ..._core.docstrings import shared_parameters
+from ..._core.errors import check_choice
 from ..._core.types import Seed
 from .._shared import inputs
 from .._shared.outcome import held_out_concordance
@@ -14,6 +17,7 @@ from ._mixtures import share_genes
 from ._signature import Unit, assemble, find_markers, read_profiles
 
 
+@shared_parameters
 def choose_signature(
     adata: AnnData,
     cells: AnnData,
@@ -69,6 +73,13 @@ def choose_signature(
     -------
     The chosen signature. ``uns["choose_signature"]`` has a ``table`` with a row per size, and the ``performance``.
     """
+    check_anndata(adata)
+    check_anndata(cells, "cells")
+    check_choice("unit", unit, ("cpm", "tpm", "fpkm", "intensity", None))
+    sizes = np.atleast_1d(sizes).tolist()
+    check_counts(n_outer=n_outer)
+    for size in sizes:
+        check_counts(sizes=size)
     profiles = read_profiles(cells, inputs.expression(cells, None), groupby, donor, 10, obs.mask(cells, None))
     markers, versions = find_markers(profiles, max_q, 1)
     source = inputs.expression(adata, layer)

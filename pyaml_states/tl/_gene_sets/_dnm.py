@@ -6,6 +6,8 @@ import pandas as pd
 from anndata import AnnData
 
 from ..._clinical import obs
+from ..._core.arguments import as_list, check_anndata, check_counts, check_numbers
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_range, format_names, warn
 from ..._core.types import Seed
 from ...methods._blas import one_blas_thread
@@ -13,13 +15,13 @@ from ...methods.gene_sets import dnm as method
 from ...pp._match import match
 from .._shared import inputs
 from .._shared.permutation import permutation_test
-from .._shared.sets import gene_list
 from ._runner import compute, scoring_call, stored_sets
 
 MIN_GROUP = 5
 MAX_CANDIDATES = 5000
 
 
+@shared_parameters
 def dnm(
     adata: AnnData,
     groupby: str,
@@ -86,9 +88,12 @@ def dnm(
     >>> aml.tl.dnm(adata, "group", control="A", n_perm=19).loc[0, ["group", "p_value"]].tolist()
     ['C', np.float64(0.05)]
     """
+    check_anndata(adata)
+    check_counts(n_perm=n_perm, n_samples=n_samples, n_outside=n_outside)
+    check_numbers(max_p=max_p)
     check_range("n_perm", n_perm, 0, 100_000)
     check_range("top_share", top_share, 0, 1)
-    table, source = _features(adata, use, layer, gene_list(exclude))
+    table, source = _features(adata, use, layer, as_list(exclude))
     groups = obs.factor(adata, groupby, control, obs.mask(adata, mask_obs) & table.notna().any(axis=1).to_numpy())
     _check_groups(groups, groupby, n_samples)
     rows = groups.notna()
@@ -119,7 +124,7 @@ def dnm(
         "control": control,
         "use": use,
         "n_perm": n_perm,
-        "exclude": gene_list(exclude),
+        "exclude": as_list(exclude),
         "subject": subject_name,
         "rng": rng,
         "rows": adata.obs_names[rows],
@@ -198,6 +203,7 @@ def overlap_probability(gene_sets: Mapping[str, Iterable[str]], *, n_genes: int 
     >>> result["n_shared"], f"{result['p_value']:.1e}"
     (6, '5.7e-15')
     """
+    check_counts(n_genes=n_genes)
     if len(gene_sets) != 3:
         raise InputError(f"The formula is for three sets; there are {len(gene_sets)}.")
     a, b, c = (set(genes) for genes in gene_sets.values())

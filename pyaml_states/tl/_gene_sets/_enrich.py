@@ -9,6 +9,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import check_anndata, check_counts
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import check_range, warn
 from ..._core.types import Array, Seed
 from ...methods.gene_sets import overlap as method
@@ -21,6 +23,7 @@ MIN_SAMPLES = 4
 N_DRAWS = 500
 
 
+@shared_parameters
 def enrich(
     adata: AnnData,
     genes: Iterable[str],
@@ -77,6 +80,8 @@ def enrich(
     >>> aml.tl.enrich(aml.datasets.simulate_cohort(8), sets["SIMULATED_PROCESS_1"][:30], sets).index[0]
     'SIMULATED_PROCESS_1'
     """
+    check_anndata(adata)
+    check_counts(n_draws=n_draws, min_size=min_size, max_size=max_size)
     if n_draws:
         check_range("n_draws", n_draws, 100, 100_000)
     sets = resolve(adata, gene_sets, min_size, max_size)

@@ -8,6 +8,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import check_anndata, check_flags
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, format_names
 from ...pp._collapse import collapse_genes
 from .._shared.sets import GeneSets, as_dict
@@ -17,6 +19,7 @@ from ._scores import faime, gsva, ssgsea
 SUBJECT = "cohort_subject"
 
 
+@shared_parameters
 def pool_cohorts(
     cohorts: Mapping[str, AnnData],
     gene_sets: GeneSets,
@@ -58,9 +61,9 @@ def pool_cohorts(
     >>> aml.tl.pool_cohorts(cohorts, aml.datasets.simulate_gene_sets()).obsm["faime"].shape
     (20, 200)
     """
+    check_flags(center_cohorts=center_cohorts)
     check_choice("method", method, SCORERS)
-    if not isinstance(cohorts, Mapping) or not cohorts:
-        raise InputError("cohorts must be a dict of AnnData objects by name, such as {'tcga': first, 'beat': second}.")
+    _check_cohorts(cohorts)
     if by is not None and not any(by in cohort.var for cohort in cohorts.values()):
         raise InputError(f"by={by!r} is a column of no cohort's var.")
     scorers: dict[str, Any] = {"faime": faime, "gsva": gsva, "ssgsea": ssgsea}
@@ -111,3 +114,10 @@ def _patients(cohorts: Mapping[str, AnnData]) -> list[str | None]:
         own = obs.factor(cohort, column) if column in cohort.obs else [None] * cohort.n_obs
         patients += [None if pd.isna(patient) else f"{name}:{patient}" for patient in own]
     return patients if any(patients) else []
+
+
+def _check_cohorts(cohorts: Mapping[str, AnnData]) -> None:
+    if not isinstance(cohorts, Mapping) or not cohorts:
+        raise InputError("cohorts must be a dict of AnnData objects by name, such as {'tcga': first, 'beat': second}.")
+    for name, cohort in cohorts.items():
+        check_anndata(cohort, f"The cohort {name!r}")

@@ -9,6 +9,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import as_list, check_anndata, check_counts, check_numbers
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range, format_names, warn
 from ..._core.types import Seed
 from ...methods.gene_sets import similarity as go
@@ -18,12 +20,12 @@ from ...pp._gene_facts import human_genes
 from ...pp._match import match, translate
 from .._shared import inputs
 from .._shared.permutation import permutation_test
-from .._shared.sets import gene_list
 
 MAX_GO_GENES = 300
 MAX_PAIR_GENES = 2000
 
 
+@shared_parameters
 def go_similarity(
     adata: AnnData,
     genes: Sequence[str],
@@ -65,10 +67,13 @@ def go_similarity(
     """
     from r_shims import gosemsim
 
+    check_anndata(adata)
+    check_counts(n_draws=n_draws)
+    check_numbers(threshold=threshold)
     check_choice("ontology", ontology, ("BP", "MF", "CC"))
     check_choice("combine", combine, ("max", "avg", "rcmax", "BMA"))
     entrez = {symbol: int(number) for number, symbol in human_genes().entrez.items()}
-    names = list(dict.fromkeys(translate(gene_list(genes))))
+    names = list(dict.fromkeys(translate(as_list(genes))))
     known = [name for name in names if name in entrez]
     if not max(2, len(names) / 2) <= len(known) <= MAX_GO_GENES:
         raise InputError(
@@ -103,6 +108,7 @@ def go_similarity(
     return table
 
 
+@shared_parameters
 def coexpression(
     adata: AnnData,
     genes: Sequence[str],
@@ -159,7 +165,10 @@ def coexpression(
     >>> set(pairs["change"])
     {'gained'}
     """
-    genes = gene_list(genes)
+    check_anndata(adata)
+    check_counts(n_perm=n_perm)
+    check_numbers(min_r=min_r, max_p=max_p)
+    genes = as_list(genes)
     check_range("The number of genes", len(genes), 2, MAX_PAIR_GENES)
     controls, cases = inputs.two_groups(adata, groupby, group, control, obs.mask(adata, mask_obs))
     source = inputs.expression(adata, layer)

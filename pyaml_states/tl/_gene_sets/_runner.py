@@ -11,13 +11,13 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import ENGINES, as_list
 from ..._core.errors import InputError, check_choice, format_names, warn
 from ..._core.types import Array
 from ..._scale.expression import Columns, Expression
 from .._shared import inputs
-from .._shared.arguments import ENGINES
 from .._shared.samples import GeneView, Samples
-from .._shared.sets import GeneSets, Sets, flags, gene_list, resolve
+from .._shared.sets import GeneSets, Sets, flags, resolve
 from ._model import SCORERS, GeneSetModel, options_of, stored_members, view_for
 
 MIN_GSVA_SAMPLES = 3
@@ -44,7 +44,7 @@ def run(
     copy: bool,
 ) -> AnnData | None:
     adata = store.target(adata, copy)
-    params = {**params, "exclude": gene_list(params["exclude"])}
+    params = {**params, "exclude": as_list(params["exclude"])}
     found = compute(adata, tool, gene_sets, params, obs.mask(adata, mask_obs))
     members = found.sets.members
     key = key_added or tool

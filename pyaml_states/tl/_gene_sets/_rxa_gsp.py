@@ -10,6 +10,8 @@ from scipy.special import chdtrc
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import as_list, check_anndata, check_counts, check_flags
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_range, format_names, warn
 from ..._core.log import logger
 from ..._core.types import Array, Seed
@@ -18,7 +20,6 @@ from ...methods import resampling
 from ...methods.stats import empirical_p
 from ...methods.survival import nonparametric
 from .._shared import inputs
-from .._shared.arguments import as_list
 from .._shared.groups import one_per_subject
 from .._shared.outcome import Outcome, outcome
 from .._shared.samples import Samples
@@ -30,6 +31,7 @@ MAX_P = 0.01
 N_FOLDS = 10
 
 
+@shared_parameters
 def rxa_gsp(
     adata: AnnData,
     sets: str | Sequence[str],
@@ -96,6 +98,13 @@ def rxa_gsp(
     >>> bool(adata.obs["rxa_gsp"].corr(adata.obs["true_risk"]) > 0.9)
     True
     """
+    check_anndata(adata)
+    if train is not None:
+        check_anndata(train, "train")
+    check_counts(n_draws=n_draws)
+    check_flags(select=select)
+    if control_sets is not None:
+        control_sets = as_list(control_sets)
     check_range("n_draws", n_draws, 0, 100_000)
     adata = store.target(adata, copy)
     source = adata if train is None else train

@@ -4,11 +4,14 @@ from typing import Literal
 from anndata import AnnData
 
 from ..._clinical import obs
+from ..._core.arguments import ENGINES, as_list, check_anndata, check_counts, check_flags
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import check_choice, check_range
 from .._shared.sets import GeneSets
 from ._runner import run
 
 
+@shared_parameters
 def faime(
     adata: AnnData,
     gene_sets: GeneSets,
@@ -61,6 +64,10 @@ def faime(
     >>> adata.obsm["faime"].shape
     (20, 200)
     """
+    check_anndata(adata)
+    check_counts(min_size=min_size, max_size=max_size)
+    check_flags(normalize=normalize)
+    exclude = as_list(exclude)
     check_range("alpha", alpha, 0, 100)
     params = {
         "alpha": alpha,
@@ -73,6 +80,7 @@ def faime(
     return run(adata, "faime", gene_sets, params, mask_obs, key_added, copy)
 
 
+@shared_parameters
 def gsva(
     adata: AnnData,
     gene_sets: GeneSets,
@@ -132,6 +140,11 @@ def gsva(
     >>> bool(adata.obsm["gsva"]["SIMULATED_DISEASE_UP"].corr(adata.obs["true_x"]) > 0.9)
     True
     """
+    check_anndata(adata)
+    check_choice("engine", engine, ENGINES)
+    check_counts(min_size=min_size, max_size=max_size)
+    check_flags(max_diff=max_diff, abs_ranking=abs_ranking)
+    exclude = as_list(exclude)
     check_choice("kcdf", str(kcdf).lower(), ("gaussian", "binned", "poisson", "none"))
     check_range("tau", tau, 0, 20)
     params = {
@@ -148,6 +161,7 @@ def gsva(
     return run(adata, "gsva", gene_sets, params, mask_obs, key_added, copy)
 
 
+@shared_parameters
 def ssgsea(
     adata: AnnData,
     gene_sets: GeneSets,
@@ -203,6 +217,11 @@ def ssgsea(
     >>> bool(adata.obsm["ssgsea"]["SIMULATED_DISEASE_UP"].corr(adata.obs["true_x"]) > 0.9)
     True
     """
+    check_anndata(adata)
+    check_choice("engine", engine, ENGINES)
+    check_counts(min_size=min_size, max_size=max_size)
+    check_flags(normalize=normalize)
+    exclude = as_list(exclude)
     check_range("alpha", alpha, 0, 20)
     params = {
         "alpha": alpha,

@@ -9,6 +9,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import as_list, check_anndata, check_flags, check_type
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, format_names, warn
 from ..._core.log import logger
 from ..._core.types import Array
@@ -17,7 +19,6 @@ from ...datasets._bullinger_genes import bullinger_genes
 from ...methods.networks import cohort, hierarchy
 from ...pp._match import Match, match, translate
 from .._shared import inputs
-from .._shared.arguments import as_list
 from .._shared.samples import GeneView, Samples
 from ._adjacency import check_size, checked
 from ._model import HierarchyModel, measure, slots_of
@@ -41,6 +42,7 @@ def ccc(adjacency: Any, *, degree_only: bool = False) -> float:
     >>> round(aml.tl.ccc([[0, 9, 1, 1], [9, 0, 1, 1], [1, 1, 0, 9], [1, 1, 9, 0]]), 6)
     1.0
     """
+    check_flags(degree_only=degree_only)
     matrix = checked(adjacency)
     value = hierarchy.cophenetic_correlation(
         (hierarchy.degree_distances if degree_only else hierarchy.distances)(matrix)
@@ -87,6 +89,7 @@ def usable_nodes(values: Array, names: pd.Index) -> Array:
     return usable
 
 
+@shared_parameters
 def sample_ccc(
     adata: AnnData,
     genes: Sequence[str] | None = None,
@@ -133,6 +136,12 @@ def sample_ccc(
     >>> bool(adata.obs["ccc"].corr(adata.obs["ccc_degree_only"]) > 0.95)
     True
     """
+    check_anndata(adata)
+    check_type("tissues", tissues, pd.DataFrame | None, "a table, as from aml.io.read_signature(path)")
+    check_choice("tissue_scale", tissue_scale, (None, "linear", "log", "logratio"))
+    check_flags(allow_scale_mismatch=allow_scale_mismatch)
+    if genes is not None:
+        genes = as_list(genes)
     adata = store.target(adata, copy)
     found, names = find_nodes(adata, genes)
     source = inputs.expression(adata, layer)
@@ -192,7 +201,6 @@ def _tissue_rows(
     tissues: pd.DataFrame, names: pd.Index, source: Expression, scale: str | None, allow_mismatch: bool
 ) -> pd.DataFrame:
     """The tissues' rows for these genes, on the scale of the samples' log view."""
-    check_choice("tissue_scale", scale, (None, "linear", "log", "logratio"))
     if not isinstance(tissues, pd.DataFrame) or any(dtype.kind not in "fiu" for dtype in tissues.dtypes):
         raise InputError("tissues must be a genes × tissues DataFrame of numbers, with the genes as its index.")
     scale = scale or ("linear" if tissues.max(axis=None) > 100 else "log")

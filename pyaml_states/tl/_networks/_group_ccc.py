@@ -5,6 +5,8 @@ import pandas as pd
 from anndata import AnnData
 
 from ..._clinical import obs
+from ..._core.arguments import as_list, check_anndata, check_counts
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_range, format_names, warn
 from ..._core.log import track
 from ..._core.types import Array, Seed
@@ -16,6 +18,7 @@ from .._shared.permutation import permutation_test
 from ._ccc import MIN_NODES, find_nodes, usable_nodes
 
 
+@shared_parameters
 def group_ccc(
     adata: AnnData,
     genes: Sequence[str] | None,
@@ -73,6 +76,9 @@ def group_ccc(
     >>> list(aml.tl.group_ccc(adata, adata.var_names[300:340], "group", n_draws=10, n_perm=0).index)
     ['healthy', 'AML']
     """
+    check_anndata(adata)
+    check_counts(n_samples=n_samples, n_draws=n_draws, n_null=n_null, n_perm=n_perm)
+    genes = as_list(genes)
     check_range("n_draws", n_draws, 1)
     check_range("n_null", n_null, 2)
     check_range("n_perm", n_perm, 0)

@@ -5,6 +5,7 @@ import pandas as pd
 from anndata import AnnData
 
 from ..._clinical import obs
+from ..._core.arguments import check_numbers
 from ..._core.errors import check_choice
 from ..._core.types import Array
 from .covariates import is_numeric
@@ -22,6 +23,8 @@ def split_groups(adata: AnnData, by: str, split: str | float, rows: Array) -> tu
     values = np.where(rows, obs.numbers(adata, by), np.nan)
     if isinstance(split, str):
         check_choice("split", split, ("median", "mean"))
+    else:
+        check_numbers(split=split)
         if len(np.unique(values[~np.isnan(values)])) <= 2:
             return obs.factor(adata, by, keep=~np.isnan(values)), np.nan
     cutoff = float(np.nanmedian(values) if split == "median" else np.nanmean(values) if split == "mean" else split)

@@ -9,13 +9,13 @@ import pandas as pd
 from anndata import AnnData
 
 from ..._clinical import obs
+from ..._core.arguments import as_list
 from ..._core.errors import InputError
 from ..._core.types import Array
 from ...methods.stats import standard_error
 from ...methods.survival.cox import RiskSets
 from ...methods.survival.nonparametric import concordance
 from . import left_out
-from .arguments import as_list
 
 
 @dataclass(frozen=True)

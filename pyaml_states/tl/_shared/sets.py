@@ -11,6 +11,8 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from ... import datasets
+from ..._core.arguments import as_list
 from ..._core.errors import InputError, check_range, format_names
 from ..._core.log import logger
 from ..._core.types import Array
@@ -20,9 +22,12 @@ from ...pp._match import BuiltIn, common_keys, gene_identity, too_few
 from .inputs import distinct_genes
 
 GeneSets: TypeAlias = Mapping[str, Iterable[str]] | pd.DataFrame | str | PathLike[str]
+COLLECTIONS = ("cgp", "hallmark", "go_bp")  # of aml.datasets
 
 
 def as_dict(gene_sets: GeneSets) -> dict[str, list[str]]:
+    if isinstance(gene_sets, str) and gene_sets.lower() in COLLECTIONS:
+        return getattr(datasets, gene_sets.lower())()
     if isinstance(gene_sets, str | PathLike):
         return read_gmt(gene_sets)
     if isinstance(gene_sets, pd.DataFrame):
@@ -45,16 +50,20 @@ def as_dict(gene_sets: GeneSets) -> dict[str, list[str]]:
                 "and down sets."
             )
         gene_sets = dict(list(gene_sets[pair].dropna().groupby(pair[0], sort=False, observed=True)[pair[1]]))
-    if (
-        not isinstance(gene_sets, Mapping)
-        or not gene_sets
-        or any(isinstance(genes, str) or not isinstance(genes, Iterable) for genes in gene_sets.values())
-    ):
+    if isinstance(gene_sets, pd.Series) and gene_sets.index.is_unique:  # as groupby gives
+        gene_sets = gene_sets.to_dict()
+    is_dict_of_lists = isinstance(gene_sets, Mapping) and all(isinstance(own, Iterable) for own in gene_sets.values())
+    if not is_dict_of_lists or not gene_sets:
         raise InputError(
             "Gene sets must be a dict of lists of genes, a GMT file, or a table with 'source' and 'target'; "
             "and not empty."
         )
-    return {str(name): genes if isinstance(genes, BuiltIn) else list(genes) for name, genes in gene_sets.items()}
+    return {str(name): _members(genes) for name, genes in gene_sets.items()}
+
+
+def _members(genes: Iterable[str]) -> list[str]:
+    # Thousands of sets are not checked gene by gene, and a built-in one keeps its type.
+    return genes if isinstance(genes, list) else as_list(genes)
 
 
 @dataclass(frozen=True)
@@ -137,21 +146,10 @@ def _match_sets(adata: AnnData, given: dict[str, list[str]], built_in: bool) -> 
     return Sets(coverage.index, genes, columns, listed[:, : len(genes)], coverage)
 
 
-def gene_list(genes: Iterable[str] | None) -> list[str]:
-    """One gene or several as a list. A boolean Series by gene counts as the list of its true ones."""
-    if isinstance(genes, pd.Series) and genes.dtype == bool:
-        genes = genes.index[genes]
-    if isinstance(genes, set | frozenset):
-        genes = sorted(genes)
-    if isinstance(genes, str):
-        return [genes]
-    return [] if genes is None else [str(gene) for gene in genes]
-
-
 def flags(adata: AnnData, sets: Sets, genes: Iterable[str], *, min_share: float = 0.5) -> Array:
     """Which of the measured genes are in the list."""
     built_in = isinstance(genes, BuiltIn)
-    genes = gene_list(genes)
+    genes = as_list(genes)
     if not genes:
         raise InputError("The list of genes is empty.")
     places = sets.genes.get_indexer(pd.Index(genes, dtype=object))

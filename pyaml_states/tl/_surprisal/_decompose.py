@@ -4,6 +4,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import check_anndata, check_counts, check_numbers
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_range
 from ..._core.types import Array, Seed
 from ..._scale.expression import Columns, Expression
@@ -18,6 +20,7 @@ MIN_SAMPLES = 3
 MAX_GRAM = 10_000
 
 
+@shared_parameters
 def surprisal(
     adata: AnnData,
     *,
@@ -74,6 +77,9 @@ def surprisal(
     >>> adata.obsm["surprisal"].shape
     (60, 5)
     """
+    check_anndata(adata)
+    check_counts(n_boot=n_boot)
+    check_numbers(min_expression=min_expression)
     check_range("pseudocount", pseudocount, 0)
     check_range("n_boot", n_boot, 0, 10_000)
     adata = store.target(adata, copy)

@@ -9,6 +9,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import check_anndata
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError
 from .._compare import group_tests
 from .._shared.outcome import outcome
@@ -16,6 +18,7 @@ from .._survival import screen
 from ._model import stored_keys
 
 
+@shared_parameters
 def fec_tests(
     adata: AnnData,
     *,
@@ -63,6 +66,7 @@ def fec_tests(
     >>> aml.tl.fec_tests(adata, groupby="group")["test"].tolist()
     ['Tukey', 'Spearman']
     """
+    check_anndata(adata)
     if (time is None) != (event is None):
         raise InputError("Give both time and event, or neither.")
     keys = stored_keys(adata, key)

@@ -8,6 +8,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import ENGINES, TIES, as_list, check_anndata, check_counts, check_numbers
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range, format_names
 from ..._core.labels import original
 from ..._core.types import Array, Seed
@@ -16,13 +18,13 @@ from ...methods.survival import sandwich
 from ...methods.survival.gain import area_factor, corrected_gain
 from ...methods.survival.limit import Limit, fit_to_limit
 from ...methods.survival.nonparametric import Z95
-from .._shared.arguments import ENGINES, as_list
 from .._shared.outcome import Outcome
 from .._shared.training import is_cross_validated
 from ._horizons import Horizons, chosen_horizons
 from ._regression import Rows, Study, fit_rows, fitted_baselines, fitted_columns, model_rows, term_table
 
 
+@shared_parameters
 def added_value(
     adata: AnnData,
     scores: str | Sequence[str],
@@ -106,6 +108,10 @@ def added_value(
     >>> bool(table.loc["true_risk", "p_value"] < 0.01)
     True
     """
+    check_anndata(adata)
+    check_choice("ties", ties, TIES)
+    check_counts(n_boot=n_boot)
+    check_numbers(landmark=landmark)
     check_choice("engine", engine, ENGINES)
     check_range("n_boot", n_boot, 0, 100_000)
     check_range("The number of scores", len(as_list(scores)), 1, 100)

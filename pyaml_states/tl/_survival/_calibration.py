@@ -7,6 +7,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import check_anndata
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, format_names, warn
 from ..._core.types import Array
 from ...methods import stats
@@ -23,6 +25,7 @@ GROUP_SIZE = 25  # patients behind each point of the calibration plot, at least
 MAX_GROUPS = 10
 
 
+@shared_parameters
 def calibration(
     adata: AnnData,
     use: str = "survival_probability",
@@ -73,6 +76,7 @@ def calibration(
     >>> list(aml.tl.calibration(new, time="os_months", event="os_status").index)
     ['12 months']
     """
+    check_anndata(adata)
     chances = obs.table(adata, use)
     values = chances.to_numpy(float)
     if ((values < 0) | (values > 1)).any():

@@ -11,18 +11,20 @@ from scipy.special import chdtrc
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import ENGINES, TIES, check_anndata, check_counts, check_numbers
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range, format_names, warn
 from ..._core.types import Array, Seed
 from ...methods.survival import competing as estimators
 from ...methods.survival import permutation
 from ...methods.survival.limit import Limit
-from .._shared.arguments import ENGINES
 from .._shared.outcome import Outcome
 from .._shared.training import cross_validated_column, is_cross_validated
 from ._logrank import degrees_of_freedom, grouped_outcome, one_sided, require_groups
 from ._regression import Rows, Study, fit_rows, fitted_baselines, fitted_columns, model_rows, term_table
 
 
+@shared_parameters
 def cumulative_incidence(
     adata: AnnData,
     by: str | None = None,
@@ -100,6 +102,9 @@ def cumulative_incidence(
     >>> aml.tl.cumulative_incidence(adata, **options, at=4)["incidence"].round(2).tolist()
     [0.33]
     """
+    check_anndata(adata)
+    check_counts(n_perm=n_perm)
+    check_numbers(landmark=landmark)
     check_choice("engine", engine, ENGINES)
     check_range("n_perm", n_perm, 1)
     rows = obs.mask(adata, mask_obs)
@@ -128,6 +133,7 @@ def cumulative_incidence(
     return table
 
 
+@shared_parameters
 def fine_gray(
     adata: AnnData,
     covariates: str | Sequence[str],
@@ -202,6 +208,9 @@ def fine_gray(
     >>> list(aml.tl.fine_gray(adata, "age", **options).index)
     ['age']
     """
+    check_anndata(adata)
+    check_choice("ties", ties, (*TIES, None))
+    check_numbers(landmark=landmark)
     check_choice("engine", engine, ENGINES)
     check_choice("estimator", estimator, ("survival", "cmprsk"))
     usable = obs.mask(adata, mask_obs)

@@ -8,13 +8,15 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import provenance, store
+from ..._core.arguments import ENGINES, TIES, check_anndata, check_numbers
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice
 from ...methods.survival.limit import Limit
-from .._shared.arguments import ENGINES
 from .._shared.outcome import Outcome, outcome
 from ._regression import Rows, Study, fit_rows, fitted_baselines, fitted_columns, model_rows, term_table
 
 
+@shared_parameters
 def cox(
     adata: AnnData,
     covariates: str | Sequence[str],
@@ -82,6 +84,9 @@ def cox(
     >>> list(aml.tl.cox(adata, ["age", "sex"], time="os_months", event="os_status").index)
     ['age', 'sex[male]']
     """
+    check_anndata(adata)
+    check_choice("ties", ties, TIES)
+    check_numbers(landmark=landmark)
     check_choice("engine", engine, ENGINES)
     rows = obs.mask(adata, mask_obs)
     columns = fitted_columns(adata, covariates, rows, onset)
@@ -95,6 +100,7 @@ def cox(
     return table
 
 
+@shared_parameters
 def cox_table(
     adata: AnnData,
     covariates: Sequence[str],
@@ -162,6 +168,9 @@ def cox_table(
     >>> table["model"].tolist()
     ['univariate', 'univariate', 'multivariable', 'multivariable']
     """
+    check_anndata(adata)
+    check_choice("ties", ties, TIES)
+    check_numbers(threshold=threshold, landmark=landmark)
     check_choice("engine", engine, ENGINES)
     rows = obs.mask(adata, mask_obs)
     columns = fitted_columns(adata, covariates, rows, onset)
@@ -191,6 +200,7 @@ def cox_table(
     return table
 
 
+@shared_parameters
 def proportional_hazards(
     adata: AnnData, *, key: str | None = None, key_added: str = "proportional_hazards"
 ) -> pd.DataFrame:

@@ -8,13 +8,14 @@ import pandas as pd
 from anndata import AnnData
 
 from ..._clinical import obs
-from ..._core.errors import InputError, format_names, warn
+from ..._core.arguments import TIES, as_list, check_anndata, check_numbers
+from ..._core.docstrings import shared_parameters
+from ..._core.errors import InputError, check_choice, format_names, warn
 from ..._core.types import Array
 from ...methods.stats import q_values
 from ...methods.survival import cox as solver
 from ...methods.survival.limit import fit_to_limit
 from .._shared import inputs
-from .._shared.arguments import as_list
 from .._shared.covariates import design
 from .._shared.outcome import Outcome
 from ._regression import Study, hazard_ratios
@@ -22,6 +23,7 @@ from ._regression import Study, hazard_ratios
 _NOTES = np.array(["", "constant, collinear or without events", "perfect separation"], dtype=object)
 
 
+@shared_parameters
 def cox_screen(
     adata: AnnData,
     *,
@@ -85,6 +87,9 @@ def cox_screen(
     >>> aml.tl.cox_screen(adata, time="os_months", event="os_status", use="true_fractions")["coef"].idxmax()
     'stem'
     """
+    check_anndata(adata)
+    check_choice("ties", ties, TIES)
+    check_numbers(landmark=landmark)
     adjust = as_list(covariates)
     study = Study(time, event, event_value, subject, strata, landmark, known_at_start)
     known = study.outcome(adata, adjust, obs.mask(adata, mask_obs))

@@ -10,6 +10,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import as_list, check_anndata, check_counts, check_flags, check_numbers
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_range
 from ..._core.types import Array, Seed
 from ...methods import stats
@@ -17,7 +19,6 @@ from ...methods.survival import nonparametric, sandwich
 from ...methods.survival.roc import area_with_test
 from ...methods.survival.time_auc import Censoring, roc_curve
 from .._shared import inputs
-from .._shared.arguments import as_list
 from .._shared.covariates import marker_values
 from .._shared.outcome import Outcome
 from .._shared.training import cross_validated_column, is_cross_validated
@@ -29,6 +30,7 @@ _RATES = ["false_positive_rate", "true_positive_rate"]
 _COMPARISON = ["score", "against", "difference", "se", "p_value"]
 
 
+@shared_parameters
 def roc(
     adata: AnnData,
     marker: str,
@@ -74,6 +76,7 @@ def roc(
     >>> float(aml.tl.roc(aml.datasets.simulate_cohort(40), "true_x", "group", "AML")["auc"].iloc[0])
     1.0
     """
+    check_anndata(adata)
     rows = obs.mask(adata, mask_obs)
     column = cross_validated_column(adata, marker, rows)
     values = marker_values(adata, column)
@@ -101,6 +104,7 @@ def roc(
     return table
 
 
+@shared_parameters
 def time_auc(
     adata: AnnData,
     scores: str | Sequence[str],
@@ -156,6 +160,8 @@ def time_auc(
     >>> aml.tl.time_auc(adata, ["true_risk", "age"], time="os_months", event="os_status", at=[12, 24]).shape[0]
     4
     """
+    check_anndata(adata)
+    check_numbers(landmark=landmark)
     study = Study(time, event, event_value, subject, None, landmark, known_at_start)
     known, markers, held_out = _markers(adata, scores, study, mask_obs)
     censoring = Censoring(known.time, known.event)
@@ -196,6 +202,7 @@ def time_auc(
     return result
 
 
+@shared_parameters
 def concordance(
     adata: AnnData,
     scores: str | Sequence[str],
@@ -246,6 +253,8 @@ def concordance(
     >>> bool(table.loc["true_risk", "concordance"] > 0.6)
     True
     """
+    check_anndata(adata)
+    check_numbers(landmark=landmark)
     study = Study(time, event, event_value, subject, None, landmark, known_at_start)
     known, markers, held_out = _markers(adata, scores, study, mask_obs)
     estimates = {name: nonparametric.concordance(known.time, known.event, values) for name, values in markers.items()}
@@ -260,6 +269,7 @@ def concordance(
     return table
 
 
+@shared_parameters
 def survival_groups(
     adata: AnnData,
     *,
@@ -299,6 +309,9 @@ def survival_groups(
     >>> list(adata.obs["survival_group"].cat.categories)
     ['Q1', 'Q2', 'Q3']
     """
+    check_anndata(adata)
+    check_counts(n_groups=n_groups)
+    check_flags(events_only=events_only)
     adata = store.target(adata, copy)
     times, events = obs.outcome(adata, time, event, event_value)
     times = np.where(events == 1, times, np.nan) if events_only else times

@@ -5,6 +5,8 @@ import pandas as pd
 from anndata import AnnData
 
 from ..._clinical import obs
+from ..._core.arguments import check_anndata, check_counts
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range, warn
 from ..._core.types import Array, Seed
 from ...methods.survival.sandwich import CROSS_VALIDATED
@@ -15,6 +17,7 @@ from ._lasso import Trainer, positive_times
 from ._weights import with_training
 
 
+@shared_parameters
 def lasso_cox(
     adata: AnnData,
     *,
@@ -88,6 +91,8 @@ def lasso_cox(
     ``training`` with the weights: by it, :func:`score` recognises the training patients in any cohort.
     ``uns["lasso_cox"]`` also has ``fold_ids``, ``lambda``, ``path``, the ``held_out`` scores and their ``performance``.
     """
+    check_anndata(adata)
+    check_counts(n_top=n_top, n_repeats=n_repeats, n_folds=n_folds, n_outer=n_outer)
     check_choice("rule", rule, ("min", "1se"))
     check_range("n_repeats", n_repeats, 1, 10_000)
     check_range("n_folds", n_folds, 3)

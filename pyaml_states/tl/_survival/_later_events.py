@@ -13,12 +13,12 @@ from anndata import AnnData
 from ..._clinical import obs
 from ..._clinical.dates import holds_dates
 from ..._core import store
+from ..._core.arguments import as_list
 from ..._core.errors import InputError, format_names, warn
 from ..._core.labels import original
 from ..._core.types import Array
 from ...methods.survival.onset import events_expected_before_first
 from ...methods.survival.risk_sets import RiskSets
-from .._shared.arguments import as_list
 from .._shared.covariates import MAX_LEVELS, is_numeric, risk_rank
 from ._endpoint import says
 from ._time_unit import converted, time_unit

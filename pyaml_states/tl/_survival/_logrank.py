@@ -8,11 +8,12 @@ from scipy.special import chdtrc, ndtri
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import ENGINES, check_anndata, check_counts, check_numbers
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range
 from ..._core.types import Array, Seed
 from ...methods.survival import cox as solver
 from ...methods.survival import nonparametric, permutation, sandwich
-from .._shared.arguments import ENGINES
 from .._shared.covariates import MAX_LEVELS
 from .._shared.groups import risk_groups, split_groups
 from .._shared.outcome import Outcome
@@ -22,6 +23,7 @@ from ._later_events import may_be_later, warn_if_immortal
 from ._regression import Study, hazard_ratios
 
 
+@shared_parameters
 def kaplan_meier(
     adata: AnnData,
     by: str | None = None,
@@ -73,6 +75,8 @@ def kaplan_meier(
     >>> aml.tl.kaplan_meier(adata, "sex", time="os_months", event="os_status")["group"].unique().tolist()
     ['female', 'male']
     """
+    check_anndata(adata)
+    check_numbers(landmark=landmark)
     study = Study(time, event, event_value, subject, None, landmark, known_at_start)
     rows = obs.mask(adata, mask_obs)
     by = by and cross_validated_column(adata, by, rows)
@@ -83,6 +87,7 @@ def kaplan_meier(
     return table
 
 
+@shared_parameters
 def logrank(
     adata: AnnData,
     by: str,
@@ -150,6 +155,9 @@ def logrank(
     >>> bool(aml.tl.logrank(adata, "true_risk", time="os_months", event="os_status")["p_value"].iloc[0] < 0.01)
     True
     """
+    check_anndata(adata)
+    check_counts(n_perm=n_perm)
+    check_numbers(landmark=landmark)
     check_choice("engine", engine, ENGINES)
     check_range("n_perm", n_perm, 1)
     rows = obs.mask(adata, mask_obs)

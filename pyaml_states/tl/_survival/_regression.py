@@ -9,6 +9,7 @@ import pandas as pd
 from anndata import AnnData
 
 from ..._clinical import obs
+from ..._core.arguments import as_list, check_type
 from ..._core.errors import InputError, check_range, format_names, warn
 from ..._core.labels import original
 from ..._core.types import Array
@@ -17,7 +18,6 @@ from ...methods.survival import nonparametric, sandwich
 from ...methods.survival.limit import Limit, fit_to_limit, runaway
 from ...methods.survival.onset import episodes
 from ...methods.survival.risk_sets import LateEntry, RiskSets
-from .._shared.arguments import as_list
 from .._shared.covariates import complete_rows, design, require_variation
 from .._shared.outcome import Outcome, outcome
 from .._shared.training import cross_validated_column, is_cross_validated
@@ -117,6 +117,7 @@ def fitted_columns(
     adata: AnnData, covariates: str | Sequence[str] | None, rows: Array, onset: Mapping[str, str] | None = None
 ) -> dict[str, str]:
     """Each covariate with the column that is fitted for it, which is its cross-validated twin if it has one."""
+    check_type("onset", onset, Mapping | None, "a dict, such as {'transplant': 'days_to_transplant'}")
     given = as_list(covariates)
     if len(set(given)) < len(given):
         raise InputError(f"A covariate is listed twice in {format_names(given, 20)}.")
@@ -125,6 +126,7 @@ def fitted_columns(
 
 
 def fitted_baselines(baseline: Mapping[str, Any] | None, columns: Mapping[str, str]) -> dict[str, Any]:
+    check_type("baseline", baseline, Mapping | None, "a dict, such as {'risk': 'Favorable'}")
     fitted = {original(name): column for name, column in columns.items()}
     if unknown := set(map(original, baseline or ())) - set(fitted):
         raise InputError(f"baseline names {format_names(unknown)}, which are not among the covariates.")

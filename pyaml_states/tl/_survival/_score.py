@@ -8,6 +8,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import check_anndata, check_numbers
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, format_names, warn
 from ..._core.types import Array
 from ..._scale.expression import Expression
@@ -20,6 +22,7 @@ from ._score_model import NATURAL_LOG_CPM, ScoreModel
 from ._weights import as_series, training_of
 
 
+@shared_parameters
 def score(
     adata: AnnData,
     weights: str | pd.Series | pd.DataFrame | Mapping[str, float],
@@ -69,6 +72,8 @@ def score(
     >>> adata.obs["score_group"].value_counts().to_dict()
     {'low': 10, 'high': 10}
     """
+    check_anndata(adata)
+    check_numbers(min_coverage=min_coverage)
     adata = store.target(adata, copy)
     rows = obs.mask(adata, mask_obs)
     published = weights.lower() if isinstance(weights, str) else None

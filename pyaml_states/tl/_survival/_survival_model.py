@@ -9,6 +9,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import check_anndata
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_range, warn
 from ..._core.types import Array
 from ...methods.survival import prediction
@@ -167,6 +169,7 @@ def _comparison(checked: pd.Series) -> str:
     )
 
 
+@shared_parameters
 def survival_model(
     adata: AnnData,
     score: str,
@@ -220,6 +223,7 @@ def survival_model(
     >>> list(adata.obsm["survival_probability"])
     ['12 months', '24 months']
     """
+    check_anndata(adata)
     adata = store.target(adata, copy)
     rows = obs.mask(adata, mask_obs)
     values = obs.numbers(adata, score)

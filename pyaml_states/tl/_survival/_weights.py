@@ -1,5 +1,6 @@
 """A score's weights, however they are given, and the record of their training."""
 
+from collections.abc import Mapping
 from typing import Any, cast
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from ..._core import provenance, store
+from ..._core.arguments import check_type
 from ..._core.errors import InputError, format_names
 from ..._core.labels import original
 from ...datasets._weights import ScoreName, score_weights
@@ -22,6 +24,7 @@ def as_series(weights: Any) -> pd.Series:
     """The weights that are not 0."""
     if isinstance(weights, str):
         return score_weights(cast(ScoreName, weights))
+    check_type("weights", weights, Mapping | pd.Series | pd.DataFrame, "a score's name, or a dict or table of weights")
     if isinstance(weights, pd.DataFrame):
         weights = _weight_column(weights)
     series = pd.to_numeric(pd.Series(weights), errors="coerce").astype(float).rename(index=original)

@@ -8,6 +8,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import check_anndata, check_counts, check_numbers
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range, warn
 from ..._core.log import logger, progress
 from ..._core.types import Array, Seed
@@ -17,6 +19,7 @@ from ._axis import Axis, control_point, read_axis, report_strays, save_points, s
 MIN_SAMPLES = 6
 
 
+@shared_parameters
 def critical_points(
     adata: AnnData,
     *,
@@ -90,6 +93,9 @@ def critical_points(
     >>> adata.uns["critical_points"]["points"].round(1) + 0
     array([0. , 0.4, 1. ])
     """
+    check_anndata(adata)
+    check_counts(n_wells=n_wells, n_boot=n_boot)
+    check_numbers(steepness=steepness, bandwidth=bandwidth)
     _check_options(method, n_wells, n_boot, steepness, bandwidth)
     adata = store.target(adata, copy)
     axis = read_axis(adata, x, disease_side)

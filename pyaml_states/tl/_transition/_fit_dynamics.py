@@ -8,6 +8,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import check_anndata, check_numbers
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range
 from ..._core.log import logger, track
 from ..._core.types import Array
@@ -22,6 +24,7 @@ from ._stored_arms import arm_tables
 from ._study import Study
 
 
+@shared_parameters
 def fit_dynamics(
     adata: AnnData,
     *,
@@ -104,6 +107,9 @@ def fit_dynamics(
     >>> aml.get.landscape(adata).points.round() + 0
     array([0., 0., 1.])
     """
+    check_anndata(adata)
+    check_choice("disease_side", disease_side, ("high", "low", None))
+    check_numbers(threshold=threshold)
     _check_options(model, method, dosing, threshold)
     adata = store.target(adata, copy)
     axis = read_axis(adata, x, disease_side, series=True)

@@ -9,6 +9,8 @@ from scipy import sparse
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import check_anndata, check_counts, check_numbers
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import check_range, warn
 from ..._core.types import Array, Seed
 from ...methods.stats import q_values
@@ -19,6 +21,7 @@ from .._shared.sets import GeneSets, Sets, flags, resolve
 from ._state_models import StateKeys
 
 
+@shared_parameters
 def eigengenes(adata: AnnData, *, max_angle: float = 30) -> pd.DataFrame:
     """Each gene as the vector of its loadings in the state space. This stores nothing.
 
@@ -41,11 +44,13 @@ def eigengenes(adata: AnnData, *, max_angle: float = 30) -> pd.DataFrame:
     >>> bool(aml.tl.eigengenes(adata).loc["SIM0301", "eigengene"])
     True
     """
+    check_numbers(max_angle=max_angle)
     keys = StateKeys(store.result(adata, "state_space")["name"])
     table = _with_angle(adata.varm[keys.loadings].rename_axis("gene"))
     return table.assign(eigengene=table["angle"] <= max_angle)
 
 
+@shared_parameters
 def pathway_vectors(
     adata: AnnData,
     gene_sets: GeneSets,
@@ -89,6 +94,8 @@ def pathway_vectors(
     >>> aml.tl.pathway_vectors(adata, aml.datasets.simulate_gene_sets()).index[[0, -1]].tolist()
     ['SIMULATED_DISEASE_UP', 'SIMULATED_DISEASE_DOWN']
     """
+    check_anndata(adata)
+    check_counts(min_size=min_size, n_perm=n_perm)
     check_range("n_perm", n_perm, 0, 20_000)
     loadings = eigengenes(adata)[["other", "disease"]].to_numpy()
     sets = resolve(adata, gene_sets, min_size)

@@ -4,11 +4,14 @@ import pandas as pd
 from anndata import AnnData
 
 from ..._core import store
+from ..._core.arguments import check_anndata
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError
 from ...pp._match import match
 from .._shared import inputs
 
 
+@shared_parameters
 def pseudotime(
     adata: AnnData, marker: str = "KIT", *, layer: str | None = None, key_added: str = "pseudotime", copy: bool = False
 ) -> AnnData | None:
@@ -38,6 +41,7 @@ def pseudotime(
     >>> adata.obs["pseudotime"].agg(["min", "max"]).tolist()
     [0.0, 1.0]
     """
+    check_anndata(adata)
     adata = store.target(adata, copy)
     source = inputs.expression(adata, layer)
     ranks = pd.Series(

@@ -7,6 +7,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import check_flags, check_numbers
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, warn
 from ..._core.log import track
 from ..._core.types import Array
@@ -24,6 +26,7 @@ EVENTS = {
 }
 
 
+@shared_parameters
 def state_events(
     adata: AnnData,
     *,
@@ -64,6 +67,10 @@ def state_events(
     A row per gene: ``early``, ``transition`` and ``persistent``; ``eigengene``, and ``leukemia_eigengene`` if it also
     changes in c3; and each contrast's ``log2_fc`` and ``q_value``. An event whose states lack samples is missing.
     """
+    check_choice("method", method, (*METHODS, None))
+    check_choice("test", test, ("ql", "lrt", "exact"))
+    check_numbers(max_q=max_q, min_log2_fc=min_log2_fc, max_angle=max_angle)
+    check_flags(legacy=legacy)
     space = store.result(adata, "state_space")
     points = store.result(adata, "critical_points")
     _check_states(space, points)
@@ -72,7 +79,6 @@ def state_events(
         subject = params.get("subject") or _series_subject(adata)
     layer = layer or params.get("layer")
     method = method or ("edger" if inputs.expression(adata, layer).scale == "counts" else "limma")
-    check_choice("method", method, METHODS)
     controls = obs.in_levels(obs.factor(adata, params["groupby"]), params["control"], params["groupby"])
     rows = adata.obs_names.isin(params["rows"])
     label = StateKeys(points["name"]).label

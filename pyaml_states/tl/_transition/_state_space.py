@@ -7,6 +7,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.arguments import check_anndata, check_counts, check_flags
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range, warn
 from ..._core.log import logger
 from ..._core.types import Array, Seed
@@ -29,6 +31,7 @@ class _Fit:
     gram: Array | axis.Tall
 
 
+@shared_parameters
 def state_space(
     adata: AnnData,
     groupby: str,
@@ -105,6 +108,9 @@ def state_space(
     >>> bool(adata.obs["state_x"].corr(adata.obs["true_x"]) > 0.95)
     True
     """
+    check_anndata(adata)
+    check_counts(component=component, n_folds=n_folds, n_perm=n_perm)
+    check_flags(combine=combine)
     _check_options(component, combine, select, n_perm)
     if component is not None or select is not None:
         combine = False

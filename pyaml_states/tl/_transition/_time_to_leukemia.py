@@ -5,6 +5,8 @@ import numpy as np
 from anndata import AnnData
 
 from ..._core import store
+from ..._core.arguments import check_anndata
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import check_range
 from ..._core.log import logger
 from ..._core.types import Array
@@ -18,6 +20,7 @@ from ._stored_arms import arm_row, sign_of, stored_study, threshold_of
 NEAR = 0.25  # to the disease arm's leukaemic state, as a share of the way there
 
 
+@shared_parameters
 def time_to_leukemia(
     adata: AnnData,
     *,
@@ -64,6 +67,7 @@ def time_to_leukemia(
     >>> bool(adata.obs["time_to_leukemia"].corr(adata.obs["x"]) < -0.9)
     True
     """
+    check_anndata(adata)
     check_range("level", level, 0.01, 0.999)
     check_range("horizon", 0 if horizon is None else horizon, 0)
     adata = store.target(adata, copy)

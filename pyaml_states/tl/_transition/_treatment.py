@@ -10,6 +10,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import provenance, store
+from ..._core.arguments import check_anndata, check_numbers
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_range, format_names, warn
 from ..._core.types import Array
 from ...methods.transition import baselines
@@ -25,6 +27,7 @@ UNTREATED = "no further dosing"
 MAX_STRETCH = 2  # how many times the study's longest period of dosing a schedule may last, without a warning
 
 
+@shared_parameters
 def compare_schedules(
     adata: AnnData,
     schedules: Mapping[str, Periods],
@@ -73,6 +76,8 @@ def compare_schedules(
     >>> bool(table.loc["long", "gain"] > table.loc["short", "gain"] > 0)
     True
     """
+    check_anndata(adata)
+    check_numbers(horizon=horizon)
     check_range("level", level, 0.01, 0.999)
     if not isinstance(schedules, Mapping) or UNTREATED in schedules:
         raise InputError(f"schedules must map names other than {UNTREATED!r} to dosing periods: {{'early': (2, 6)}}.")
@@ -172,6 +177,7 @@ def _spliced(had: Array, planned: Array, now: float) -> Array:
     return read_periods(past + [(max(start, now), stop) for start, stop in planned if stop > now])
 
 
+@shared_parameters
 def validate_treatment(
     adata: AnnData, *, group: Any = None, key: str | None = None, key_added: str = "validate_treatment"
 ) -> pd.DataFrame:
@@ -202,6 +208,7 @@ def validate_treatment(
     >>> aml.tl.validate_treatment(mice).columns.tolist()
     ['model', 'last_value', 'others_mean', 'n']
     """
+    check_anndata(adata)
     call, study = stored_study(adata, key, deaths=True)
     name = _treated_arm(study, group)
     series = study.series

@@ -10,6 +10,8 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import provenance, store
+from ..._core.arguments import check_anndata, check_flags
+from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError
 from ..._core.log import track
 from ..._core.types import Array
@@ -31,6 +33,7 @@ _WORKING = ["expected", "left", "rising"]  # columns that are not stored
 Fold = tuple[Array, Array, Ensemble | KnownLandscape]  # the rows to predict, the rows of the fit, and the fit
 
 
+@shared_parameters
 def validate_dynamics(
     adata: AnnData,
     *,
@@ -82,6 +85,8 @@ def validate_dynamics(
     >>> len(aml.tl.validate_dynamics(adata))
     20
     """
+    check_anndata(adata)
+    check_flags(leave_one_out=leave_one_out)
     if (time is None) != (event is None):
         raise InputError("Give both time and event, or neither.")
     call, study = stored_study(adata, key, deaths=True)

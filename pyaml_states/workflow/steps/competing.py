@@ -1,7 +1,7 @@
 from functools import partial
 
 from ... import pl, tl
-from ...tl._shared.arguments import as_list
+from ..._core.arguments import as_list
 from .. import clinical_options as clinical
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed
 from .survival import caveats, grouping, term_finding, term_table, used_values

@@ -5,6 +5,10 @@ A docstring lists the parameter and gives ``{layer}`` as its description, with a
 
 import re
 import textwrap
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 SHARED = {
     "adata": "Samples as rows, genes as columns.",
@@ -39,7 +43,8 @@ SHARED = {
     "ties": "How the partial likelihood treats events at the same time.",
     "engine": """``"native"`` computes in Python; ``"r"`` calls R's own package, which needs R and rpy2.""",
     "n_perm": "The number of permutations. No p-value can be below 1 / (``n_perm`` + 1).",
-    "gene_sets": "Each set's name with its genes, as :func:`io.read_gmt` gives them.",
+    "gene_sets": """Each set's name with its genes, or a GMT file. Or a built-in collection: ``"cgp"``, ``"hallmark"``
+        or ``"go_bp"``.""",
     "min_size": "Sets with fewer measured genes are left out.",
     "max_size": "Sets with more measured genes are left out.",
     "links": "Links between genes, from :func:`io.read_string`.",
@@ -55,9 +60,11 @@ SHARED = {
 PLACEHOLDER = re.compile(r"^( +)\{(\w+)\}(.*)$", re.MULTILINE)
 
 
-def fill(docstring: str | None) -> str | None:
-    """The docstring with each placeholder that starts a line replaced by its text."""
-    return docstring and PLACEHOLDER.sub(_paragraph, docstring)
+def shared_parameters(function: Function) -> Function:
+    """The same function, with each placeholder that starts a line of its docstring replaced by its text."""
+    if function.__doc__:  # python -OO drops docstrings
+        function.__doc__ = PLACEHOLDER.sub(_paragraph, function.__doc__)
+    return function
 
 
 def _paragraph(found: re.Match[str]) -> str:
