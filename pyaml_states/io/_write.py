@@ -2,14 +2,13 @@
 
 import errno
 import os
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import anndata
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
@@ -17,7 +16,7 @@ from .._core import store
 from .._core.arguments import check_anndata, check_flags, check_path
 from .._core.docstrings import shared_parameters
 from .._core.labels import storable_names, usable_names
-from . import _h5ad
+from ._h5ad import write_h5ad
 from ._source import FilePath, NoFileError
 
 _DRAFT = ".partial-"
@@ -61,7 +60,8 @@ def flush(folder: Path) -> None:
 def write(adata: AnnData, path: FilePath, *, compress: bool = False) -> None:
     """Write an h5ad file.
 
-    Unlike ``write_h5ad``, this takes any column name, and a failure leaves the old file whole.
+    Unlike ``write_h5ad``, this takes any column name and any number of columns, the file also opens in anndata 0.10
+    and in R, and a failure leaves the old file whole.
 
     Parameters
     ----------
@@ -83,12 +83,19 @@ def write_draft(adata: AnnData, path: Path, *, compress: bool, whole_counts: boo
     slots = {name: dict(getattr(adata, name)) for name in ("uns", "obsm", "varm", "obsp", "varp")}
     # In parts, since anndata cannot move a backed raw to another object.
     raw = None if adata.raw is None else {"X": adata.raw.X, "var": adata.raw.var, "varm": dict(adata.raw.varm)}
-    copy = AnnData(adata.X, obs=store.plain(adata.obs), var=store.plain(adata.var), layers=layers, raw=raw, **slots)
+    matrix = _as_integers(adata.X) if whole_counts else adata.X
+    copy = AnnData(matrix, obs=store.plain(adata.obs), var=store.plain(adata.var), layers=layers, raw=raw, **slots)
     relabel(copy, storable_names)
-    with warnings.catch_warnings(), anndata.settings.override(allow_write_nullable_strings=True):
-        warnings.filterwarnings("ignore", "Forward slashes")
-        content = _h5ad.image(copy, compress=compress, whole_counts=whole_counts)
-    path.write_bytes(content)
+    write_h5ad(copy, path, compress=compress)
+
+
+def _as_integers(matrix: Any) -> Any:
+    """A dense matrix of whole numbers as integers, which take half the room. Any other stays as it is."""
+    if not isinstance(matrix, np.ndarray) or matrix.dtype.kind != "f":
+        return matrix
+    with np.errstate(invalid="ignore"):  # NaN and large numbers come out as others
+        integers = matrix.astype(np.int32)
+    return integers if np.array_equal(integers, matrix) else matrix
 
 
 def relabel(adata: AnnData, spell: Callable[[Iterable[Any]], list[str]] = usable_names) -> None:

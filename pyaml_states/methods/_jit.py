@@ -6,7 +6,7 @@ and is safe inside Dask workers and users' threads, where those are not. ``numba
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numba
@@ -16,10 +16,11 @@ from .._core.log import progress
 
 def _compiler(**options: Any) -> Callable[[Any], Any]:
     def compile_lazily(func: Any) -> Any:
-        compiled = numba.njit(nogil=True, error_model="numpy", **options)(func)
-        with suppress(RuntimeError):  # no folder can be written to, so each process compiles for itself
-            compiled.enable_caching()
-        return compiled
+        njit = partial(numba.njit, nogil=True, error_model="numpy", **options)
+        try:
+            return njit(cache=True)(func)
+        except RuntimeError:  # no folder can be written to, so each process compiles for itself
+            return njit()(func)
 
     return compile_lazily
 

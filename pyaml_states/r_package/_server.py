@@ -5,7 +5,9 @@ other output becomes a message in R. Nothing is kept from one call to the next.
 """
 
 import os
+import shutil
 import sys
+import tempfile
 import traceback
 import warnings
 from pathlib import Path
@@ -16,6 +18,7 @@ import numpy as np
 from r_shims import RError, RWarning, objects
 
 from .._core.errors import DataWarning, InputError
+from .._core.signals import exit_on_signals
 from .._version import __version__
 from ..io._r_values import Value
 from . import _from_r, _request, _to_r
@@ -28,11 +31,17 @@ _WARNING_CLASSES = {DataWarning: "aml_data_warning", RWarning: "aml_r_warning"}
 
 
 def serve() -> None:
+    exit_on_signals()
     print(READY, flush=True)
     for line in sys.stdin:  # which ends with the R session
         request = Path(line.rstrip("\n"))
-        _answer(request, request.with_name("reply"))
-        print(f"\n{READY}", flush=True)
+        tempfile.tempdir = str(request.parent)  # which R removes, even if this process is killed
+        try:
+            _answer(request, request.with_name("reply"))
+            print(f"\n{READY}", flush=True)
+        except BaseException:  # R was interrupted, or has ended and cannot remove the patients' data itself
+            shutil.rmtree(request.parent, ignore_errors=True)
+            raise
 
 
 def _answer(request: Path, reply: Path) -> None:

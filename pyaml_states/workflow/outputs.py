@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import mkdtemp
 
 import h5py
 from anndata import AnnData
@@ -15,6 +16,7 @@ from filelock import FileLock, Timeout
 from .._core import store
 from .._core.blocks import in_memory
 from .._core.errors import InputError, format_names
+from ..io._damage import check_heaps
 from ..io._write import draft_folder, flush, write_draft
 
 RESULTS = "results.h5ad"
@@ -52,6 +54,8 @@ class Folder:
         found = sorted({*self.earlier, *(self.path / name for name in names if (self.path / name).exists())})
         if used := [path.name for path in found if any(path.samefile(other) for other in self.inputs)]:
             raise InputError(f"The input {used[0]} would be overwritten by an output. Choose another --out.")
+        if folders := [path for path in found if path.is_dir()]:
+            raise InputError(f"{folders[0]} is a folder, where an output belongs. Move it, or choose another --out.")
         if found and not self.overwrite:
             raise InputError(
                 f"{self.path} already holds results ({format_names(path.name for path in found)}). Choose another "
@@ -71,10 +75,32 @@ class Folder:
             write_draft(adata, draft / RESULTS, compress=True, whole_counts=True)
             self.check_free(names)
             flush(draft)
-            for name in names:
-                (draft / name).replace(self.path / name)
-            for name in {path.name for path in self.earlier} - set(names):
-                (self.path / name).unlink(missing_ok=True)
+            old = sorted({*names, *(path.name for path in self.earlier)})
+            _exchange(self.path, [name for name in old if (self.path / name).exists()], draft, names)
+
+
+def _exchange(out: Path, old: list[str], draft: Path, new: list[str]) -> None:
+    """Move the old files aside and the new ones in. If one cannot be moved, every move is undone."""
+    aside = Path(mkdtemp(prefix=".replaced-", dir=out))  # not in the draft, which is removed whatever happens
+    moves = [(out / name, aside / name) for name in old] + [(draft / name, out / name) for name in new]
+    with ExitStack() as undo:
+        undo.callback(aside.rmdir)
+        for source, target in moves:
+            undo.callback(_move_back, source, target)
+            try:
+                source.replace(target)
+            except OSError as error:
+                raise InputError(
+                    f"Cannot replace {out / source.name}: {error.strerror}. If it is open in another program, close it. "
+                    "The earlier results are as they were."
+                ) from error
+        undo.pop_all()
+    shutil.rmtree(aside)
+
+
+def _move_back(source: Path, target: Path) -> None:
+    if not source.exists():
+        target.replace(source)
 
 
 @contextmanager
@@ -113,12 +139,13 @@ def _remove_empty(folders: list[Path]) -> None:
 def _earlier_files(out: Path) -> list[Path]:
     """Those that the results list as written with them. Format 1 has no list, but its names were fixed."""
     try:
+        check_heaps(out / RESULTS)
         with h5py.File(out / RESULTS) as file:
             names = read_elem(file["uns"][store.PACKAGE_KEY]).get("outputs")
             if names is None:
                 samples = read_elem(file["obs"]).index if "reference" in file["uns"] else []
                 names = [*FILES, *(card_name(number, name) for number, name in enumerate(samples, 1))]
-    except (OSError, KeyError):
+    except (OSError, KeyError, ValueError, RuntimeError):
         return []
     ours = set(names)
     return [path for path in sorted(out.iterdir()) if path.name in ours]

@@ -73,15 +73,38 @@ def test_each_kind_is_encoded_as_anndata_encodes_it(compress, tmp_path):
     }).set_axis(rows)  # fmt: skip
     uns = {
         "tables": {"mixed": table, "empty": table[:0], "bare": table[[]], "numbered": pd.DataFrame({"a": [0.5]})},
-        "scalars": {"a": "é", "b": np.str_("x"), "c": True, "d": np.uint8(3), "e": -(2**62), "f": np.nan, "g": None},
+        "scalars": {"a": "é", "b": np.str_("x"), "c": True, "d": np.uint8(3), "e": -(2**62), "f": np.nan},
         "texts": {"a": np.array(["x", "yé"]), "b": np.array([["p", "q"], ["r", "s"]], object).T, "c": ["x"]},
         "arrays": {"a": np.arange(6, dtype=">i4")[::2], "b": np.empty((0, 3)), "c": np.ones((2, 1, 2), np.float16)},
         "nested": {"é": {}},
     }
     adata = anndata.AnnData(uns=uns)
-    adata.write_h5ad(tmp_path / "theirs.h5ad")
+    with anndata.settings.override(allow_write_nullable_strings=False):
+        adata.write_h5ad(tmp_path / "theirs.h5ad")
     aml.io.write(adata, tmp_path / "ours.h5ad", compress=compress)
     assert elements(tmp_path / "ours.h5ad") == elements(tmp_path / "theirs.h5ad")
+
+
+# What anndata 0.10 reads, less its nullable text, which R's readers do not.
+OLD_ENCODINGS = {
+    "anndata", "array", "categorical", "csr_matrix", "dataframe", "dict", "nullable-boolean", "nullable-integer",
+    "numeric-scalar", "string", "string-array",
+}  # fmt: skip
+
+
+def test_only_encodings_that_older_readers_know_are_used(analysed, tmp_path):
+    texts = pd.array(["a", None] * 32, "string")
+    analysed.obs_names = analysed.obs_names.astype("string")
+    analysed.obs["level"] = pd.Categorical(texts)
+    analysed.obsm["notes"] = pd.DataFrame({"gaps": texts, "whole": texts.fillna("b")}, analysed.obs_names)
+    analysed.uns["log1p"] = {"base": None}
+    aml.io.write(analysed, tmp_path / "a.h5ad")
+    used = set()
+    with h5py.File(tmp_path / "a.h5ad") as file:
+        file.visititems(lambda _, item: used.add(item.attrs["encoding-type"]))
+    assert used <= OLD_ENCODINGS
+    notes = anndata.read_h5ad(tmp_path / "a.h5ad").obsm["notes"]
+    assert notes["gaps"].isna().sum() == 32 and notes["whole"].tolist() == ["a", "b"] * 32
 
 
 @pytest.mark.parametrize("order", ["C", "F"])

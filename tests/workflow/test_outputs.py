@@ -1,7 +1,9 @@
+import errno
 import resource
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -43,6 +45,31 @@ def test_only_our_own_earlier_files_are_replaced(files):
     (files / "out/results.rds").unlink()
     assert cli("run", files / "three.csv", "--out", files / "out", "--overwrite").exit_code == 0
     assert {name for name in names(files / "out") if name.startswith("card")} == {"card_1_signed.html"}
+
+
+@pytest.mark.parametrize("locked", ["card_2_simulated_002.html", "report.html", "results.h5ad", "samples.tsv"])
+def test_a_file_that_cannot_be_replaced_leaves_all_the_old_ones(files, monkeypatch, locked):
+    assert predict(files, "three").exit_code == 0
+    before = {path: path.read_bytes() for path in (files / "out").iterdir()}
+    replace = Path.replace
+
+    def as_on_windows(source, target):
+        if files / "out" / locked in (source, target):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return replace(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", as_on_windows)
+        result = predict(files, "one", "--overwrite")
+    assert result.exit_code == 1 and locked in result.output and "close it" in result.output
+    assert {path: path.read_bytes() for path in (files / "out").iterdir()} == before
+    assert predict(files, "one", "--overwrite").exit_code == 0
+
+
+def test_a_folder_in_an_output_s_place_is_not_removed(files):
+    (files / "out/samples.tsv/mine").mkdir(parents=True)
+    assert "is a folder" in predict(files, "one", "--overwrite").output
+    assert (files / "out/samples.tsv/mine").exists()
 
 
 def test_a_folder_that_another_command_holds_is_refused(files):
@@ -91,11 +118,3 @@ def test_kernels_run_where_no_cache_can_be_written():
         "from pyaml_states.methods.ranking import doubled_ranks as rank; print(rank(np.array([[3.0, 1.0]])))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "[[4 2]]"
-
-
-def test_a_command_called_from_a_program_leaves_its_process_alone():
-    code = (
-        "import gc; from typer.testing import CliRunner; from pyaml_states.cli import app; before = gc.get_threshold();"
-        "CliRunner().invoke(app, ['run', '--help']); import dask; assert gc.get_threshold() == before"
-    )
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -10,7 +10,13 @@ worker <- function() {
 
 stop_worker <- function() {
   id <- as.character(Sys.getpid())
-  if (!is.null(workers[[id]])) workers[[id]]$kill()
+  process <- workers[[id]]
+  if (!is.null(process) && process$is_alive()) {
+    # Python gets the time to remove its drafts, which hold patients' data.
+    process$signal(tools::SIGTERM)
+    process$wait(10000)
+    process$kill()
+  }
   workers[[id]] <- NULL
 }
 
@@ -69,8 +75,9 @@ wait_for <- function(process, pass_on) {
 exchange <- function(request) {
   force(request)  # an argument may itself be a call to Python
   process <- worker()
-  folder <- tempfile("pyamlstates")
-  dir.create(folder, recursive = TRUE)
+  # check = TRUE makes a new private folder if the system has cleaned the session's away.
+  folder <- tempfile("pyamlstates", tempdir(check = TRUE))
+  dir.create(folder, mode = "0700")
   on.exit(unlink(folder, recursive = TRUE))
   path <- file.path(folder, "request")
   writeBin(serialize(request, NULL, xdr = FALSE, version = 2), path)

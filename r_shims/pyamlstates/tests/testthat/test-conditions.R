@@ -33,6 +33,17 @@ test_that("the session outlives an abandoned call and a dead Python", {
   expect_identical(aml_data_score_weights("lsc17"), before)
 })
 
+test_that("an abandoned call leaves no patient's data behind", {
+  out <- tempfile()
+  before <- list.files(tempdir(), recursive = TRUE, all.files = TRUE)
+  during <- NULL
+  look <- function(m) during <<- list.files(tempdir(), "h5ad$", recursive = TRUE, full.names = TRUE)
+  tryCatch(withCallingHandlers(aml_run(cohort, out, signature = signature), message = look), message = function(m) NULL)
+  expect_length(during, 1)
+  if (.Platform$OS.type == "unix") expect_identical(format(file.mode(dirname(dirname(during)))), "700")
+  expect_identical(list.files(tempdir(), recursive = TRUE, all.files = TRUE), before)
+})
+
 test_that("a Python that does not fit is refused by name", {
   expect_error(aml_setup(file.path(tempdir(), "no-python")), "no-python", class = "aml_missing_error")
 })

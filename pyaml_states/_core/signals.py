@@ -1,0 +1,20 @@
+"""Ending a process of our own in good order. The library sets no handler in a user's process."""
+
+import signal
+import sys
+from types import FrameType
+
+_STOPS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK") if hasattr(signal, name)]
+
+
+def exit_on_signals() -> None:
+    """By default these signals end Python at once, and temporary folders keep the patients' data that they hold."""
+    for number in _STOPS:
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores SIGHUP, and that stands
+            signal.signal(number, _exit)
+
+
+def _exit(number: int, _: FrameType | None) -> None:
+    for other in _STOPS:  # a second signal would cut the cleaning short
+        signal.signal(other, signal.SIG_IGN)
+    sys.exit(128 + number)
