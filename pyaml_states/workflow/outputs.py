@@ -91,7 +91,7 @@ def _exchange(out: Path, old: list[str], draft: Path, new: list[str]) -> None:
                 source.replace(target)
             except OSError as error:
                 raise InputError(
-                    f"Cannot replace {out / source.name}: {error.strerror}. If it is open in another program, close it. "
+                    f"Cannot replace {out / source.name}: {error.strerror}. If a program has it open, close it. "
                     "The earlier results are as they were."
                 ) from error
         undo.pop_all()
