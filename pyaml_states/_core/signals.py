@@ -4,13 +4,14 @@ import signal
 import sys
 from types import FrameType
 
-_STOPS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK") if hasattr(signal, name)]
+_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
+_STOPS = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
 
 
 def exit_on_signals() -> None:
-    """By default these signals end Python at once, and temporary folders keep the patients' data that they hold."""
+    """By default most of these signals end Python at once, and temporary folders keep the patients' data that they hold."""
     for number in _STOPS:
-        if signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores SIGHUP, and that stands
+        if signal.getsignal(number) != signal.SIG_IGN:  # nohup ignores SIGHUP, and that stands
             signal.signal(number, _exit)
 
 
