@@ -1,12 +1,14 @@
 """Zip and tar archives, also inside one another, as folders."""
 
 import lzma
+import shutil
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from os import SEEK_END
+from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 
 from .._core.errors import InputError
@@ -14,6 +16,7 @@ from .._core.errors import InputError
 MAX_BYTES = 16 << 30
 MAX_FILES = 200_000
 MAX_DEPTH = 4
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, OSError, EOFError, zlib.error, lzma.LZMAError, RuntimeError, KeyError)
 _ENDINGS = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
 
@@ -32,7 +35,7 @@ def files_in(folder: Path) -> list[Path]:
 
 @contextmanager
 def unpacked(archive: Path) -> Iterator[Path]:
-    """A temporary folder, named like the archive, with its content. Each archive in it becomes a folder too."""
+    """A private temporary folder, named like the archive, with its content. Each archive in it becomes a folder too."""
     with TemporaryDirectory() as scratch:
         folder = Path(scratch, archive.name)
         room = _Room(archive.name)
@@ -40,7 +43,9 @@ def unpacked(archive: Path) -> Iterator[Path]:
         for depth in range(1, MAX_DEPTH + 1):
             for inner in filter(is_archive, files_in(folder)):
                 if depth == MAX_DEPTH:
-                    raise InputError(f"{archive.name} holds archives more than {MAX_DEPTH} deep. Unpack it first.")
+                    raise InputError(
+                        f"{archive.name} holds archives more than {MAX_DEPTH} deep. Unpack it, and name the folder."
+                    )
                 _extract(inner, inner.with_name(_stem(inner)), room)
                 inner.unlink()
         yield folder
@@ -78,12 +83,28 @@ def _extract(archive: Path, folder: Path, room: _Room) -> None:
                     room.take(item.file_size)
                 zipped.extractall(folder)
         else:
-            with tarfile.open(archive) as tar:
-                for member in tar:
-                    room.take(member.size)
-                    tar.extract(member, folder, filter="data")
-    except (zipfile.BadZipFile, tarfile.TarError, OSError, EOFError, zlib.error, lzma.LZMAError, RuntimeError) as error:
+            _extract_tar(archive, folder, room)
+    except _DAMAGE as error:
         cause = str(error).partition("\n")[0].rstrip(":")
         raise InputError(
             f"{archive.name} cannot be unpacked ({cause}). Download it again, or unpack it and name the folder."
         ) from error
+
+
+def _extract_tar(archive: Path, folder: Path, room: _Room) -> None:
+    """Only the files' content is copied, so that no link, device or permission is made, and nothing lands outside."""
+    with tarfile.open(archive) as tar:
+        for member in tar:  # all is measured before anything is written
+            room.take(member.size)
+        for member in tar:
+            content = tar.extractfile(member)
+            if content is None:
+                continue
+            if not member.isfile():  # a link is as large as its target
+                room.take(content.seek(0, SEEK_END))
+                content.seek(0)
+            name = PureWindowsPath(member.name)  # which knows both systems' roots and separators
+            target = folder.joinpath(*(part for part in name.parts if part not in (name.anchor, "..")))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with target.open("wb") as copy:
+                shutil.copyfileobj(content, copy)

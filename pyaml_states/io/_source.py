@@ -2,23 +2,28 @@
 
 import bz2
 import gzip
+import io
 import lzma
+import re
+import shutil
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from os import PathLike
 from os.path import exists
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 from .._core.arguments import check_path
 from .._core.errors import InputError, format_names
-from ._archive import files_in, is_archive, unpacked
+from ._archive import MAX_DEPTH, files_in, is_archive, unpacked
 from ._workbook import is_workbook, sheet_text
 
 FilePath: TypeAlias = str | PathLike[str]
 MAX_TEXT_BYTES = 4 << 30
+CHUNK_BYTES = 1 << 22
+UNMEASURED_BYTES = 1 << 29  # more than this is only held in memory once it is known to be within the limit
 # By a file's first bytes: browsers unpack and rename downloads, so its name proves nothing.
-_OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
+_OPENERS: dict[bytes, Callable[..., Any]] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, rb"\xfd7zXZ": lzma.open}
 
 
 class NoFileError(InputError, FileNotFoundError):
@@ -41,26 +46,43 @@ def suffix(path: Path) -> str:
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
-    """The file's content, decompressed."""
+    """The file's content, decompressed; also repeatedly, as an ``.rds.gz`` needs."""
     _check_size(path, path.stat().st_size, limit)
-    with path.open("rb") as file:
-        start = file.peek(8)
-        opener = bz2.open if path.suffix.lower() == ".bz2" else None
-        opener = next((opener for magic, opener in _OPENERS.items() if start.startswith(magic)), opener)
-        if opener is None and path.is_file():
-            return path.read_bytes()  # in one piece, without a second copy
-        stream = opener(file) if opener else file
-        chunks = []
-        size = 0
-        try:
-            while chunk := stream.read(1 << 26):
-                chunks.append(chunk)
-                size += len(chunk)
-                _check_size(path, size, limit)
-        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-            kind = stream.__module__ if opener else "readable"
-            raise InputError(f"{path} is not a whole {kind} file ({error}). Download or copy it again.") from error
-    return b"".join(chunks)
+    if path.is_file():
+        data = path.read_bytes()
+    else:  # a pipe, whose size is not known
+        with path.open("rb") as pipe:
+            data = b"".join(_chunks(pipe, path, limit))
+    for _ in range(MAX_DEPTH):
+        opener = next((opener for magic, opener in _OPENERS.items() if re.match(magic, data)), None)
+        if opener is None:
+            return data
+        with opener(io.BytesIO(data)) as stream:
+            try:
+                data = _expanded(stream, path, limit)
+            except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+                raise InputError(
+                    f"{path} is not a whole {stream.__module__} file ({error}). Download or copy it again."
+                ) from error
+    raise InputError(f"{path} is compressed {MAX_DEPTH} times over, or more. Decompress it first.")
+
+
+def _expanded(stream: BinaryIO, path: Path, limit: int) -> bytes:
+    content = io.BytesIO()
+    for chunk in _chunks(stream, path, limit):
+        if content.tell() < UNMEASURED_BYTES:
+            content.write(chunk)
+    stream.seek(content.tell())  # back to what was only measured, if anything was
+    shutil.copyfileobj(stream, content, CHUNK_BYTES)
+    return content.getvalue()
+
+
+def _chunks(stream: BinaryIO, path: Path, limit: int) -> Iterator[bytes]:
+    size = 0
+    while chunk := stream.read(CHUNK_BYTES):
+        size += len(chunk)
+        _check_size(path, size, limit)
+        yield chunk
 
 
 def read_text(path: FilePath, sheet: str | None = None) -> bytes:

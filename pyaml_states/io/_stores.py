@@ -8,6 +8,7 @@ from anndata import AnnData
 
 from .._core import store
 from .._core.errors import InputError
+from ._pickles import check_no_pickle
 from ._source import suffix
 from ._write import relabel
 
@@ -17,6 +18,8 @@ def is_store(path: Path) -> bool:
 
 
 def read_store(path: Path, lazy: bool = False) -> AnnData:
+    if path.is_dir():
+        check_no_pickle(path)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(Variable|Observation) names are not unique")  # dealt with afterwards
