@@ -50,6 +50,10 @@ Sheet = Annotated[str | None, _option("The workbook's sheet with the expression 
 Layer = Annotated[str | None, _option("The layer to analyse in place of X.", "NAME")]
 Transpose = Annotated[bool, typer.Option("--transpose", help="The table has a row per sample.")]
 Decimal = Annotated[str | None, _option("The decimal mark, where a file leaves it open: . or ,", "MARK")]
+LoadInR = Annotated[
+    bool,
+    typer.Option("--load-in-r", help="Let R load an R file that cannot be read otherwise. That can run its code."),
+]
 GeneMap = Annotated[Path | None, _option("Your own table of IDs and gene symbols.", "FILE")]
 Gtf = Annotated[Path | None, _option("Your own annotation, for gene names and lengths.", "FILE")]
 Clinical = Annotated[
@@ -250,6 +254,7 @@ def run(
     gtf: Gtf = None,
     transpose: Transpose = False,
     decimal: Decimal = None,
+    load_in_r: LoadInR = False,
     engine: Annotated[
         str, _option("native (the default), or r to use R wherever the papers did.", "native|r")
     ] = "native",
@@ -311,6 +316,7 @@ def predict(
     gene_map: GeneMap = None,
     transpose: Transpose = False,
     decimal: Decimal = None,
+    load_in_r: LoadInR = False,
     align: Annotated[
         bool,
         typer.Option("--align", help="Align ten or more samples from another platform or unit to the reference's."),

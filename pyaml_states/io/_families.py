@@ -11,9 +11,9 @@ import numpy as np
 from .._core.errors import InputError, format_names
 from .._core.types import Array
 from .._scale.summary import is_integer
+from ._measures import MAX_MEASURES
 from ._samples import ENOUGH_TO_RANK, distribution_gap
 
-MAX_FAMILIES = 8
 COMPARED = 6  # of each family's columns
 OTHER_KIND = 0.5  # the largest gap between two cumulative distributions
 _PARTING = re.compile(r"[\W_]")
@@ -27,7 +27,7 @@ def families(names: list[str]) -> Array | None:
         for cut in [*(found.start() for found in _PARTING.finditer(first, 1)), len(first)]:
             rests = [name[cut:] for name in spelled if name.startswith(first[:cut])]
             endings = [rest for rest in rests if not rest or _PARTING.match(rest)]
-            if not 2 <= len(endings) <= MAX_FAMILIES:
+            if not 2 <= len(endings) <= MAX_MEASURES:
                 continue
             stems = [name.removesuffix(endings[0]) for name in spelled if name.endswith(endings[0])]
             stems = [stem for stem in stems if all(stem + ending in position for ending in endings)]

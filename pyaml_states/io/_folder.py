@@ -4,6 +4,7 @@ import os
 import re
 import warnings
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -21,6 +22,7 @@ from ._stated import Loaded, Stated
 from ._table import Table
 
 OWN_TABLE = "a table with one sample"
+ONE_COLUMN = "If each file holds one sample, name its column of expression with samples= (--samples)."
 TABLES = (".tsv", ".txt", ".tab", ".csv", ".xlsx", ".xls", ".gct", ".soft")
 _PER_SAMPLE = (*TABLES, ".sf", ".counts", ".count", ".out", ".results", ".fpkm_tracking", ".ctab", ".rcc")
 _PAPERWORK = re.compile(
@@ -28,6 +30,8 @@ _PAPERWORK = re.compile(
     r"|[^/]*(Log(\.\w+)?\.out|SJ\.out\.tab)|meta_[^/]*)",
     re.I,
 )
+# kallisto's resamplings of a sample, in the same format as the sample itself.
+_BOOTSTRAP = re.compile(r"bs_abundance_\d+\.")
 # Where a program leaves both, the genes' file is read.
 _GENES_INSTEAD = {"quant.sf": "quant.genes.sf", "isoforms.": "genes."}
 
@@ -36,10 +40,21 @@ def is_paperwork(path: Path, folder: Path) -> bool:
     return _PAPERWORK.fullmatch(path.relative_to(folder).as_posix()) is not None
 
 
+def shared_columns(files: list[Path]) -> list[str]:
+    """The columns of values, if the first two files are tables with the same ones."""
+    try:
+        first, second = (sample_table(read_text(path), path.name).header for path in files[:2])
+    except InputError:
+        return []
+    return first[1:] if first == second else []
+
+
 def read_samples(files: list[Path], hints: Hints, folder: Path | None = None) -> Loaded | None:
     """The cohort, or None if no file holds one sample. In a ``folder``, other files are passed over."""
     sheets = [path for path in files if path.name.startswith("gdc_sample_sheet")]
-    files = [path for path in files if path not in sheets]
+    files = [path for path in files if path not in sheets and not _BOOTSTRAP.search(path.name)]
+    if not files:
+        return None
     others = []
     if folder is not None:
         files = [path for path in files if not is_paperwork(path, folder) and not _has_genes_beside(path)]
@@ -98,9 +113,11 @@ def _own_table(path: Path, table: Table, data: bytes, hints: Hints) -> Sample:
             layers = {"": adata.X} | {name: values for name, values in adata.layers.items() if name is not None}
             values = pd.DataFrame({name: own[0] for name, own in layers.items()}, adata.var_names)
             stated = {name: statements.get(name or None, Stated()) for name in layers}
-            return Sample("featureCounts" if table.header[0] == "Geneid" else OWN_TABLE, values, adata.var, stated)
+            kind = "featureCounts" if table.header[0] == "Geneid" else OWN_TABLE
+            return Sample(kind, values, adata.var, stated, adata.obs.select_dtypes("number").iloc[0].to_dict())
     raise InputError(
-        f"{path.name} holds several samples. Read each table by itself, and join them with anndata.concat."
+        f"{path.name} has several columns of values ({format_names(table.header[1:], 8)}). If they are samples, read "
+        f"each table by itself, and join them with anndata.concat. {ONE_COLUMN}"
     )
 
 
@@ -109,7 +126,7 @@ def _sharing(sample: Sample, model: Sample) -> Sample:
     if sample is model or not sample.values.index.equals(model.values.index):
         return sample
     var = sample.var.filter(["length"]).set_axis(model.var.index)
-    return Sample(sample.kind, sample.values.set_axis(model.values.index), var, sample.stated)
+    return replace(sample, values=sample.values.set_axis(model.values.index), var=var)
 
 
 def _of_one_kind(samples: dict[Path, Sample], folder: Path, *, drop: bool) -> dict[Path, Sample]:

@@ -4,16 +4,18 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from anndata import AnnData
 
 from .._core import store
 from .._core.errors import InputError
 from ._clinical import typed
 from ._geo import is_geo, read_geo
 from ._matrix import Hints, table_to_anndata
-from ._per_sample import combine, is_rcc, read_sample, sample_name, sample_table
+from ._per_sample import combine, is_rcc, not_measured, read_sample, sample_name, sample_table
 from ._stated import COUNTS, MOLECULES, Loaded, of_file
-from ._table import find_table
+from ._table import find_table, read_table
 
 
 def read_text_matrix(path: Path, data: bytes, hints: Hints) -> Loaded:
@@ -33,10 +35,34 @@ def read_text_matrix(path: Path, data: bytes, hints: Hints) -> Loaded:
             f"{path.name} holds recount3's coverage in bases, not reads, and does not give the reads' length. In R, "
             "save recount3::create_rse(...) with saveRDS, and read that."
         )
+    if is_featurecounts and not adata.var_names.is_unique:  # a row per exon, whose lengths are not the gene's
+        adata.var = adata.var.rename(columns={"length": "exon_length"})
+    if table.header[0] == "tracking_id":
+        _drop_unmeasured(adata, path.name)
+    _add_lengths(adata, path, hints)
     stated = COUNTS if is_featurecounts else of_file(path, table.header[0])
     if is_rcc(data):
         stated = MOLECULES
     return adata, statements | ({None: stated} if stated else {})
+
+
+def _drop_unmeasured(adata: AnnData, where: str) -> None:
+    """Cuffdiff's table has a column of statuses for each sample."""
+    for row, name in enumerate(adata.obs_names):
+        status = f"{name.removesuffix('_FPKM')}_status"
+        if status in adata.var and (failed := not_measured(adata.var[status], f"{name} of {where}")).any():
+            adata.X = adata.X.astype(float, copy=False)
+            adata.X[row, failed] = np.nan
+
+
+def _add_lengths(adata: AnnData, path: Path, hints: Hints) -> None:
+    """nf-core leaves each sample's lengths in a table beside the counts."""
+    beside = path.with_name(re.sub(r"(\.merged\.(gene|transcript))_counts\w*", r"\1_lengths", path.name))
+    if beside != path and beside.is_file():
+        table = read_table(beside)
+        samples = [name for name in table.header[1:] if name not in ("gene_id", "gene_name")]
+        lengths, _ = table_to_anndata(table, Hints(hints.decimal, samples=samples))
+        adata.var["length"] = lengths.to_df().mean().groupby(level=0).mean().reindex(adata.var_names).to_numpy()
 
 
 def _gct(path: Path, data: bytes, hints: Hints) -> Loaded:

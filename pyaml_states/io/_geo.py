@@ -25,7 +25,7 @@ _FACT = re.compile(rf"\s*(?P<key>[^\W_](?:{_BRACKETS}|[^:=()\[\]]){{0,80}}?)\s*(
 _AMOUNT = re.compile(r"([-+]?\d+(?:\.\d+)?) ?(%|(?:day|week|month|year|yr|hour)s?(?: old)?)", re.I)
 _NO_VALUES = (
     "has no values: for RNA-seq, GEO keeps those in the series' supplementary files. Read one of those, with this file "
-    "as clinical=."
+    "as clinical= (--clinical)."
 )
 
 

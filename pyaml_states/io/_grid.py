@@ -19,7 +19,6 @@ from ._table import Table
 
 WIDE = 1000  # columns past which parsing row by row beats pandas, which pays for each column
 JUDGED_CELLS = 40  # of a column, to tell text from numbers
-ENOUGH_WHOLE = 20  # cells, to take a table for one of counts
 _NA_VALUES = frozenset(
     {spell(token) for token in MISSING for spell in (str.lower, str.upper, str.title)} | {"NaN", "NA_real_"}
 )
@@ -77,8 +76,7 @@ def parse(
     rows = {row[used[0]].strip() or f"row_{n + 1}": row for n, row in enumerate(words)}
     if words:  # Firehose's second header, or a row of groups
         warn(f"Rows {format_names(rows)} of {table.name} hold text, so they annotate the samples.")
-        line, _ = next(islice(table.rows(), len(words), None))
-        table = replace(table, head=table.head[len(words) :], body_line=line - 1)
+        table = table.without_rows(len(words))
     mark = decimal or _decimal_mark(table, numeric)
     grid = _at_once(table, text, numeric, mark, compact)
     if grid is None:
@@ -167,7 +165,7 @@ def _decimal_mark(table: Table, numeric: list[int]) -> str | None:
     columns = numeric[:: 1 + len(numeric) // WIDE]
     cells = [row[i] for row in table.head[: max(5, 4000 // (1 + len(columns)))] for i in columns]
     below = (row[i] for _, row in table.rows() for i in numeric if i < len(row))
-    if sum(map(str.isdigit, cells)) < max(ENOUGH_WHOLE, len(cells) / 2):
+    if sum(map(str.isdigit, cells)) < len(cells) / 2:
         mark = decimal_mark(cells, table.usual_decimal, table.name)
     else:  # among counts, 1.264 is as likely over a thousand as a fraction
         try:
@@ -191,8 +189,10 @@ def _by_column(table: Table, text: list[int], numeric: list[int], mark: str | No
         mark = mark or decimal_mark(raw.stack().dropna().unique(), table.usual_decimal, table.name)
     for i in unparsed:
         body[i], bad = to_numbers(raw[i], mark or ".")
-        if len(bad) and all(map(_CHROMOSOME.fullmatch, bad.unique())) and body[i].nunique() < 40:
-            body[i] = raw[i]  # sorted chromosomes show their first X after thousands of rows
+        # Sorted chromosomes show their first X after thousands of rows, and a column of rare notes its first note.
+        are_chromosomes = all(map(_CHROMOSOME.fullmatch, bad.unique())) and body[i].nunique() < 40
+        if len(bad) and (are_chromosomes or body[i].isna().all()):
+            body[i] = raw[i]
             text = sorted([*text, i])
             numeric = [other for other in numeric if other != i]
         elif len(bad):

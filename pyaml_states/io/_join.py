@@ -21,6 +21,7 @@ from .._core.labels import storable_names
 from .._core.log import logger
 from .._core.text import to_numbers, without_missing
 from ._clinical import ID_NAME, index_name, read_clinical
+from ._file_names import FILE, spellings
 from ._source import FilePath
 
 
@@ -48,8 +49,8 @@ def join_clinical(
 
     Returns
     -------
-    Writes ``obs``, and in ``uns["pyaml_states"]`` the ``join`` (what matched and what did not) and the ``subject``
-    column.
+    Writes ``obs``, and in ``uns["pyaml_states"]`` the ``join`` (the samples without a row, and the number of rows
+    without a sample) and the ``subject`` column.
     """
     check_anndata(adata)
     table = _flat(
@@ -57,7 +58,13 @@ def join_clinical(
     )
     candidates = list(table.columns) if id_column is None else [find(id_column, table.columns, "clinical column")]
     key, found = _best_match(adata, table, candidates)
-    joined = _without_clashes(_agreed(table, key, found, adata.obs_names), adata.obs, key)
+    joined = _agreed(table, key, found, adata.obs_names)
+    for name in joined.select_dtypes("category"):  # a factor's levels may be the names of the whole cohort
+        of_others = set(table[name].dropna()) - set(joined[name])
+        joined[name] = joined[name].cat.set_categories(
+            [own for own in table[name].cat.categories if own not in of_others]
+        )
+    joined = _without_clashes(joined, adata.obs, key)
     unmatched = adata.obs_names[[not rows for rows in found]]
     if len(unmatched):
         warn(
@@ -69,8 +76,14 @@ def join_clinical(
     store.detach(adata)
     obs = pd.concat([adata.obs, store.plain(joined)], axis=1)
     adata.obs = obs.set_axis(storable_names(obs.columns), axis=1)
-    unused = table[key].drop([row for rows in found for row in rows]).dropna().map(label).unique().tolist()
-    join = {"column": str(key), "n_joined": n_joined, "samples_without_row": unmatched, "rows_without_sample": unused}
+    # The other rows are other patients', so nothing but their number is kept.
+    n_unused = int(table[key].drop([row for rows in found for row in rows]).nunique())
+    join = {
+        "column": str(key),
+        "n_joined": n_joined,
+        "samples_without_row": unmatched,
+        "n_rows_without_sample": n_unused,
+    }
     store.note(adata, join=join)
     if len({rows[0] for rows in found if rows}) < n_joined and str(key) in adata.obs:
         store.note(adata, subject=str(key))
@@ -222,16 +235,24 @@ def _best_match(adata: AnnData, table: pd.DataFrame, candidates: list[str]) -> t
         name for name in candidates[1:] if table[name].dtype.kind not in "fiub" or ID_NAME.fullmatch(str(name))
     ]
     for samples in sources:
-        matches = {name: _rows_of(samples, table[name]) for name in candidates}
-        key = _best_column(matches)
-        if any(matches[key]):
-            _check_one_id_each(samples, matches[key], table[key])
-            return key, matches[key]
-    raise _no_match(adata, table, candidates[0])
+        key, found = _best_column(samples, table, candidates)
+        if any(found):
+            break
+    if FILE in adata.obs and not all(found):
+        columns = [key] if any(found) else candidates
+        for names in spellings([label(file) for file in adata.obs[FILE]]):
+            other_key, other = _best_column(names, table, columns)
+            if sum(len(rows) == 1 for rows in other) > sum(map(bool, found)):
+                samples, key, found = names, other_key, other
+    if not any(found):
+        raise _no_match(adata, table, candidates[0])
+    _check_one_id_each(samples, found, table[key])
+    return key, found
 
 
-def _best_column(matches: dict[str, list[list[int]]]) -> str:
+def _best_column(samples: list[str], table: pd.DataFrame, candidates: list[str]) -> tuple[str, list[list[int]]]:
     """The one that fits the most samples, and of those the one that gives the fewest of them several rows."""
+    matches = {name: _rows_of(samples, table[name]) for name in candidates}
     merit = {name: (sum(map(bool, found)), -sum(len(rows) > 1 for rows in found)) for name, found in matches.items()}
     key = max(merit, key=merit.__getitem__)
     if rivals := [name for name in merit if merit[name] == merit[key] and matches[name] != matches[key]]:
@@ -239,7 +260,7 @@ def _best_column(matches: dict[str, list[list[int]]]) -> str:
             f"The clinical columns {format_names([key, *rivals])} all fit the sample names, differently. Pass "
             "id_column (--id-column)."
         )
-    return key
+    return key, matches[key]
 
 
 def _check_one_id_each(samples: list[str], found: list[list[int]], ids: pd.Series) -> None:

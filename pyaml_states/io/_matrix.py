@@ -1,6 +1,5 @@
 """A table of genes and samples as an AnnData."""
 
-import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,10 +18,19 @@ from ..pp._gene_facts import look_like_genes
 from . import _headers as headers
 from ._dates import mend_dates
 from ._families import check_one_kind, not_samples_by_family
+from ._file_names import FILE, of_alignments
 from ._grid import JUDGED_CELLS, WIDE, Grid, filled_columns, from_frame, note_numbers, parse
 from ._long import widen
 from ._measures import UNNAMED, Layout, arrange, split_measure
-from ._names import check_genes_in_rows, count_leading_facts, count_trailing_facts, holds_ids, is_summary_row, row_names
+from ._names import (
+    check_genes_in_rows,
+    count_leading_facts,
+    count_trailing_facts,
+    holds_ids,
+    is_control_probe,
+    is_summary_row,
+    row_names,
+)
 from ._samples import PROBE_ROWS, Columns, not_samples
 from ._stated import Loaded, of_measure
 from ._table import Table, check_unique
@@ -39,6 +47,7 @@ class Hints:
     samples: Sequence[str] | None = None  # the columns that are samples; every other one is annotation
     compact: bool = False  # whole numbers stay integers
     cohort: bool = True  # unlike a signature's cell types, a cohort's samples resemble each other
+    load_in_r: bool = False  # R may load a file that cannot be parsed, and with that run its code
     own_name: str = ""  # for the one sample of a table whose columns are named by their units
 
 
@@ -50,6 +59,7 @@ def table_to_anndata(table: Table, hints: Hints) -> Loaded:
     is_open = hints.samples is None and not hints.transpose
     if is_open and len(table.header) > WIDE and look_like_genes(table.header[1:]):  # refuse before the work of parsing
         check_genes_in_rows(table.header[0], [row[0] for row in table.head], table.header[1:], table.name)
+    table = _with_one_header(table)
     ids = _id_columns(table)
     as_text = _not_values(table.header, ids, hints, table.name)
     grid = parse(table, as_text, hints.decimal, described=not hints.transpose, compact=hints.compact)
@@ -68,10 +78,12 @@ def frame_to_anndata(frame: pd.DataFrame, name: str, hints: Hints) -> Loaded:
 
 
 def build(matrices: dict[str | None, Array], obs: pd.DataFrame, var: pd.DataFrame) -> AnnData:
-    """From each layer's samples × genes. Summary rows move to ``obs``, and symbols that became dates are mended."""
-    summary = is_summary_row(var.index)
+    """From each layer's samples × genes. Summaries and controls move to ``obs``, and dates become symbols again."""
+    summary = is_summary_row(var.index) | is_control_probe(var)
     if summary.any():
-        obs = obs.assign(**{str(var.index[i]): matrices[None][:, i].astype(float) for i in np.flatnonzero(summary)})
+        obs = obs.assign(
+            **{storable(str(var.index[i])): matrices[None][:, i].astype(float) for i in np.flatnonzero(summary)}
+        )
         matrices = {layer: values[:, ~summary] for layer, values in matrices.items()}
         var = var[~summary]
     # scanpy writes in place
@@ -79,6 +91,17 @@ def build(matrices: dict[str | None, Array], obs: pd.DataFrame, var: pd.DataFram
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(Variable|Observation) names are not unique")
         return AnnData(layers.pop(None), obs=obs, var=var.set_axis(mend_dates(var.index.tolist())), layers=layers)
+
+
+def _with_one_header(table: Table) -> Table:
+    """Firehose repeats each sample's name, and says in a second row what each of those columns holds."""
+    samples = table.header[1:]
+    kinds = [cell.strip() for cell in table.head[0][1:]]
+    is_repeated = 2 * len(set(samples)) <= len(samples)
+    if not (is_repeated and len(table.head) > 1 and any(map(split_measure, set(kinds)))):
+        return table
+    names = [f"{sample}_{kind}" if sample else kind for sample, kind in zip(samples, kinds, strict=True)]
+    return replace(table.without_rows(1), header=[table.header[0], *names])
 
 
 def _id_columns(table: Table) -> list[int]:
@@ -118,13 +141,17 @@ def _assemble(grid: Grid, hints: Hints) -> Loaded:
     layout = _layout(grid, labels, hints)
     main = next(iter(layout.measures.values()))
     _note_text_columns(grid, key, grid.numeric[main[0]], hints)
-    names = _without_paths([name or hints.own_name for name in layout.samples])
+    given = [hints.own_name] if layout.samples == [""] else layout.samples
+    names = of_alignments(given)
     if "" in names:
         raise InputError(f"Column {grid.numeric[main[names.index('')]] + 1} of {grid.name} has numbers but no name.")
     check_unique(names, grid.name)
     facts = {storable(name): [row[grid.numeric[i]] for i in main] for name, row in grid.described.items()}
+    if names != given:
+        facts[FILE] = given
     n_trailing = count_trailing_facts(labels, grid.numbers(grid.numeric[main[0]]))
-    genes = slice(count_leading_facts(labels), len(labels) - n_trailing)
+    n_leading = count_leading_facts(labels) if hints.cohort else 0  # cell types have no ages
+    genes = slice(n_leading, len(labels) - n_trailing)
     if rows := [*range(genes.start), *range(genes.stop, len(labels))]:
         warn(
             f"Rows {format_names(labels[i] for i in rows)} of {grid.name} are not genes, so they annotate the samples."
@@ -178,6 +205,7 @@ def _layout(grid: Grid, genes: list[str], hints: Hints) -> Layout:
     others |= dict.fromkeys(_short_statistics(grid, tests), "a test statistic")
     if hints.cohort:
         others = not_samples_by_family(names, probe, others) | others
+    others |= dict.fromkeys(_empty_columns(grid, probe), "empty")
     kept = [i for i in range(len(names)) if i not in others]
     _check_has_numbers(replace(grid, numeric=kept))
     if others:
@@ -192,6 +220,16 @@ def _layout(grid: Grid, genes: list[str], hints: Hints) -> Layout:
     columns = {measure: [kept[i] for i in own] for measure, own in layout.measures.items()}
     check_one_kind(layout.samples, probe[:, next(iter(columns.values()))], grid.name)
     return Layout(layout.samples, columns)
+
+
+def _empty_columns(grid: Grid, probe: Array) -> list[int]:
+    """Except those that are named like a sample, as ``P3`` is like ``P2``: they are samples that failed."""
+    empty = {i for i in np.flatnonzero(np.isnan(probe).all(axis=0)).tolist() if np.isnan(grid.values[:, i]).all()}
+    if not empty:
+        return []
+    patterns = [headers.pattern(name) for name in grid.numeric_names]
+    filled = {pattern for i, pattern in enumerate(patterns) if i not in empty}
+    return [i for i in empty if patterns[i] not in filled]
 
 
 def _short_statistics(grid: Grid, tests: list[int]) -> list[int]:
@@ -236,15 +274,11 @@ def _samples_in_rows(grid: Grid, key: int, hints: Hints) -> AnnData:
     samples = [name or f"row_{n + 1}" for n, name in enumerate(grid.labels(key).tolist())]
     check_unique(samples, grid.name)
     if look_like_genes(samples) and not look_like_genes(names):
-        raise InputError(f"{grid.name} has a row per gene ({format_names(samples, 3)}). Leave out transpose.")
+        raise InputError(
+            f"{grid.name} has a row per gene ({format_names(samples, 3)}). Leave out transpose=True (--transpose)."
+        )
     obs = _annotation(grid, {key, *grid.numeric[genes]}).set_axis(samples)
     if unknown := set(hints.samples or ()) - set(samples):
         raise not_found(min(unknown), f"sample in {grid.name} named", samples)
     rows = slice(None) if hints.samples is None else obs.index.isin(hints.samples)
     return build({None: grid.values[rows, genes]}, obs[rows], pd.DataFrame(index=names[genes]))
-
-
-def _without_paths(names: list[str]) -> list[str]:
-    """featureCounts names each sample by the path of its alignments."""
-    short = [re.sub(r"^(?:.*/)?(.+)\.[bs]am$", r"\1", name) for name in names]
-    return short if len(set(short)) == len(short) else names

@@ -7,8 +7,10 @@ import numpy as np
 
 from .._core.errors import InputError, format_names, warn
 from .._core.types import Array
+from . import _headers as headers
 
 ENOUGH_ROWS = 20
+MAX_MEASURES = 8  # of one sample
 _GAP = r"[ _.:|()\[\]-]"
 _MEASURE = (
     rf"(?:(?:log(?:2|10|1p)?|norm(?:ali[sz]ed)?|scaled|raw|read|expected|est|tmm){_GAP}?)*"
@@ -45,14 +47,36 @@ def arrange(names: list[str], values: Array, where: str) -> Layout:
         if named.setdefault(measure, {}).setdefault(sample, column) != column:
             return _by_values(names, values, where)
     plain = named.pop(UNNAMED, {})
-    if plain:  # a bare "TPM" among samples is their average
-        named = {measure: own for measure, own in named.items() if set(own) != {""}}
+    bare = {measure: own[""] for measure, own in named.items() if set(own) == {""}}
+    if plain and bare:
+        if _is_one_sample(bare, plain, names, values, where):
+            plain = {}
+        else:  # a bare "TPM" among samples is their average
+            named = {measure: own for measure, own in named.items() if measure not in bare}
     if not named:
         columns = list(plain.values())
         own = values if len(columns) == len(names) else values[:, columns]
         layout = _by_values([names[i] for i in columns], own, where)
         return Layout(layout.samples, {unit: [columns[i] for i in block] for unit, block in layout.measures.items()})
     return _by_names(named, plain, names, values, where)
+
+
+def _is_one_sample(bare: dict[str, int], plain: dict[str, int], names: list[str], values: Array, where: str) -> bool:
+    """Some columns are named by a unit alone. Are the ``plain`` ones more measures of that sample, or samples?"""
+    is_series = len(set(map(headers.pattern, plain))) < len(plain)
+    if is_series or len(plain) > MAX_MEASURES:
+        return False
+    whole = [_is_whole(values[:, column]) for column in plain.values()]
+    if "counts" not in bare and len(plain) > 1 and all(whole):
+        return False
+    has_counts = "counts" in bare and _is_whole(values[:, bare["counts"]]) and not any(whole)
+    if len(plain) < len(bare) or (has_counts and len(plain) == len(bare)):
+        return True
+    raise InputError(
+        f"{where} has columns that are named by a unit ({format_names(names[i] for i in bare.values())}), and others "
+        f"({format_names(plain, MAX_MEASURES)}) that could be samples or more measures of one sample. Name the "
+        "columns of expression with samples= (--samples)."
+    )
 
 
 def _by_names(
@@ -91,9 +115,9 @@ def _without_remarks(plain: dict[str, int], samples: list[str]) -> dict[str, int
 
 def _preference(measure: str, values: Array) -> int:
     """Counts come first, since every other unit can be had from them."""
-    if measure == "counts" or (measure == UNNAMED and _is_whole(values)):
-        return 0
-    return {"tpm": 1, "fpkm": 2, "cpm": 3}.get(measure, 4)
+    if measure == UNNAMED and _is_whole(values):
+        return 1
+    return {"counts": 0, "tpm": 2, "fpkm": 3, "cpm": 4}.get(measure, 5)
 
 
 def _is_whole(values: Array) -> bool:

@@ -21,8 +21,9 @@ _COUNTER_HEADER = re.compile(r"|x|v1|\.\.\.1|unnamed: 0|no\.?|nr\.?|row|index", 
 _SAMPLE_ID = re.compile(r"(TCGA|TARGET)[-.]\w\w[-.].+|GSM\d+|[SED]RR\d+|(?i:sample|patient|donor)[ _.-]?\d+")
 _SUMMARY_ROW = re.compile(
     r"N_(unmapped|multimapping|noFeature|ambiguous)|__\w+|no_feature|ambiguous|too_low_aQual|not_aligned"
-    r"|alignment_not_unique|(?i:(grand )?totals?|sum):?"
+    r"|alignment_not_unique|(?i:(grand )?totals?|sum):?|(POS|NEG)_[A-H]\b.*"
 )
+_CONTROL_CLASS = r"(?i)positive|negative|spike.?in|ligation|binding|purification"
 _WORDS = re.compile(r"\D*([a-z]{3}|[ _])\D*|Age|Sex|AGE|SEX|OS|EFS|DFS|RFS|WBC|FAB|os|efs")
 _PHRASE = re.compile(r"(?<!^Metazoa)(?<=[a-z]{2})[ _][A-Za-z(]|[ _][a-z]{3}")
 
@@ -41,7 +42,9 @@ def row_names(grid: Grid, *, of_samples: bool = False) -> int:
     columns = name_candidates(grid)
     if not columns:
         what = "sample" if of_samples else "gene"
-        raise InputError(f"{grid.name} has no column of {what} names. If {grid.header[0]!r} holds IDs, name it 'id'.")
+        raise InputError(
+            f"{grid.name} has no column of {what} names. Add one; or, if {grid.header[0]!r} holds IDs, name it 'id'."
+        )
     shares = {}
     for position in columns:
         header = grid.header[position]
@@ -92,6 +95,15 @@ def check_genes_in_rows(header: str, rows: Sequence[str], columns: Sequence[str]
 
 def is_summary_row(names: pd.Index | pd.Series) -> Array:
     return np.array(list(map(_SUMMARY_ROW.fullmatch, names.tolist())), dtype=bool)
+
+
+def is_control_probe(var: pd.DataFrame) -> Array:
+    """NanoString's probes for what was added to the sample, or for nothing. They are no part of its library."""
+    for name in var.filter(regex="(?i)class"):
+        classes = var[name].astype(str).str.strip()
+        if classes.str.startswith("Endogenous").any():
+            return classes.str.match(_CONTROL_CLASS).to_numpy(bool)
+    return np.zeros(len(var), bool)
 
 
 def count_leading_facts(names: Sequence[str]) -> int:

@@ -1,23 +1,25 @@
 """The files in which a counter or quantifier leaves one sample."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from .._core.errors import InputError, format_names
+from .._core.errors import InputError, format_names, warn
 from .._core.text import is_number
+from .._core.types import Array
 from ..pp._gene_facts import look_like_genes
-from ._grid import note_numbers, parse
+from . import _headers as headers
+from ._grid import filled_columns, note_numbers, parse
 from ._matrix import build
 from ._stated import Loaded, Stated
 from ._table import Table, find_table
 
 _ENDING = re.compile(
     r"[._-]?(rna_seq\.augmented_star_gene_counts|ReadsPerGene\.out|((htseq|feature)[._-]?)?counts?|quant(\.genes)?"
-    r"|abundance|(rsem\.)?(genes|isoforms)\.(results|fpkm_tracking)|gene[._]abund(ances?)?)?"
+    r"|abundance|(rsem\.)?(genes|isoforms)\.(results|fpkm_tracking)|gene[._](abund(ances?)?|quantification))?"
     r"(\.(tsv|txt|sf|tab|csv|out|rcc|xlsx?))?(\.(gz|bz2|xz))?$",
     re.I,
 )
@@ -72,21 +74,29 @@ class Sample:
     values: pd.DataFrame  # features × units
     var: pd.DataFrame
     stated: dict[str, Stated]
+    facts: dict[str, float] = field(default_factory=dict)  # its rows that are no genes
 
 
 def sample_table(data: bytes, name: str) -> Table:
     """The file's table. HTSeq's and STAR's have no header, and get one."""
-    first = data[:1000].lstrip().partition(b"\n")[0].decode(errors="ignore")
-    gene, *cells = re.split(r"([\t,; ])", first.replace('"', "").rstrip("\t,; "))
-    counts = cells[1::2]
-    if counts and all(cell.isdigit() for cell in counts):
-        is_htseq = len(counts) == 1 and (b"__no_feature" in data[-500:] or look_like_genes([gene]))
-        if is_htseq or (gene == "N_unmapped" and len(counts) == 3):
-            header = ["counted", "count", "stranded_first", "stranded_second"][: 1 + len(counts)]
-            data = cells[0].join(header).encode() + b"\n" + data
     if is_rcc(data):
         data = data.partition(b"<Code_Summary>")[2].partition(b"</Code_Summary>")[0]
-    return find_table(data, name)
+    table = find_table(data, name)
+    used = filled_columns(table)
+    gene, *counts = (table.header[i] for i in used)
+    is_star = gene == "N_unmapped" and len(counts) == 3
+    if not (is_star or (len(counts) == 1 and _is_htseq_row(gene, counts[0], data))):
+        return table
+    names = dict(zip(used, ["counted", "count", "stranded_first", "stranded_second"], strict=False))
+    header = [names.get(i, "") for i in range(len(table.header))]
+    return replace(table, header=header, head=[table.header, *table.head], body_line=table.header_line)
+
+
+def _is_htseq_row(gene: str, count: str, data: bytes) -> bool:
+    """Or has somebody added a header?"""
+    if b"__no_feature" not in data[-500:]:
+        return count.isdigit() and look_like_genes([gene])
+    return look_like_genes([gene]) or (is_number(count) and bool(gene) and not headers.names_genes(gene))
 
 
 def is_rcc(data: bytes) -> bool:
@@ -119,6 +129,8 @@ def read_sample(table: Table, decimal: str | None) -> Sample | None:
     if (names == "").mean() > 0.5:
         raise InputError(f"Column {own.key!r} of {table.name}, which should name its rows, is empty.")
     values = pd.DataFrame({unit: grid.values[:, grid.numeric.index(i)] for unit, i in measures.items()})
+    if "FPKM_status" in table.header:
+        values.loc[not_measured(grid.labels(table.header.index("FPKM_status")).set_axis(names), table.name)] = np.nan
     notes = {name: grid.text[columns[column]] for column, name in own.notes.items() if column in columns}
     var = pd.DataFrame(notes, index=names.index)
     if "length" in var:
@@ -127,6 +139,17 @@ def read_sample(table: Table, decimal: str | None) -> Sample | None:
         var["gene_name"] = names.str.split("|").str[5]
     index = names.tolist()
     return Sample(own.name, values.set_axis(index), var.set_axis(index), _STATED)
+
+
+def not_measured(status: pd.Series, where: str) -> Array:
+    """The genes that Cufflinks gave up on. It writes 0 for them, though HIDATA means that they had too many reads."""
+    failed = status.isin(["HIDATA", "FAIL"]).to_numpy()
+    if failed.any():
+        warn(
+            f"Cufflinks did not measure {format_names(status.index[failed])} in {where} (HIDATA or FAIL), "
+            "so they are missing."
+        )
+    return failed
 
 
 def _folded(name: str) -> str:
@@ -145,6 +168,7 @@ def combine(samples: dict[Path, Sample], obs: pd.DataFrame) -> Loaded:
         var = var.assign(length=np.mean([sample.var["length"].to_numpy(float) for sample in aligned], axis=0))
     layers = dict(zip([None, *model.values.columns[1:]], model.values.columns, strict=True))
     matrices = {layer: np.stack([own.values[unit].to_numpy() for own in aligned]) for layer, unit in layers.items()}
+    obs = obs.join(pd.DataFrame([sample.facts for sample in samples.values()], index=obs.index))
     return build(matrices, obs, var), {layer: model.stated[unit] for layer, unit in layers.items()}
 
 
@@ -167,4 +191,4 @@ def _in_order_of(model: Sample, sample: Sample, model_path: Path, path: Path) ->
         )
     order = np.empty(len(own), int)
     order[np.argsort(wanted.to_numpy(), kind="stable")] = np.argsort(own.to_numpy(), kind="stable")
-    return Sample(sample.kind, sample.values.iloc[order], sample.var.iloc[order], sample.stated)
+    return replace(sample, values=sample.values.iloc[order], var=sample.var.iloc[order])

@@ -1,7 +1,7 @@
 """Expression in R's objects: matrices, data frames, tximport's and edgeR's lists, and Bioconductor's containers."""
 
 import warnings
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,12 @@ from scipy import sparse
 from .._core import store
 from .._core.errors import InputError, warn
 from .._core.labels import storable
-from .._core.types import Array
+from ._assays import OFFSET, interpret
 from ._matrix import Hints, frame_to_anndata
-from ._measures import split_measure
 from ._r_values import UnreadableError, Value
-from ._stated import COUNTS, SCALED_TPM, Loaded, Stated, Statements, of_measure
+from ._stated import Loaded, counts_from_name
 
 KINDS = "a matrix, a data frame, tximport's list, a DGEList, a SummarizedExperiment, a DESeqDataSet or an ExpressionSet"
-_READ_LENGTH = ("recount_qc.star.average_mapped_length", "avg_read_length")
-# Matrices beside the expression that are not expression.
-_NOT_EXPRESSION = ("length", "avgTxLength", "normalizationFactors", "mu", "H", "cooks", "replaceCooks", "weights")
 
 
 @dataclass
@@ -34,7 +30,8 @@ class Parts:
     obs: Value | None = None
     var: Value | None = None
     metadata: Value | None = None
-    stated: Statements = field(default_factory=dict)  # what the container says beyond its assays' names
+    counts_from: str = ""  # tximport's countsFromAbundance, which tximeta puts in the metadata
+    offset: Value | None = None  # edgeR's
     left_out: list[str] = field(default_factory=list)
 
 
@@ -97,18 +94,14 @@ def _parts(value: Value) -> Parts | None:
     tables = {name: item for name, item in items.items() if item.is_table}
     genes, samples = main.dimnames()
     parts = Parts(assays, genes, samples, tables.get("samples") or tables.get("targets"), tables.get("genes"))
-    if "countsFromAbundance" in items:
-        _note_tximport(parts, items["countsFromAbundance"].texts())
+    parts.counts_from = _counts_from(value)
+    parts.offset = items.get("offset")
     return parts
 
 
-def _note_tximport(parts: Parts, counts_from: list[str]) -> None:
-    if {"counts", "abundance"} <= set(parts.assays):
-        parts.stated["tpm"] = Stated("linear", "tpm", certain=True)
-    if counts_from != ["no"]:
-        parts.assays.pop("length", None)  # such counts are already corrected for each sample's lengths
-    if counts_from == ["scaledTPM"]:
-        parts.stated[None] = SCALED_TPM
+def _counts_from(notes: Value | None) -> str:
+    stated = notes.items().get("countsFromAbundance") if notes else None
+    return next(iter(stated.texts()), "") if stated else ""
 
 
 def _experiment(value: Value) -> Parts:
@@ -140,8 +133,11 @@ def _container(parts: Parts, where: str, classes: list[str]) -> Loaded:
     obs, obsm = _annotation(parts.obs, samples, index_names[0], "obsm", parts.left_out)
     var, varm = _annotation(parts.var, parts.genes, index_names[1], "varm", parts.left_out)
     if own is None:
-        matrices, statements = _interpret(matrices, obs, var, classes)
-        statements |= parts.stated
+        if parts.offset and not parts.offset.is_null:
+            matrices[OFFSET] = np.atleast_2d(parts.offset.matrix() if parts.offset.shape else parts.offset.vector()).T
+        # nf-core's older objects say how their counts were made only in the file's name.
+        counts_from = parts.counts_from or _counts_from(parts.metadata) or counts_from_name(where)
+        matrices, statements = interpret(matrices, obs, var, classes, counts_from)
     else:
         statements = {}
         main = {None: matrices.pop(next(iter(matrices)))} if own["has_x"] else {}
@@ -172,57 +168,3 @@ def _annotation(
         if isinstance(item, pd.DataFrame):
             nested[name] = store.plain(item).set_axis(index) if len(item.columns) else pd.DataFrame(index=index)
     return table.set_axis(index) if len(table.columns) else pd.DataFrame(index=index), nested
-
-
-def _interpret(
-    matrices: dict[Any, Any], obs: pd.DataFrame, var: pd.DataFrame, classes: list[str]
-) -> tuple[dict[Any, Any], Statements]:
-    """The matrices by layer, and what the object says of each. The genes' lengths go to ``var``."""
-    for name in ("length", "avgTxLength"):
-        if name in matrices and "length" not in var:
-            var["length"] = np.asarray(matrices[name].mean(axis=0)).ravel()
-    factors = matrices.get("normalizationFactors")
-    renamed = {"abundance": "tpm"} if "tpm" not in matrices else {}
-    matrices = {renamed.get(name, name): values for name, values in matrices.items() if name not in _NOT_EXPRESSION}
-    if not matrices:
-        return {}, {}
-    measures = {name: (split_measure(name) or (name, name))[1] for name in matrices}
-    measures |= {"unstranded": "counts", "tpm_unstrand": "tpm", "fpkm_unstrand": "fpkm"}  # TCGAbiolinks
-    main = "counts" if "counts" in matrices else next(iter(matrices))
-    statements: Statements = {name: of_measure(measures[name]) for name in matrices if name != main}
-    layers = {None: matrices.pop(main)} | matrices
-    statements[None] = of_measure(measures[main])
-    if statements[None] == COUNTS:
-        layers[None] = _reads(layers[None], obs)
-        statements[None] = replace(COUNTS, library=_library(layers[None], obs, factors))
-    elif "EList" in classes and "lib.size" in obs:  # voom's
-        statements[None] = Stated("log2", "cpm")
-    elif "DESeqTransform" in classes:
-        statements[None] = Stated("log2")
-    return layers, statements
-
-
-def _reads(values: Any, obs: pd.DataFrame) -> Any:
-    """recount sums the coverage of a gene's bases, which is its reads times their length."""
-    column = next((name for name in _READ_LENGTH if name in obs), None)
-    area = next((name for name in ("recount_qc.bc_auc.all_reads_all_bases", "auc") if name in obs), None)
-    if column is None or area is None:
-        return values
-    totals = np.asarray(values.sum(axis=1)).ravel()
-    if not np.nanmedian(totals / obs[area].to_numpy(float)) > 0.1:  # they were converted before they were saved
-        return values
-    return np.rint(values / obs[column].to_numpy(float)[:, None])
-
-
-def _library(counts: Any, obs: pd.DataFrame, factors: Array | None) -> Array | None:
-    """The library sizes as edgeR or DESeq2 has normalised them."""
-    if {"lib.size", "norm.factors"} <= set(obs):
-        return (obs["lib.size"] * obs["norm.factors"]).to_numpy(float)
-    if factors is not None:
-        size = np.exp(np.log(factors).mean(axis=1))
-    elif "sizeFactor" in obs:
-        size = obs["sizeFactor"].to_numpy(float)
-    else:
-        return None
-    totals = np.asarray(counts.sum(axis=1), dtype=float).ravel()
-    return size * np.exp(np.log(totals / size)[totals > 0].mean())

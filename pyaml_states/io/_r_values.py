@@ -4,17 +4,21 @@ import lzma
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
 from functools import cached_property
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .._core.errors import warn
 from .._core.types import Array
 
 _ATOMIC = ("LGL", "INT", "REAL", "STR")
 _LATIN1 = 1 << 2
+_SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
 _SPARSE = ("dgCMatrix", "dgTMatrix", "dgRMatrix")
 
 
@@ -128,7 +132,10 @@ class Value:
         return sparse.csc_matrix((part["x"], part["i"], part["p"]), self.shape)
 
     def vector(self) -> Any:
-        """An atomic vector, a factor or a run-length encoding; None for anything else. Dates become text."""
+        """An atomic vector, a factor or a run-length encoding; None for anything else.
+
+        Dates become text, and their differences days.
+        """
         if "Rle" in self.classes:
             return self.attributes["values"].vector().repeat(self.attributes["lengths"].vector())
         if self.type not in _ATOMIC:
@@ -139,6 +146,9 @@ class Value:
         values = np.ma.getdata(self.node.value)
         if self.type == "LGL":
             return pd.arrays.BooleanArray(values, missing) if missing.any() else values
+        if "integer64" in self.classes:  # bit64 keeps its integers in the bytes of doubles
+            values = np.asarray(values, dtype=np.float64).view(np.int64)
+            missing = values == np.iinfo(np.int64).min
         if "levels" in self.attributes:
             return self._factor(np.where(missing, 0, values))
         with np.errstate(invalid="ignore"):  # adding zero quiets R's NA, a signalling NaN
@@ -152,16 +162,30 @@ class Value:
 
     def _times(self, numbers: Array) -> Array:
         if "difftime" in self.classes:
-            return numbers
-        is_date = "Date" in self.classes
-        times = pd.to_datetime(numbers, unit="D" if is_date else "s", errors="coerce")
-        return times.strftime("%Y-%m-%d" if is_date else "%Y-%m-%d %H:%M:%S").to_numpy(object)
+            (unit,) = self.texts("units")
+            return numbers * _SECONDS[unit] / _SECONDS["days"]
+        if "Date" in self.classes:
+            return pd.to_datetime(numbers, unit="D", errors="coerce").strftime("%Y-%m-%d").to_numpy(object)
+        zone = self._zone()
+        times = pd.to_datetime(numbers, unit="s", errors="coerce", utc=True).floor("s").to_pydatetime()
+        texts = [np.nan if time is pd.NaT else f"{time.astimezone(zone):%Y-%m-%d %H:%M:%S}" for time in times]
+        return np.array(texts, dtype=object)
+
+    def _zone(self) -> tzinfo | None:
+        """As in R, times that name no zone are in this computer's, which is None, and an unknown zone is UTC."""
+        name = next(iter(self.texts("tzone")), "")
+        try:
+            return ZoneInfo(name) if name else None
+        except (KeyError, ValueError, OSError):
+            return UTC
 
     def frame(self, left_out: list[str], skip: str | None = None) -> pd.DataFrame:
         """A data frame's flat columns. The others' names are added to ``left_out``."""
         columns = {}
         for name, value in self.items().items():
             column = value.vector() if len(value.shape) < 2 else None
+            if "difftime" in value.classes and value.texts("units") != ["days"]:
+                warn(f"The column {name!r} holds durations in {value.texts('units')[0]}, which are read as days.")
             if column is not None:
                 columns[name] = column
             elif name != skip:

@@ -19,6 +19,7 @@ from ._stated import Loaded
 from ._write import whole_file
 
 MAX_BYTES = 8 << 30
+_AS_MATRIX = "save its expression in R as a plain matrix, with saveRDS(as.matrix(x), ...)."
 
 
 @shared_parameters
@@ -51,18 +52,25 @@ def read_r(path: Path, name: str | None, hints: Hints) -> Loaded:
     try:
         return _read(path, path.name, name, hints)
     except UnreadableError as error:
-        from r_shims import RError, bioconductor
+        if hints.load_in_r:
+            return _read_through_r(path, name, hints)
+        raise InputError(
+            f"{path.name} cannot be read without R ({error}). Loading a file in R can run code that it holds. If you "
+            f"trust this one, pass load_in_r=True (--load-in-r). Or {_AS_MATRIX}"
+        ) from error
 
-        with TemporaryDirectory() as folder:  # such as an assay on disk, which only its own R package can load
-            copy = Path(folder, path.name)
-            try:
-                bioconductor.simplify(str(path), str(copy), MAX_DENSE_VALUES)
-                return _read(copy, path.name, name, hints)
-            except (RError, ImportError, UnreadableError) as second:
-                raise InputError(
-                    f"{path.name} cannot be read ({error}), nor through R ({second}). If it is whole, save its "
-                    "expression in R as a plain matrix, with saveRDS(as.matrix(x), ...)."
-                ) from error
+
+def _read_through_r(path: Path, name: str | None, hints: Hints) -> Loaded:
+    """For what only its own R package can load, such as an assay on disk."""
+    from r_shims import RError, bioconductor
+
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, path.name)
+        try:
+            bioconductor.simplify(str(path), str(copy), MAX_DENSE_VALUES)
+            return _read(copy, path.name, name, hints)
+        except (RError, ImportError, UnreadableError) as error:
+            raise InputError(f"{path.name} cannot be read through R ({error}). If it is whole, {_AS_MATRIX}") from error
 
 
 def read_r_table(path: Path, name: str | None = None) -> pd.DataFrame:
@@ -74,6 +82,11 @@ def read_r_table(path: Path, name: str | None = None) -> pd.DataFrame:
     tables = {key: value for key, value in objects.items() if value.is_table}
     if not tables:
         raise InputError(f"{path.name} holds no data frame.")
+    if name is None and len(tables) > 1:
+        raise InputError(
+            f"{path.name} holds the tables {format_names(tables, 12)}. Save one by itself with saveRDS, or choose it "
+            "with aml.io.read_clinical(path, sheet=...)."
+        )
     return data_frame(_choose(tables, list(tables), path.name, name))
 
 
@@ -91,7 +104,8 @@ def _read(path: Path, where: str, name: str | None, hints: Hints) -> Loaded:
     likely = [key for key in found if not _is_about_samples(objects[key], [objects[other] for other in found])]
     value = _choose(objects, likely or found, where, name)
     if name is None and len(found) > 1:
-        warn(f"Read {likely[0]!r} of {where}, and not {format_names(set(found) - set(likely))}; pass name= to choose.")
+        others = format_names(set(found) - set(likely))
+        warn(f"Read {likely[0]!r} of {where}, and not {others}. Choose with name= (--name).")
     return to_anndata(value, where, hints)
 
 

@@ -17,7 +17,7 @@ from ..pp._collapse import rename_and_collapse
 from ..pp._match import check_orientation
 from ..pp._set_scale import ScaleName, UnitName, set_scale
 from ._archive import files_in, is_archive, unpacked
-from ._folder import TABLES, is_paperwork, read_samples
+from ._folder import ONE_COLUMN, TABLES, is_paperwork, read_samples, shared_columns
 from ._formats import read_text_matrix
 from ._join import join_clinical, note_subject
 from ._matrix import Hints, frame_to_anndata
@@ -48,6 +48,7 @@ def read(
     decimal: Literal[".", ","] | None = None,
     lazy: bool = False,
     compact: bool = False,
+    load_in_r: bool = False,
 ) -> AnnData:
     """Read expression data, and join clinical data to it.
 
@@ -79,15 +80,18 @@ def read(
         Leave the matrices of an h5ad or zarr store on disk, as Dask arrays.
     compact
         Keep a plain text table of whole numbers as 32-bit integers, in half the memory. Results are the same.
+    load_in_r
+        Let R load an R file that cannot be read without it, such as one with an assay on disk. That can run code which
+        the file holds, so use it only for a file that you trust.
     """
     check_numbers(pseudocount=pseudocount)
-    check_flags(check_scale=check_scale, transpose=transpose, lazy=lazy, compact=compact)
+    check_flags(check_scale=check_scale, transpose=transpose, lazy=lazy, compact=compact, load_in_r=load_in_r)
     check_choice("decimal", decimal, (".", ",", None))
     if isinstance(path, AnnData) or not isinstance(path, Iterable | PathLike):
         raise InputError(f"path must be a file's path, a list of them or a DataFrame, not {shown(path)}.")
     if samples is not None:
         samples = as_list(samples)
-    hints = Hints(decimal, transpose, samples, compact)
+    hints = Hints(decimal, transpose, samples, compact, load_in_r=load_in_r)
     if lazy and not (isinstance(path, str | PathLike) and is_store(existing(path))):
         raise InputError("Only h5ad and zarr can be read lazily.")
     if isinstance(path, pd.DataFrame):
@@ -158,7 +162,10 @@ def _read_folder(folder: Path, hints: Hints, name: str | None, sheet: str | None
         return _read_path(names[tables[0]] if tables else files[0], hints, name, sheet)
     if not tables:
         raise InputError(f"{folder.name} holds no table of expression, and no counter's or quantifier's files.")
-    raise InputError(f"{folder.name} holds {format_names(tables, 12)}. Choose the expression with name= (--name).")
+    question = f"{folder.name} holds {format_names(tables, 12)}. Choose the expression with name= (--name)."
+    if columns := shared_columns([names[table] for table in tables]):
+        question += f" {ONE_COLUMN} They have {format_names(columns, 8)}."
+    raise InputError(question)
 
 
 def _may_hold_cohort(path: Path) -> bool:

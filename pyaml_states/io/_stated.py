@@ -30,6 +30,8 @@ COUNTS = Stated("counts")
 MOLECULES = Stated("counts", "umi", certain=True)
 # tximport's "scaledTPM" are called counts, but are TPM times the library size, so already divided by length.
 SCALED_TPM = Stated("linear", "tpm", own_totals=True, certain=True)
+# Its "lengthScaledTPM" are multiplied by each gene's mean length again.
+FROM_ABUNDANCE = {"scaledTPM": SCALED_TPM, "lengthScaledTPM": Stated("counts", "reads", certain=True)}
 LARGEST_LOG = 100
 
 
@@ -70,8 +72,16 @@ def of_file(path: Path, first_cell: str) -> Stated | None:
     if found := re.search(r"\.merged\.(?:gene|transcript)_(counts|tpm|lengths)\w*\.tsv$", name):  # nf-core
         if found[1] == "lengths":
             raise InputError(f"{path.name} holds the genes' lengths. Read the file of counts or TPM beside it.")
-        return SCALED_TPM if name.endswith("_counts_scaled.tsv") else of_measure(found[1])
+        return FROM_ABUNDANCE.get(counts_from_name(name), of_measure(found[1]))
     return None
+
+
+def counts_from_name(name: str) -> str:
+    """tximport's ``countsFromAbundance``, where nf-core's name for a file or an assay gives it."""
+    found = re.search(r"(?:^|\.merged\.gene_)counts(_length)?_scaled(?:\.|$)", name)
+    if found is None:
+        return ""
+    return "lengthScaledTPM" if found[1] else "scaledTPM"
 
 
 def _of_xena(unit: str) -> Stated:

@@ -3,8 +3,8 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
@@ -57,6 +57,11 @@ class Table:
         """Each row below the header, with its line number."""
         return ((first + 1, row) for first, _, row in _rows(self.data, self.separator) if first >= self.body_line)
 
+    def without_rows(self, n_rows: int) -> "Table":
+        """Without the first rows below the header."""
+        line, _ = next(islice(self.rows(), n_rows, None))
+        return replace(self, head=self.head[n_rows:], body_line=line - 1)
+
     def check_widths(self, *, short: bool = False) -> None:
         for line, row in self.rows():
             if any(row[len(self.header) :]) or (short and 1 < len(row) < len(self.header)):
@@ -71,14 +76,18 @@ def read_table(path: FilePath, sheet: str | None = None) -> Table:
     return find_table(read_text(path, sheet), Path(path).name)
 
 
-def find_table(data: bytes, name: str) -> Table:
+def find_table(data: bytes, name: str, expected: Collection[str] = ()) -> Table:
+    """The header is the first row with an ``expected`` name, in any letter case; or else the one that looks like it."""
     row_bytes = 1 + min(len(data), 8 * HEAD_BYTES) // (1 + data.count(b"\n", 0, 8 * HEAD_BYTES))
     n_rows = min(HEAD_ROWS, max(8, HEAD_BYTES // row_bytes))
     separator = _separator(data, min(60, n_rows))
     if separator is None:
         raise InputError(f"{name} holds no table: that needs a header and rows, with at least two columns.")
     rows = list(islice(_rows(data, separator), n_rows))
-    start = _header_position([row for *_, row in rows])
+    named = (i for i, (*_, row) in enumerate(rows) if any(cell.strip().lower() in expected for cell in row[1:]))
+    start = next(named, None) if expected else None
+    if start is None:
+        start = _header_position([row for *_, row in rows])
     header_line, body_line, header = rows[start]
     below = [row for *_, row in rows[start + 1 :]]
     if not below:

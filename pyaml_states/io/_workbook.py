@@ -66,7 +66,10 @@ def _choose_sheet(book: Any, name: str, sheet: str | None) -> Any:
         raise InputError(f"{name} has no sheet with a table.")
     if len(tables) > 1:
         others = format_names(page.name for page in tables[1:])
-        warn(f"Read the sheet {tables[0].name!r} of {name}, and not {others}; pass sheet= to choose.")
+        warn(
+            f"Read the sheet {tables[0].name!r} of {name}, and not {others}. To read another, move it to the front, "
+            "or name it with sheet= (--sheet, for the expression)."
+        )
     return tables[0]
 
 

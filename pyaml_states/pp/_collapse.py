@@ -10,7 +10,7 @@ from scipy import sparse
 from .._clinical.obs import find
 from .._core import store
 from .._core.arguments import check_anndata
-from .._core.blocks import check_size, dense, in_memory
+from .._core.blocks import check_size, dense, in_memory, map_blocks
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_choice
 from .._core.log import logger
@@ -19,6 +19,7 @@ from .._scale import scale as scales
 from .._scale.evidence import from_linear, to_linear
 from .._scale.expression import Columns, is_additive
 from .._scale.summary import is_integer
+from ._match import length_column
 
 Merging = Literal["auto", "sum", "mean", "median", "max_mean"]
 
@@ -43,7 +44,8 @@ def collapse_genes(
 
     Returns
     -------
-    Changes ``adata`` in place. ``var["original_id"]`` lists the merged columns' names.
+    Changes ``adata`` in place. ``var["original_id"]`` lists the merged columns' names. Where they are
+    summed, a column of lengths gets their mean, weighted by abundance.
 
     Examples
     --------
@@ -80,6 +82,8 @@ def rename_and_collapse(adata: AnnData, names: Sequence[str], method: Merging) -
             originals = _joined(originals, codes, keep)
             for layer, record in records.items():
                 put(merged, layer, _merge(scales.get_matrix(adata, layer), codes, keep, method, record))
+            if (column := length_column(adata)) and is_additive(records[None]):
+                merged.var[column] = _merged_lengths(adata, column, codes, records[None])
         else:
             originals = [originals[i] for i in keep]
         merged.var_names = pd.Index(unique)
@@ -151,6 +155,23 @@ def _merge(matrix: Any, codes: Array, first: Array, method: str, record: scales.
     merged = matrix.take(first, axis=1) if _stays_compact(matrix, together) else dense(matrix, first)
     merged[:, repeated] = together
     return merged
+
+
+def _merged_lengths(adata: AnnData, column: str, codes: Array, record: scales.Scale) -> Array:
+    """As in tximport, a gene's length is the mean of its transcripts', weighted by their abundance in the cohort."""
+    lengths = pd.to_numeric(adata.var[column].astype(object), errors="coerce").to_numpy(float)
+    source = np.flatnonzero((np.bincount(codes)[codes] > 1) & (lengths > 0))
+
+    def total(block: Any, _: slice) -> Array:
+        return np.nansum(to_linear(dense(block, source), record.scale, record.pseudocount), axis=0)
+
+    abundance = np.zeros(len(codes))
+    abundance[source] = np.sum(map_blocks(adata.X, total, width=len(source)), axis=0)
+    if record.scale == "counts" or record.unit == "cpm":
+        abundance[source] /= lengths[source]
+    weights = np.bincount(codes, abundance)
+    merged = pd.Series(lengths).groupby(codes).mean().to_numpy(copy=True)  # for the genes that have no reads
+    return np.divide(np.bincount(codes, abundance * np.nan_to_num(lengths)), weights, out=merged, where=weights > 0)
 
 
 def _stays_compact(matrix: Any, together: Array) -> bool:

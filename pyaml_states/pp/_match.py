@@ -261,12 +261,15 @@ def too_few(adata: AnnData, wanted: Sequence[str], problem: str, missing: Sequen
     elif sum(str(name).upper() in folded for name in missing) > 0.3 * len(missing) > 0:
         mend = (
             "The names differ in letter case, as mouse and human symbols do, and case alone does not make an "
-            "orthologue. Pass a table of orthologues to aml.pp.map_genes(adata, mapping=...)."
+            "orthologue. Pass a table of orthologues to aml.pp.map_genes(adata, mapping=...) (--gene-map)."
         )
     elif len(missing) < 0.5 * len(wanted):  # the IDs are of the right kind
         mend = "Genes may have been filtered out, or come from another annotation: use the genes that both sides have."
     else:
-        mend = "Translate the matrix's IDs with aml.pp.map_genes, giving it mapping= for probes or another species."
+        mend = (
+            "Translate the matrix's IDs with aml.pp.map_genes, giving it mapping= (--gene-map) for probes or another "
+            "species."
+        )
     return InputError(f"{problem} Not found: {format_names(missing)}. The matrix has: {format_names(names)}. {mend}")
 
 
@@ -286,9 +289,13 @@ def check_orientation(adata: AnnData) -> None:
         raise transposed(adata)
 
 
+def length_column(adata: AnnData) -> str | None:
+    return next((name for name in adata.var.columns if _LENGTH_COLUMN.fullmatch(str(name))), None)
+
+
 def gene_lengths(adata: AnnData) -> Array:
     """Each column's length in bases: the user's own where ``var`` has it, else the built-in table's. NaN if unknown."""
-    column = next((name for name in adata.var.columns if _LENGTH_COLUMN.fullmatch(str(name))), None)
+    column = length_column(adata)
     own = np.full(adata.n_vars, np.nan)
     if column is not None:
         own = np.array(pd.to_numeric(adata.var[column].astype(object), errors="coerce"), float)

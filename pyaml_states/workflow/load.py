@@ -19,7 +19,7 @@ from .step import Analysis
 
 _READING = (
     "clinical", "scale", "unit", "layer", "pseudocount", "library_size", "check_scale", "id_column", "transpose",
-    "name", "sheet", "decimal",
+    "name", "sheet", "decimal", "load_in_r",
 )  # fmt: skip
 _COLUMN_LISTS = ("time", "covariates", "strata", "known_at_start")
 _COLUMNS = ("event", "group", "subject", "timepoint", "state", "death_time", "death_event")

@@ -37,6 +37,7 @@ class Options:
     id_column: str | None = None
     transpose: bool = False
     decimal: str | None = None
+    load_in_r: bool = False
     gene_map: Path | None = None
     gtf: Path | None = None
     time: str | None = None

@@ -16,7 +16,8 @@ simplify <- function(path, out, max_values) {
     if (methods::is(x, "SummarizedExperiment")) {
       assays <- lapply(SummarizedExperiment::assays(x), plain)
       return(SummarizedExperiment::SummarizedExperiment(
-        assays, colData = SummarizedExperiment::colData(x), rowData = SummarizedExperiment::rowData(x)
+        assays, colData = SummarizedExperiment::colData(x), rowData = SummarizedExperiment::rowData(x),
+        metadata = list(countsFromAbundance = S4Vectors::metadata(x)$countsFromAbundance)
       ))
     }
     if (is.list(x) || methods::is(x, "eSet")) x else if (length(dim(x)) == 2) plain(x)

@@ -27,7 +27,7 @@ def test_join_is_by_id_and_lists_the_rest():
     with pytest.warns(aml.DataWarning, match="1 of 3 samples.*'c'"):
         aml.io.join_clinical(adata, pd.DataFrame({"age": [1.5, 2.5, 3.5], "name": ["2b", "z", "A.1"]}))
     close(adata.obs["age"], [3.5, 1.5, np.nan])
-    assert list(adata.uns["pyaml_states"]["join"]["rows_without_sample"]) == ["z"]
+    assert adata.uns["pyaml_states"]["join"]["n_rows_without_sample"] == 1
 
 
 def test_barcodes_match_the_patient_and_record_repeats():

@@ -124,7 +124,7 @@ def test_rows_of_one_patient_are_joined_on_what_they_agree_on():
     close(adata.obs["days"], [9, 7, 5])
     close(obs.events(adata, "status"), [0, np.nan, 1])
     assert "treatment" not in adata.obs
-    assert not len(adata.uns["pyaml_states"]["join"]["rows_without_sample"])
+    assert adata.uns["pyaml_states"]["join"]["n_rows_without_sample"] == 0
 
 
 @pytest.mark.parametrize("name", ["dbgap_subject_id", "mouse", "TARGET USI", "who", "Nr"])

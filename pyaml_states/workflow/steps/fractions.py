@@ -34,7 +34,7 @@ def own_signature(analysis: Analysis) -> Section:
     if signature is None:
         raise SkipStep("Pass --signature for the fractions of your own cell types.")
     if not isinstance(signature, pd.DataFrame):
-        signature = io.read_signature(signature, unit=options.signature_unit)
+        signature = io.read_signature(signature, unit=options.signature_unit, decimal=options.decimal)
     # On known mixtures the weighted solver errs least, but LSCA's weights were trained on ν-SVR's fractions.
     section = _deconvolve(analysis, signature, "svr" if is_hemlin9(signature) else "weighted", "the given signature")
     section.findings.append(_commonest(analysis))

@@ -43,8 +43,8 @@ def _clinical_facts(adata: AnnData) -> dict[str, str]:
         facts["Clinical data"] = f"{count(join['n_joined'], 'sample')} joined by the column {join['column']!r}"
         if len(join["samples_without_row"]):
             facts["Samples without clinical data"] = format_names(join["samples_without_row"], 30)
-        if len(join["rows_without_sample"]):
-            facts["Clinical rows without a sample"] = format_names(join["rows_without_sample"], 3)
+        if n_rows := join.get("n_rows_without_sample"):
+            facts["Clinical rows without a sample"] = f"{n_rows:,}"
     if (subject := store.noted(adata, "subject")) in adata.obs and adata.obs[subject].dropna().duplicated().any():
         facts["Subjects"] = (
             f"{adata.obs[subject].nunique()}, by the column {subject!r}; tests allow for their repeated samples"

@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ... import datasets, io, pl, tl
+from ... import datasets, pl, tl
 from ..._core import store
-from ..._core.errors import InputError
 from ...datasets._weights import TITLES, ScoreName
+from ...io._weights import read_weights
 from ...reference import MIN_SAMPLES
 from ...tl._survival import used_hemlin9
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed
@@ -25,7 +25,7 @@ def score(analysis: Analysis) -> Section:
     options = analysis.options
     wanted: dict[str, Any] = {name: name for name in _SOURCES if _possible(analysis, name)}
     if options.weights is not None:
-        wanted = {"score": _own_weights(options.weights), **wanted}
+        wanted = {"score": _own_weights(options.weights, options.decimal), **wanted}
     if not wanted:
         raise SkipStep(
             "LSCA needs HemLin9 fractions, and the gene scores need their human genes on a known scale (--scale). Or "
@@ -108,18 +108,8 @@ def _possible(analysis: Analysis, name: str) -> bool:
     return analysis.count_measured(genes, aliases=True) >= 0.8 * len(genes)
 
 
-def _own_weights(given: Any) -> pd.Series | pd.DataFrame:
-    if isinstance(given, pd.Series | pd.DataFrame):
-        return given
-    table = io.read_clinical(given).rename(columns=str.lower)
-    column = next((name for name in ("coef", "weight") if name in table.select_dtypes("number")), None)
-    if column is None:
-        raise InputError(
-            f"{given} needs a header, with genes or cell types in the first column and their numbers in a column "
-            "'weight' or 'coef'."
-        )
-    # The other columns stay, since lasso_cox's table says in one of them whom it was trained on.
-    return table.assign(coef=table[column])
+def _own_weights(given: Any, decimal: str | None) -> pd.Series | pd.DataFrame:
+    return given if isinstance(given, pd.Series | pd.DataFrame) else read_weights(given, decimal)
 
 
 STEP = Step("Risk scores", score, "Outcome", 90)

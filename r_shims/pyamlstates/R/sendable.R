@@ -40,7 +40,7 @@ sendable_vector <- function(x) {
   if (inherits(x, "POSIXct")) x <- format(x)  # in its own time zone
   # The numbers behind a factor's levels, unless those have been renamed since.
   if (is.factor(x) && !spells(levels(x), attr(x, "values"))) attr(x, "values") <- NULL
-  kept <- c("names", "dim", "dimnames", "levels", "values", "class", "attrs")
+  kept <- c("names", "dim", "dimnames", "levels", "values", "class", "units", "attrs")
   for (name in setdiff(names(attributes(x)), kept)) attr(x, name) <- NULL
   x
 }
