@@ -8,6 +8,7 @@ from anndata import AnnData
 
 from .._core import store
 from .._core.errors import InputError
+from ._damage import check_heaps
 from ._pickles import check_no_pickle
 from ._source import suffix
 from ._write import relabel
@@ -21,13 +22,17 @@ def read_store(path: Path, lazy: bool = False) -> AnnData:
     if path.is_dir():
         check_no_pickle(path)
     try:
+        if path.is_file() and not lazy:  # a lazy read must not pass over the whole file
+            check_heaps(path)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(Variable|Observation) names are not unique")  # dealt with afterwards
             adata = (
                 _read_lazily(path) if lazy else anndata.read_zarr(path) if path.is_dir() else anndata.read_h5ad(path)
             )
-    except (OSError, KeyError, ValueError, TypeError) as error:
-        raise InputError(f"{path} is not a whole AnnData store ({error}).") from error
+    except MemoryError:
+        raise
+    except Exception as error:  # anndata and HDF5 raise errors of many kinds on a damaged file
+        raise InputError(f"{path} is damaged, or is not a whole AnnData store ({error}). Copy it again.") from error
     store.check_version(adata)
     relabel(adata)
     return adata
