@@ -25,7 +25,20 @@ FILES = {"TARGET": "target_aml/counts.tsv.gz", "GSE74246": "published/gse74246_c
 N_SAMPLES = 8
 PANEL_SIZE = 500
 TOLERANCE = {"score": 0.01, "fractions": 0.005}
-UNITS = ("counts", "fractional counts", "CPM", "TPM", "RPKM")
+GENES = ("all", "expressed", "panel")
+# What the values are, and the unit to declare.
+UNITS = {"counts": "counts", "fractional counts": "counts", "CPM": "cpm", "TPM": "tpm", "RPKM": "fpkm"}
+UNUSUAL = {
+    "CPM, long lost": "cpm",
+    "TPM, short lost": "tpm",
+    "TPM, long lost": "tpm",
+    "FPKM, short lost": "fpkm",
+    "FPKM, long lost": "fpkm",
+    "FPKM-UQ": "fpkm",
+    "array, floor 0": "intensity",
+    "array, floor 20": "intensity",
+}
+FORMS_OF_UNUSUAL = ("as they are", "to 0.01", "log2(x + 1)")
 
 Step = Callable[[pd.DataFrame], pd.DataFrame]
 # How the values are saved: the scale to declare, the way there, and the way back.
@@ -43,7 +56,7 @@ FORMS: dict[str, tuple[str, Step, Step]] = {
 class Case:
     unit: str
     form: str
-    panel: bool
+    genes: str
     declared: bool
     single: bool = False
 
@@ -69,6 +82,7 @@ class Cohort:
             "TPM": rates / rates.sum() * 1e6,
             "RPKM": rates / counts.sum() * 1e6,
         }
+        self._add_unusual(counts, rng)
         self.signature = aml.datasets.hemlin9()
         self.signature.index = pd.Index(translate(self.signature.index.tolist()), name=self.signature.index.name)
         self.signature = self.signature[self.signature.index.isin(counts.index)]
@@ -76,17 +90,33 @@ class Cohort:
         self.weights.index = pd.Index(translate(self.weights.index.tolist()))
         needed = self.signature.index.union(self.weights.index)
         others = rng.choice(counts.index.difference(needed), PANEL_SIZE - len(needed), replace=False)
-        self.panel = needed.union(others)
+        expressed = counts.index[self.units["CPM"].median(axis=1) > 1]
+        self.genes = {"all": counts.index, "expressed": needed.union(expressed), "panel": needed.union(others)}
         self._expected: dict[tuple[str, str], dict[str, np.ndarray]] = {}
+
+    def _add_unusual(self, counts: pd.DataFrame, rng: np.random.Generator) -> None:
+        """Simulated from the real counts: biased libraries, GDC's upper-quartile FPKM, and arrays."""
+        kept = {"short": (self.kilobases / 2.5).clip(upper=1) ** 1.2, "long": (2 / self.kilobases).clip(upper=1)}
+        for lost, share in kept.items():
+            reads = counts.copy()
+            reads[:] = rng.binomial(counts.astype(int), share.to_numpy()[:, None])
+            rates = reads.div(self.kilobases, axis=0)
+            self.units[f"CPM, {lost} lost"] = reads / reads.sum() * 1e6
+            self.units[f"TPM, {lost} lost"] = rates / rates.sum() * 1e6
+            self.units[f"FPKM, {lost} lost"] = rates / reads.sum() * 1e6
+        self.units["FPKM-UQ"] = counts.div(self.kilobases, axis=0) / counts[counts > 0].quantile(0.75) * 1e6
+        signal = (30 * self.units["TPM"] ** 0.8 + rng.normal(0, 60, counts.shape)).round()
+        for floor in (0, 20):
+            self.units[f"array, floor {floor}"] = signal.clip(lower=floor)
 
     def expected(self, unit: str, form: str) -> dict[str, np.ndarray]:
         if (unit, form) not in self._expected:
             _, forward, back = FORMS[form]
             linear = back(forward(self.units[unit]))
-            if "counts" in unit:
+            if "counts" in unit or unit == "FPKM-UQ":
                 linear = linear / linear.sum() * 1e6
             score = self.weights @ np.log2(linear.loc[self.weights.index] + 1)
-            if unit not in ("TPM", "RPKM"):
+            if (UNITS | UNUSUAL)[unit] in ("counts", "cpm"):
                 linear = linear.div(self.kilobases, axis=0)
             plain = AnnData(linear.loc[self.signature.index].T)
             aml.pp.set_scale(plain, "linear", unit="intensity", check=False)  # which nothing converts
@@ -104,12 +134,12 @@ class Cohort:
     def outcomes(self, case: Case) -> Iterator[str]:
         """For the score and for the fractions: "right", "refused" or "WRONG"."""
         scale, forward, _ = FORMS[case.form]
-        table = forward(self.units[case.unit].loc[self.panel] if case.panel else self.units[case.unit])
+        table = forward(self.units[case.unit].loc[self.genes[case.genes]])
         adata = AnnData(table.iloc[:, : 1 if case.single else None].T).copy()
         for result, compute in (("score", self.score), ("fractions", self.fractions)):
             try:
                 if case.declared and result == "score":
-                    aml.pp.set_scale(adata, scale, unit=case.unit.split()[-1])
+                    aml.pp.set_scale(adata, scale, unit=(UNITS | UNUSUAL)[case.unit])
             except aml.InputError:
                 yield from ("refused", "refused")
                 return
@@ -133,14 +163,15 @@ def cell(outcomes: list[tuple[str, ...]]) -> str:
 def main(data: Path) -> None:
     warnings.simplefilter("ignore", aml.DataWarning)
     cohorts = [Cohort(data / name) for name in FILES.values()]
-    lines = ["| Values | Saved | Genome, declared | Genome | Panel, declared | Panel |", "|---" * 6 + "|"]
+    columns = " | ".join(f"{genes.title()}, declared | {genes.title()}" for genes in GENES)
+    lines = [f"| Values | Saved | {columns} |", "|---" * 8 + "|"]
     tally: Counter[str] = Counter()
-    for unit, form in product(UNITS, FORMS):
+    for unit, form in [*product(UNITS, FORMS), *product(UNUSUAL, FORMS_OF_UNUSUAL)]:
         if unit == "counts" and form.startswith("to "):
             continue
         cells = []
-        for panel, declared in product((False, True), (True, False)):
-            cases = [Case(unit, form, panel, declared, single) for single in (False, True)]
+        for genes, declared in product(GENES, (True, False)):
+            cases = [Case(unit, form, genes, declared, single) for single in (False, True)]
             outcomes = [tuple(cohort.outcomes(case)) for cohort in cohorts for case in cases]
             tally.update(outcome for pair in outcomes for outcome in pair)
             cells.append(cell(outcomes))

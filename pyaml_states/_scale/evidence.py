@@ -10,19 +10,21 @@ from anndata import AnnData
 from .._core.blocks import dense, map_blocks
 from .._core.types import Array
 from .summary import Sizes, Summary, measure, probe_of, summarize
-from .typical import MIDWAY, Likeness, Typical
+from .typical import Likeness, Typical
 
 GENOME_WIDE = 5000  # fewer genes are a panel, whose total is no library size
 MILLION = 1e6
+MOST_NORMALISED_TOTAL = 2e6  # of CPM, TPM or FPKM
 MOST_READS = 20_000  # in a sample's weakest gene, for its value of one read to be found
 MOST_READS_BESIDE_ZEROS = 200
+MIDWAY = -0.4  # between the slope on gene length of reads, about 0, and that of TPM and FPKM, about −1
+STRAY = 0.35  # how far past MIDWAY the slopes of one biased library can lie
 
 
 def to_linear(values: Array, scale: str, pseudocount: float | None = None) -> Array:
-    if scale == "log2p1":
-        return np.expm1(values * np.log(2))
-    if scale == "log1p":
-        return np.expm1(values)
+    if scale in ("log2p1", "log1p"):
+        natural = values * np.log(2) if scale == "log2p1" else values
+        return np.expm1(np.maximum(natural, 0))  # batch correction moves some zeros below zero
     if scale != "log2":
         return values
     if not pseudocount:
@@ -66,15 +68,29 @@ def is_power_of_ten(values: Any, tolerance: float = 1e-4) -> Array:
     return np.abs(exponents - np.rint(exponents)) < tolerance
 
 
-def _steps(samples: Array) -> Array:
-    steps = np.array([one_read(row) for row in samples])
-    return np.where(is_power_of_ten(steps), np.nan, steps)
+def steps(samples: Array) -> Array:
+    """Each sample's value of one read. NaN where there is none, or only that of rounding."""
+    found = np.array([one_read(row) for row in samples])
+    return np.where(is_power_of_ten(found), np.nan, found)
+
+
+def _last_digit(stored: Array) -> float:
+    """The most that rounding can have moved these logarithms."""
+    for digits in (1, 2, 3):
+        if np.allclose(stored, stored.round(digits), rtol=0, atol=2e-6, equal_nan=True):
+            return 0.51 * 10.0**-digits
+    return 0.51e-4
+
+
+def describe(layer: str | None) -> str:
+    return "The expression matrix" if layer is None else f"Layer {layer!r}"
 
 
 class Values:
     """One matrix, with what is known of it on any scale."""
 
-    def __init__(self, adata: AnnData, matrix: Any) -> None:
+    def __init__(self, adata: AnnData, matrix: Any, layer: str | None = None) -> None:
+        self.where = describe(layer)
         self.matrix = matrix
         self.samples = adata.obs_names
         self.genes = adata.var_names
@@ -134,12 +150,9 @@ class Evidence:
     def logged(self) -> bool:
         return self.scale != "linear"
 
-    def linear(self, stored: Array) -> Array:
-        return to_linear(stored, self.scale, self.pseudocount)
-
     @cached_property
     def probe(self) -> Array:
-        return self.linear(self.values.probe)
+        return to_linear(self.values.probe, self.scale, self.pseudocount)
 
     @cached_property
     def sizes(self) -> Sizes:
@@ -159,38 +172,17 @@ class Evidence:
     @cached_property
     def whole_share(self) -> float:
         """The share of whole numbers among the values small enough to tell, beyond what rounding would give."""
-        legible = (self.probe > 1.5) & (self.probe < self._legible)
-        if not (legible if self.logged else legible & (self.probe == np.rint(self.probe))).any():
+        error = _last_digit(self.values.probe[0]) if self.logged else 0.0
+        small = self.probe[(self.probe > 1.5) & (self.probe < (20 if error > 0.0005 else 1000))]
+        blur = (small + 1) * error  # how far the digits that were kept can move a linear value
+        whole = np.abs(small - np.rint(small)) <= blur
+        if error > 0.01 or len(np.unique(np.rint(small[whole]))) < 5:  # too few digits; or a floor or a ceiling
             return 0.0
-        small = self.probe[legible]
-        whole = np.abs(small - np.rint(small)) <= self._blur(small)
-        if len(np.unique(np.rint(small[whole]))) < 5:  # a floor or a ceiling
-            return 0.0
-        halves = np.abs(small - np.floor(small) - 0.5) <= self._blur(small)
-        if self.logged and np.allclose(self.values.probe, self.values.probe.round(1), equal_nan=True):
-            return 0.0  # too few digits
+        halves = np.abs(small - np.floor(small) - 0.5) <= blur
         excess = whole.sum() - halves.sum()
         if self.logged and not whole.all() and excess < 4 * np.sqrt(whole.sum() + halves.sum()):
             return 0.0  # among few values, chance gives as many
         return float(excess / len(small))
-
-    @property
-    def _legible(self) -> float:
-        return 20 if self._blur(np.ones(1))[0] > 0.001 else 1000
-
-    def _blur(self, linear: Array) -> Array:
-        """How far the digits that were kept can move a linear value."""
-        if not self.logged:
-            return np.zeros(1)
-        return (linear + 1) * self._last_digit
-
-    @cached_property
-    def _last_digit(self) -> float:
-        stored = self.values.probe[0]
-        for digits in (2, 3):
-            if np.allclose(stored, stored.round(digits), rtol=0, atol=2e-6, equal_nan=True):
-                return 0.51 * 10.0**-digits
-        return 0.51e-4
 
     @property
     def whole(self) -> bool:
@@ -198,23 +190,15 @@ class Evidence:
 
     @cached_property
     def steps(self) -> Array:
-        """Each probed sample's value of one read. NaN where there is none, or only that of rounding."""
-        return np.concatenate([self._first_steps, _steps(self.probe[len(self._first_steps) :])])
-
-    @cached_property
-    def _first_steps(self) -> Array:
-        """Of just over half of the probe, which is enough to rule out that most have one."""
-        return _steps(self.probe[: len(self.probe) // 2 + 1])
+        return steps(self.probe)
 
     @cached_property
     def multiples(self) -> bool:
         """Are these counts, each sample's divided by a number of its own?"""
-        if self.whole or np.isnan(self._first_steps).all():
+        if self.whole or np.isnan(self.steps).mean() > 0.5:
             return False
-        steps = self.steps[~np.isnan(self.steps)]
-        if len(steps) < 0.5 * len(self.steps):
-            return False
-        shared = len(steps) > 2 and np.allclose(steps, steps[0], rtol=1e-5)
+        found = self.steps[~np.isnan(self.steps)]
+        shared = len(found) > 2 and np.allclose(found, found[0], rtol=1e-5)
         return not shared or self.common_total is not None
 
     @cached_property
@@ -228,14 +212,6 @@ class Evidence:
             agree = np.isclose(self.totals, total, rtol=5e-3)
             return 10.0 ** round(np.log10(total)) if agree.mean() > 0.5 else None
         return total if len(self.totals) > 2 and np.allclose(self.totals, total, rtol=1e-4) else None
-
-    @cached_property
-    def total_before_filtering(self) -> float | None:
-        """10,000 or a million, if each sample falls a little short of it, as when weak genes were dropped."""
-        for total in (1e4, MILLION):
-            if self.totals.max() <= total * 1.001 and np.median(self.totals) > 0.8 * total:
-                return total
-        return None
 
     @cached_property
     def _ratios(self) -> Array:
@@ -268,39 +244,65 @@ class Evidence:
 
     @property
     def real(self) -> bool:
-        """Are these measurements of known genes? Only then do `level` and `trend` mean anything."""
+        """Are these measurements of known genes? Only then does `likeness` mean anything."""
         return bool(self.likeness.real.mean() >= 0.3)
+
+    def usual(self, figures: Array) -> float:
+        """The median of one of `likeness`'s figures, or NaN if most samples lack it."""
+        figures = figures[self.likeness.real]
+        if not self.real or np.isnan(figures).mean() > 0.5:
+            return np.nan
+        return float(np.nanmedian(figures))
 
     @property
     def level(self) -> float:
         """log2 of the values over typical CPM: about 0 for CPM and TPM, −2 for FPKM, and 4 for 16 million reads."""
-        return float(np.median(self.likeness.level[self.likeness.real])) if self.real else np.nan
+        return self.usual(self.likeness.level)
 
     @property
-    def trend(self) -> float:
-        known = ~np.isnan(self.likeness.trend)
-        return float(np.median(self.likeness.trend[known])) if self.real and known.any() else np.nan
+    def sequenced(self) -> bool:
+        """Arrays have no zeros, and are not scaled to a million."""
+        return self.has_zeros or bool(0.5 < np.median(self.totals) / MILLION < 1.5)
+
+    @property
+    def leans_per_read(self) -> bool:
+        """Do the long genes, or the weakest ones, look like reads? That alone decides no unit."""
+        return self.usual(self.likeness.long) > MIDWAY or self.usual(self.likeness.floor) > MIDWAY
+
+    @cached_property
+    def plainly_per_read(self) -> bool | None:
+        """As `per_read`, but only by what the arithmetic of a unit leaves in the values, and no library can mimic."""
+        if self.multiples:
+            return True
+        rises, flat = by_floor(self.usual(self.likeness.long), self.usual(self.likeness.floor))
+        return bool(rises) if rises or flat else None
 
     @cached_property
     def per_read(self) -> bool | None:
-        """True if expression rises with gene length as reads do, False if it does not, None if that is not clear."""
-        if np.isnan(self.trend):
-            return None
-        known = ~np.isnan(self.likeness.trend)
-        margins_above = np.median((self.likeness.trend[known] - MIDWAY) / self.likeness.margin[known])
-        # A panel's bias is the same in every sample, so more samples do not narrow its margin.
-        needed = 0.5 if known.sum() >= 5 and self.values.genome_wide else 1
-        if abs(margins_above) > needed:
-            return bool(margins_above > 0)
-        return False if self.values.genome_wide and self._untied else None
+        """True for counts and CPM, False for values that were divided by length, and None if the evidence is mixed.
 
-    @property
-    def _untied(self) -> bool:
-        """Many genes have the same number of reads, and so the same CPM; hardly any share a TPM."""
+        No group of genes decides alone: two of the long, the short and the weakest ones must agree.
+        """
+        if self.plainly_per_read is not None:
+            return self.plainly_per_read
+        long, short, floor = map(self.usual, (self.likeness.long, self.likeness.short, self.likeness.floor))
+        if floor > MIDWAY and short > MIDWAY:
+            return True
+        margin = STRAY / np.sqrt(len(self.probe))
+        # Many genes have the same number of reads, and so the same CPM; hardly any share a TPM, unless it is rounded.
         positive = self.probe[0][self.probe[0] > 0]
-        return len(np.unique(positive)) > 0.9 * len(positive)
+        tied = len(np.unique(positive)) < 0.9 * len(positive)
+        if long > MIDWAY + margin and short > MIDWAY + margin and not floor < MIDWAY:
+            return True if tied or self.totals.min() > MOST_NORMALISED_TOTAL else None
+        if long < MIDWAY and short < 0 and not tied:
+            return False
+        return False if long < MIDWAY - margin and short < MIDWAY - margin and not floor > MIDWAY else None
+
+
+def by_floor(long: Any, floor: Any) -> tuple[Any, Any]:
+    """Whether the weakest genes and the long ones agree that values are per read, and whether that they are not."""
+    return (long > MIDWAY) & (floor > MIDWAY + 0.2), (long < MIDWAY) & (floor < MIDWAY - 0.2)
 
 
 def _compare_block(typical: Typical, scale: str, pseudocount: float, block: Any, _: slice) -> Array:
-    found = typical.compare(to_linear(dense(block, typical.columns), scale, pseudocount))
-    return np.stack([found.real, found.level, found.trend, found.margin])
+    return np.stack(typical.compare(to_linear(dense(block, typical.columns), scale, pseudocount)))

@@ -12,12 +12,14 @@ from scipy import sparse
 from .._core.blocks import check_size, dense, is_dask, map_blocks
 from .._core.errors import InputError
 from .._core.types import Array
-from . import scale as scales
 from .evidence import Evidence, Values, to_linear
-from .inference import HOW, SEQUENCING_UNITS, UNKNOWN_LOG
+from .inference import COUNTS_LEVEL, HOW, NO_LINEAR_FORM, PER_MILLION_LEVELS, SEQUENCING_UNITS, UNKNOWN_LOG
+from .record import Scale
+from .scale import get_matrix, resolve
 
 # "log" takes a logarithm of unknown base as given; "log2" insists on knowing the base.
 View = Literal["log", "log2", "linear", "counts"]
+MOST_ARRAY_LEVEL = 8  # in log2 over typical CPM: beyond it, the strong genes would pass a 16-bit scanner's range
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Columns:
         return one_each, np.flatnonzero(several), self.subset(several)
 
 
-def is_additive(record: scales.Scale) -> bool:
+def is_additive(record: Scale) -> bool:
     """Reads of one gene add up; probes of one gene are averaged."""
     return record.scale == "counts" or (record.unit in SEQUENCING_UNITS and record.scale != UNKNOWN_LOG)
 
@@ -72,11 +74,11 @@ def is_additive(record: scales.Scale) -> bool:
 class Expression:
     """One layer of an AnnData, with its scale resolved."""
 
-    def __init__(self, adata: AnnData, layer: str | None = None, record: scales.Scale | None = None) -> None:
+    def __init__(self, adata: AnnData, layer: str | None = None, record: Scale | None = None) -> None:
         self.layer = layer
-        self.matrix = scales.get_matrix(adata, layer)
-        self._stored = Values(adata, self.matrix)
-        self.record = record or scales.resolve(adata, layer, self._stored)
+        self.matrix = get_matrix(adata, layer)
+        self._stored = Values(adata, self.matrix, layer)
+        self.record = record or resolve(adata, layer, self._stored)
         self.scale = self.record.scale
         self.unit = self.record.unit
         self.linear_unit = "cpm" if self.scale == "counts" else self.unit
@@ -131,26 +133,27 @@ class Expression:
         return out
 
     def require(self, view: View) -> None:
-        where = scales.describe(self.layer)
+        where = self._stored.where
         record = self.record
         if view == "counts" and self.scale != "counts" and not record.raw:
             raise InputError(
-                f"This step needs raw counts, but {where.lower()} is {self.scale}. Pass a layer of counts."
+                f"This step needs raw counts, but {where.lower()} is {self.scale}. Pass a layer of counts (--layer)."
+            )
+        centred = self.scale in ("log2", UNKNOWN_LOG) and (record.centred or record.standardised)
+        if view == "linear" and (self.scale == "logratio" or centred):
+            raise InputError(
+                f"{where} holds log ratios, z-scores or centred values, which no longer say how much of each gene "
+                "there is. This step needs counts, TPM, FPKM or intensities: pass those with layer= (--layer)."
             )
         if view in ("log2", "linear") and self.scale == UNKNOWN_LOG:
             self.require_levels()
             raise InputError(f"{where} looks logarithmic ({record.reason}), and this step must know the base. {HOW}")
-        if view == "linear" and (self.scale == "logratio" or (self.scale == "log2" and record.centred)):
-            raise InputError(
-                f"{where} holds log ratios or centred values (logratio), which no longer say how much of "
-                "each gene there is. This step needs counts, TPM, FPKM or intensities."
-            )
 
     def require_levels(self) -> None:
         """For a step that compares the genes within one sample, which z-scores have made alike."""
         if self.record.standardised and not (self.scale == "logratio" and self.record.reason == "declared"):
             raise InputError(
-                f"{scales.describe(self.layer)} holds z-scores or centred values, as scanpy's scale leaves them, which "
+                f"{self._stored.where} holds z-scores or centred values, as scanpy's scale leaves them, which "
                 "no longer say how much of each gene there is. Pass the values from before that step with layer=, or "
                 "use adata.raw.to_adata(). If they are log ratios, declare that: aml.pp.set_scale(adata, 'logratio')."
             )
@@ -159,11 +162,28 @@ class Expression:
         """For a step whose result is compared with other cohorts', so that it needs the true CPM."""
         if self.record.panel:
             raise InputError(
-                f"{scales.describe(self.layer)} holds reads of a panel of genes, whose total is not the library size "
+                f"{self._stored.where} holds reads of a panel of genes, whose total is not the library size "
                 "that CPM need. Read all the genes and drop some afterwards, or give the library sizes: "
                 "aml.pp.set_scale(adata, scale, library_size=column), or --library-size. With library_size='total', "
                 "the panel's totals are used, and results hold within this cohort only."
             )
+        if self._is_off_a_million():
+            raise InputError(
+                f"{self._stored.where} adds up to about {np.median(self.evidence.totals):.2g} a sample, far "
+                "from the per-million values that this step needs; FPKM-UQ does so. Bring each sample's total to a "
+                "million with aml.pp.set_scale(adata, library_size='total') (--library-size total), or for a panel "
+                "give the totals of all the genes. For an array, declare unit='intensity' (--unit intensity)."
+            )
+
+    def _is_off_a_million(self) -> bool:
+        if self.scale in NO_LINEAR_FORM or self.unit == "intensity" or not np.isnan(self.record.library).all():
+            return False
+        seen = self.evidence
+        if self.unit is None and not seen.has_zeros:  # as on an array
+            return seen.level > MOST_ARRAY_LEVEL
+        # A few short genes can take up most of a real library's TPM or FPKM.
+        too_low = self.unit in (None, "cpm") and seen.level < PER_MILLION_LEVELS[0]
+        return too_low or seen.level > COUNTS_LEVEL
 
     def _blocks(
         self,
@@ -197,7 +217,7 @@ def _select(keep: Array, values: Array, rows: slice) -> Array:
 
 
 def _convert(
-    record: scales.Scale,
+    record: Scale,
     view: View,
     columns: Columns | None,
     func: Callable[[Array, slice], Any],
@@ -222,12 +242,12 @@ def _convert(
     return func(values, rows)
 
 
-def _linear(record: scales.Scale, view: View, values: Array) -> Array:
+def _linear(record: Scale, view: View, values: Array) -> Array:
     values = to_linear(values, record.scale, record.pseudocount)
     return _whole_again(values) if view == "counts" and record.raw else values
 
 
-def _from_linear(values: Array, record: scales.Scale, view: View, library: Array | None) -> Array:
+def _from_linear(values: Array, record: Scale, view: View, library: Array | None) -> Array:
     if view != "counts" and library is not None:
         values /= np.where(library > 0, library, np.nan)[:, None]
         values *= 1e6

@@ -12,13 +12,13 @@ from .._core.errors import InputError, check_choice, format_names, not_found
 from .._core.log import logger
 from .._core.store import check_version
 from .._core.types import Array
-from . import checks, inference, tracing
-from .evidence import MILLION, Values
-from .inference import HOW, UNKNOWN_LOG, UndecidedScale, Verdict
+from . import checks, declaration, inference, tracing
+from .evidence import MILLION, Values, describe
+from .inference import HOW, NO_LINEAR_FORM, UNKNOWN_LOG, UndecidedScale, Verdict
 from .record import KEY, Scale, genes_recorded, is_centred, kinds, save, stored
 from .summary import is_integer, probe_rows
 
-__all__ = ["KEY", "Scale", "save", "stored"]
+__all__ = ["KEY", "Scale", "describe", "save", "stored"]
 
 STATED = "stated by the file"
 PER_MILLION = "made by normalize"
@@ -37,17 +37,13 @@ def get_matrix(adata: AnnData, layer: str | None) -> Any:
     return matrix
 
 
-def describe(layer: str | None) -> str:
-    return "The expression matrix" if layer is None else f"Layer {layer!r}"
-
-
 def values_of(adata: AnnData, layer: str | None) -> Values:
-    return _not_empty(Values(adata, get_matrix(adata, layer)), layer)
+    return _not_empty(Values(adata, get_matrix(adata, layer), layer))
 
 
-def _not_empty(values: Values, layer: str | None) -> Values:
+def _not_empty(values: Values) -> Values:
     if not values.summary.sizes.totals.any():
-        raise InputError(f"{describe(layer)} holds only zeros or missing values.")
+        raise InputError(f"{values.where} holds only zeros or missing values.")
     return values
 
 
@@ -78,19 +74,21 @@ def declare(
         record = record if scale == "counts" or record.unit == "cpm" else again("cpm")
         return replace(record, umi=unit == "umi", reads=unit == "reads")
     if scale == "log2" and pseudocount is None:
-        pseudocount = checks.find_pseudocount(values, unit)
+        pseudocount = declaration.find_pseudocount(values, unit)
     if check:
-        checks.check_logged_samples(values, describe(layer))
-        checks.check_declaration(values, describe(layer), scale, unit, pseudocount)
-    verdict = checks.complete(values, scale, unit, pseudocount)
+        checks.check_logged_samples(values)
+        declaration.check_declaration(values, scale, unit, pseudocount)
+    verdict = declaration.complete(values, scale, unit, pseudocount)
     if library is not None:
-        unit = "cpm" if verdict.unit is None and scale != "counts" else verdict.unit
-        return replace(_build(adata, values, replace(verdict, unit=unit, own_totals=False), True), library=library)
+        seen = values.read_as(scale, pseudocount)
+        if verdict.unit is None and scale != "counts" and (seen.whole or seen.multiples):
+            verdict = replace(verdict, unit="cpm")
+        return replace(_build(adata, values, replace(verdict, own_totals=False), declared=True), library=library)
     earlier = _earlier(adata, layer, values, verdict, unit)
     if earlier is not None:  # genes may have been dropped since
         return replace(earlier, declared=True, reason=verdict.reason)
     if check:
-        checks.check_samples(values, describe(layer), verdict)
+        checks.check_samples(values, verdict)
     return _build(adata, values, verdict, declared=True)
 
 
@@ -121,13 +119,13 @@ def resolve(adata: AnnData, layer: str | None, values: Values | None = None) -> 
     A caller that will look at the ``values`` too passes them, so that they are summarised once.
     """
     check_version(adata)
-    values = values or Values(adata, get_matrix(adata, layer))
+    values = values or Values(adata, get_matrix(adata, layer), layer)
     record = stored(adata, layer)
     if record is None:
         return _judge(adata, layer, values, None)
     joined = np.isnan(record.high).all()
     if joined:
-        checks.check_padding(values, describe(layer), genes_recorded(adata, layer), record.sizes.detected)
+        checks.check_padding(values, genes_recorded(adata, layer), record.sizes.detected)
     changed = _changed(adata, layer, record)
     if _was_mixed(adata, layer, changed):
         return _judge(adata, layer, values, None)
@@ -146,7 +144,7 @@ def _spelled(scale: str, unit: str | None) -> tuple[str, str | None]:
     check_choice("unit", unit, (*inference.UNITS, "counts", *COUNTED, None))
     if unit == "counts" and scale in ("counts", "linear"):
         return "counts", None
-    if unit == "counts" and scale in checks.NO_LINEAR_FORM:
+    if unit == "counts" and scale in NO_LINEAR_FORM:
         raise InputError(f"Counts on the scale {scale!r} cannot be recovered, so they cannot be normalised.")
     return scale, unit
 
@@ -179,14 +177,14 @@ def _is_only_transformed(adata: AnnData, layer: str | None) -> bool:
 
 def _after_joining(adata: AnnData, layer: str | None, values: Values, record: Scale) -> Scale:
     """The genes' ranges are lost, so make up for what they would have shown, and take them anew."""
-    _not_empty(values, layer)
+    _not_empty(values)
     small = values.summary.maximum <= 20 and np.median(record.sizes.top) > 200
     if small and record.scale in ("counts", "linear") and not record.integer and adata.n_vars >= 5:
         raise UndecidedScale(
             f"{describe(layer)} was recorded as {record.scale}, but its values are now as small as logarithms. {HOW}"
         )
     if record.unit is None and record.scale != "counts":  # the parts may differ in what neither stated
-        checks.check_samples(values, describe(layer), _verdict(record))
+        checks.check_samples(values, _verdict(record))
     return _renewed(adata, values, record)
 
 
@@ -196,9 +194,9 @@ def _verdict(record: Scale) -> Verdict:
 
 def _after_edits(adata: AnnData, layer: str | None, values: Values, record: Scale, changed: Array) -> Scale:
     """A few samples were edited or added: the scale stands if they fit it, but their library sizes do not."""
-    _not_empty(values, layer)
-    checks.check_logged_samples(values, describe(layer))
-    checks.check_edited(values, describe(layer), _verdict(record), changed)
+    _not_empty(values)
+    checks.check_logged_samples(values)
+    checks.check_samples(values, _verdict(record))
     library = record.library
     if not np.isnan(library).all():
         totals = values.read_as(record.scale, record.pseudocount).sizes.totals
@@ -209,31 +207,31 @@ def _after_edits(adata: AnnData, layer: str | None, values: Values, record: Scal
 
 
 def _judge(adata: AnnData, layer: str | None, values: Values, own: Scale | None) -> Scale:
-    _not_empty(values, layer)
+    _not_empty(values)
     where = describe(layer)
     record = _traced(adata, layer, values, own, _log1p_scale(adata))
     if record is None:
         if own is not None:
             logger.warning("%s changed after it was recorded as %r; inferring its scale anew.", where, own.scale)
-        checks.check_logged_samples(values, where)
+        checks.check_logged_samples(values)
         # If log1p alone had changed recorded values, they would have been traced.
         only_log = own is None and _only_log(adata, layer)
-        verdict = inference.infer(values, where, _log1p_scale(adata) if only_log else None)
-        checks.check_samples(values, where, verdict)
-        _check_library_is_known(where, values, own, verdict)
+        verdict = inference.infer(values, _log1p_scale(adata) if only_log else None)
+        checks.check_samples(values, verdict)
+        _check_library_is_known(values, own, verdict)
         record = _build(adata, values, verdict, declared=False)
     unit = f" ({record.unit})" if record.unit else ""
     logger.info("%s is taken as %s%s: %s.", where, record.scale, unit, record.reason)
     return record
 
 
-def _check_library_is_known(where: str, values: Values, own: Scale | None, verdict: Verdict) -> None:
+def _check_library_is_known(values: Values, own: Scale | None, verdict: Verdict) -> None:
     if own is None or values.genome_wide or len(values.genes) >= own.n_genes or verdict.total is None:
         return
     if values.read_as(verdict.scale, verdict.pseudocount).common_total is not None:
         raise InputError(
-            f"{where} was scaled to a common total after most of its genes were dropped, which loses each sample's "
-            "share of the whole. Normalise before you drop genes, or not at all: the tools do it themselves."
+            f"{values.where} was scaled to a common total after most of its genes were dropped, which loses each "
+            "sample's share of the whole. Normalise before you drop genes, or not at all: the tools do it themselves."
         )
 
 
@@ -246,6 +244,8 @@ def _earlier(adata: AnnData, layer: str | None, values: Values, verdict: Verdict
         record = _traced(adata, layer, values, record, verdict.scale)
     if record is None or (record.scale, record.pseudocount) != (verdict.scale, verdict.pseudocount):
         return None
+    if unit in inference.SEQUENCING_UNITS and record.unit is None and not np.isnan(record.library).all():
+        record = replace(record, unit=unit)  # the library sizes were given first
     if unit is not None and record.unit != verdict.unit:
         return None
     if unit is None and record.unit is None and verdict.unit is not None:
@@ -315,7 +315,7 @@ def _build(adata: AnnData, values: Values, verdict: Verdict, declared: bool) -> 
         pseudocount=verdict.pseudocount,
         raw=verdict.raw,
         centred=is_centred(summary.low, summary.high, adata.n_obs),
-        standardised=verdict.scale in ("log2", *checks.NO_LINEAR_FORM) and _is_standardised(adata, values, declared),
+        standardised=verdict.scale in ("log2", *NO_LINEAR_FORM) and _is_standardised(adata, values, declared),
         few_genes=few_genes,
         panel=(few_genes or scaled_as_panel) and seen.real,
     )

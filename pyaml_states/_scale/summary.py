@@ -12,8 +12,6 @@ from .._core.blocks import dense, in_memory, map_blocks
 from .._core.types import Array
 
 PROBE_ROWS = 32
-TILE_VALUES = 1 << 16  # few enough to stay in the cache
-LONG_ROW = 4000  # values past which a loop over the rows costs next to nothing
 ROUNDING = 2e-5  # what a logarithm in single precision leaves of a whole number
 
 Undo = Callable[[Array], Array]
@@ -60,32 +58,20 @@ def probe_rows(matrix: Any) -> Array:
     return dense(matrix[: min(PROBE_ROWS, matrix.shape[0])])
 
 
-def row_totals(block: Any, _: slice | None = None) -> Array:
-    if sparse.issparse(block):
-        block = abs(block).astype(np.float64)
-        block.data[~np.isfinite(block.data)] = 0
-        return np.asarray(block.sum(axis=1)).ravel()
-    block = np.asarray(block)
-    totals = (block if block.min(initial=0) >= 0 else np.abs(block)).sum(axis=1, dtype=np.float64)
+def _row_totals(values: Array) -> Array:
+    totals = (values if values.min(initial=0) >= 0 else np.abs(values)).sum(axis=1, dtype=np.float64)
     broken = ~np.isfinite(totals)
-    totals[broken] = np.nansum(np.abs(dense(block[broken])), axis=1)
+    totals[broken] = np.nansum(np.abs(dense(values[broken])), axis=1)
     return totals
 
 
 def totals_and_tops(block: Any, _: slice) -> Array:
     """The two sizes that are quickest to take. Totals alone would not tell CPM from TPM."""
-    if sparse.issparse(block):
-        block = _packed(sparse.csr_array(block))
-    block = np.asarray(block)
-    if block.dtype in (np.float64, np.int32):
-        # Numbers without a sign are in the order of their bits, so one pass finds the top and any sign or gap.
-        tops = block.view(f"u{block.itemsize}").max(axis=1).view(block.dtype)
-        if (np.isfinite(tops) & ~np.signbit(tops)).all():
-            return np.column_stack([np.einsum("ij->i", block, dtype=np.float64), tops])
-    tops = np.fmax.reduce(block, axis=1).astype(np.float64)
+    values = _packed(block) if sparse.issparse(block) else np.asarray(block)
+    tops = np.fmax.reduce(values, axis=1).astype(np.float64)
     broken = np.isinf(tops)
-    tops[broken] = np.fmax.reduce(dense(block[broken]), axis=1)
-    return np.column_stack([row_totals(block), tops])
+    tops[broken] = np.fmax.reduce(dense(values[broken]), axis=1)
+    return np.column_stack([_row_totals(values), tops])
 
 
 def measure(matrix: Any, undo: Undo | None = None) -> Sizes:
@@ -94,11 +80,7 @@ def measure(matrix: Any, undo: Undo | None = None) -> Sizes:
 
 
 def summarize(matrix: Any) -> Summary:
-    by_gene = isinstance(matrix, np.ndarray) and np.isfortran(matrix) and matrix.shape[1] >= LONG_ROW
-    if by_gene and (plain := _summarize_by_gene(np.asarray(matrix))):
-        parts = [plain]
-    else:
-        parts = map_blocks(matrix, _summarize_block, width=_width(matrix), description="Checking the scale")
+    parts = map_blocks(matrix, _summarize_block, width=_width(matrix), description="Checking the scale")
     rows, low, high = zip(*parts, strict=True)
     sizes = Sizes(*np.concatenate(rows).T)
     return Summary(sizes, np.fmin.reduce(low), np.fmax.reduce(high), _probe(matrix, sizes.totals))
@@ -112,7 +94,7 @@ def _width(matrix: Any) -> int:
 
 def probe_of(matrix: Any) -> Array:
     """A summary's probe, without the rest of it."""
-    return _probe(matrix, np.concatenate(map_blocks(matrix, row_totals, width=_width(matrix))))
+    return _probe(matrix, np.concatenate(map_blocks(matrix, totals_and_tops, width=_width(matrix)))[:, 0])
 
 
 def _probe(matrix: Any, totals: Array) -> Array:
@@ -129,7 +111,7 @@ def _probe(matrix: Any, totals: Array) -> Array:
 
 def _measure_block(undo: Undo | None, block: Any, _: slice | None = None) -> Array:
     if sparse.issparse(block) and (undo is None or undo(np.zeros(1))[0] == 0):
-        values = _packed(sparse.csr_array(block))
+        values = _packed(block)
     else:
         values = np.asarray(block.toarray() if sparse.issparse(block) else block)
     if undo is not None:
@@ -144,7 +126,7 @@ def _measure_block(undo: Undo | None, block: Any, _: slice | None = None) -> Arr
     whole = _are_whole(values[:, :100], tolerance)
     if whole.any():
         whole = _are_whole(values, tolerance)
-    return np.column_stack([row_totals(values), detected, bottom, np.fmax.reduce(values, axis=1), whole])
+    return np.column_stack([_row_totals(values), detected, bottom, np.fmax.reduce(values, axis=1), whole])
 
 
 def _are_whole(values: Array, tolerance: float) -> Array:
@@ -154,68 +136,16 @@ def _are_whole(values: Array, tolerance: float) -> Array:
     return ~np.any(gaps > (tolerance * values if tolerance else 0), axis=1)
 
 
-def _packed(block: sparse.csr_array) -> Array:
+def _packed(block: Any) -> Array:
     """Each row's stored values, side by side, and then zeros."""
+    block = sparse.csr_array(block)
     lengths = np.diff(block.indptr)
     values = np.zeros((block.shape[0], max(1, lengths.max())), dtype=block.dtype)
     values[np.arange(values.shape[1]) < lengths[:, None]] = block.data[: block.indptr[-1]]
     return values
 
 
-def _summarize_plain(values: Array) -> tuple[Array, Array, Array] | None:
-    """The quick way, a sample at a time while it is in the cache; None if there is a gap, a sign or an empty sample."""
-    rows = np.empty((len(values), len(Sizes._fields)))
-    low = np.full(values.shape[1], np.inf)
-    high = np.zeros(values.shape[1])
-    for i, row in enumerate(np.ascontiguousarray(values, dtype=np.float64)):
-        # Numbers without a sign are in the order of their bits, and zero less one is the greatest of those.
-        bits = row.view(np.uint64)
-        top = bits.max().view(np.float64)
-        if not 0 < top < np.inf:
-            return None
-        least = bits.min()
-        bottom = (least or (bits - 1).min() + 1).view(np.float64)
-        detected = len(row) if least else np.count_nonzero(bits)
-        whole = bottom % 1 == 0 and (row == np.rint(row)).all()
-        rows[i] = row.sum(), detected, bottom, top, whole
-        np.minimum(low, row, out=low)
-        np.maximum(high, row, out=high)
-    return rows, low.astype(np.float32), high.astype(np.float32)
-
-
-def _summarize_by_gene(matrix: Array) -> tuple[Array, Array, Array] | None:
-    """The same for a matrix that is stored gene by gene, a few genes at a time."""
-    genes = matrix.T
-    totals = np.zeros(len(matrix))
-    detected = np.zeros(len(matrix))
-    top = np.zeros(len(matrix), dtype=np.uint64)
-    below = np.full(len(matrix), np.iinfo(np.uint64).max, dtype=np.uint64)
-    whole = np.ones(len(matrix), dtype=bool)
-    low, high = np.empty((2, len(genes)), dtype=np.float32)
-    height = max(1, TILE_VALUES // len(matrix))
-    for start in range(0, len(genes), height):
-        span = slice(start, start + height)
-        tile = np.asarray(genes[span], dtype=np.float64)
-        bits = tile.view(np.uint64)
-        np.maximum(top, bits.max(axis=0), out=top)
-        if top.max() >= np.float64(np.inf).view(np.uint64):
-            return None
-        totals += tile.sum(axis=0)
-        low[span] = bits.min(axis=1).view(np.float64)
-        high[span] = bits.max(axis=1).view(np.float64)
-        has_zeros = not low[span].all()
-        detected += (bits > 0).sum(axis=0, dtype=np.int32) if has_zeros else len(tile)
-        np.minimum(below, (bits - 1).min(axis=0) if has_zeros else bits.min(axis=0) - 1, out=below)
-        if whole.any():
-            whole &= (tile == np.rint(tile)).all(axis=0)
-    if not top.all():
-        return None
-    return np.column_stack([totals, detected, (below + 1).view(np.float64), top.view(np.float64), whole]), low, high
-
-
 def _summarize_block(block: Any, _: slice) -> tuple[Array, Array, Array]:
-    if isinstance(block, np.ndarray) and block.shape[1] >= LONG_ROW and (plain := _summarize_plain(np.asarray(block))):
-        return plain
     rows = _measure_block(None, block)
     filled = rows[:, 0] > 0
     if not filled.any():

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,15 +17,11 @@ import pandas as pd
 from .._core.types import Array
 
 TABLE = Path(__file__).with_name("typical_genes.tsv.xz")
-SHORT = 1500  # degraded RNA loses most of longer genes, which looks like a division by length
+SHORT = 1500  # bases
 WEAK_SHORT = 1200
 WEAK_LONG = 3500
 MIN_GENES = 20
-MANY_SHORT = 300
-MIDWAY = -0.4  # between the trend of reads, about 0, and that of length-normalised values, about −1
-MARGIN = 0.2
-PANEL_MARGIN = 0.45
-DEGRADED = 0.45  # how much further degraded RNA can lower the slope of expressed genes
+MANY_SHORT = 300  # with fewer, a slope shows how the genes were chosen
 _ID_LENGTH = 15
 _GENE = re.compile(r".*?(ENSG\d{11})|(?:hsa:)?([^|\s]*)")
 
@@ -43,14 +40,18 @@ def _table() -> tuple[pd.DataFrame, dict[str, int]]:
     return table, rows
 
 
-@dataclass(frozen=True)
-class Likeness:
-    """Per sample. NaN where too few of the table's genes are detected."""
+class Likeness(NamedTuple):
+    """Per sample, and NaN where too few of the table's genes are detected.
+
+    The last three are slopes on log2 length: about 0 for reads, and about −1 for values that were divided by length.
+    """
 
     real: Array  # does it follow the typical profile, as measured data do and invented data do not?
     level: Array  # log2 of its values over the typical CPM
-    trend: Array  # the slope of that on log2 length
-    margin: Array  # how far from MIDWAY the trend must lie to decide
+    spread: Array  # the SD of its log2 values over that of the typical ones
+    long: Array  # among long genes, of which degraded RNA has lost some
+    short: Array  # among short genes, which some libraries lose
+    floor: Array  # among genes with a read or two, which no library moves
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Typical:
     level: Array  # NaN for genes that are hardly expressed
     weight: Array
     length: Array
-    human: bool  # a mouse gene's level is near that of the human gene with its name, but its length is not
+    human: bool
 
     @classmethod
     def of(cls, names: Sequence[str]) -> "Typical":
@@ -71,35 +72,21 @@ class Typical:
         """``values`` holds the linear values of ``columns``."""
         expressed = ~np.isnan(self.level)
         typical = self.level[expressed]
-        logs, weights = self._expressed(values)
-        excess = logs - typical
-        with np.errstate(invalid="ignore", divide="ignore"):
-            slope, error = _regress(logs, typical, weights)
-            level = (weights * excess).sum(axis=1) / weights.sum(axis=1)
-            trend, margin = _trend_of_expressed(excess, self.length[expressed], weights)
-        floor = np.array([_trend_of_floor(row, self.length[~expressed]) for row in values[:, ~expressed]])
-        clear = np.abs(floor - MIDWAY) > MARGIN
-        trend = np.where(clear, floor, trend)
-        margin = np.where(clear, MARGIN, margin + DEGRADED * (trend < MIDWAY))
-        real = (slope > 0.3) & (slope > 3 * error)
-        return Likeness(real, level, np.where(real & self.human, trend, np.nan), margin)
-
-    def trend_of_short(self, values: Array) -> Array:
-        """The slope among short genes: about −1 for UMIs and 3′ tags, and less steep for degraded RNA. Or NaN."""
-        expressed = ~np.isnan(self.level)
-        short = self.length[expressed] < SHORT
-        if short.sum() < MANY_SHORT or not self.human:
-            return np.full(len(values), np.nan)
-        logs, weights = self._expressed(values)
-        excess = logs - self.level[expressed]
-        with np.errstate(invalid="ignore", divide="ignore"):
-            return _regress(excess[:, short], np.log2(self.length[expressed][short]), weights[:, short])[0]
-
-    def _expressed(self, values: Array) -> tuple[Array, Array]:
-        """The logarithms of the typically expressed genes, and their weights, which are 0 where undetected."""
-        expressed = ~np.isnan(self.level)
+        length = self.length[expressed]
         detected = values[:, expressed] > 0
-        return np.log2(np.where(detected, values[:, expressed], 1)), detected * self.weight[expressed]
+        logs = np.log2(np.where(detected, values[:, expressed], 1))
+        weights = detected * self.weight[expressed]
+        excess = logs - typical
+        trends = np.full((3, len(values)), np.nan)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            slope, error, spread = _regress(logs, typical, weights)
+            level = (weights * excess).sum(axis=1) / weights.sum(axis=1)
+            # A mouse gene's level is near that of the human gene with its name, but its length is not.
+            if self.human and np.count_nonzero(length < SHORT) >= MANY_SHORT:
+                for row, side in enumerate([length >= SHORT, length < SHORT]):
+                    trends[row] = _regress(excess[:, side], np.log2(length[side]), weights[:, side])[0]
+                trends[2] = [_trend_of_floor(sample, self.length[~expressed]) for sample in values[:, ~expressed]]
+        return Likeness((slope > 0.3) & (slope > 3 * error), level, spread, *trends)
 
 
 def _trend_of_floor(values: Array, length: Array) -> float:
@@ -113,21 +100,14 @@ def _trend_of_floor(values: Array, length: Array) -> float:
     if min(group.sum() for group in groups) < MIN_GENES:
         return np.nan
     short, long = (np.quantile(values[group], 0.05, method="lower") for group in groups)
+    # One read is a value that many genes share. A cut-off gives short and long genes the same floor too.
+    if short < 1.5 * long and np.mean(values[groups[0]] == short) < 0.03:
+        return np.nan
     digit = 10 ** np.floor(np.log10(long) + 0.02)
     rounded = np.allclose([short / digit, long / digit], np.rint([short / digit, long / digit]), rtol=0.01)
     if rounded and long < 2.5 * digit and short < 2.5 * long:
         return np.nan
     return float(np.log(long / short) / np.log(np.median(length[groups[1]]) / np.median(length[groups[0]])))
-
-
-def _trend_of_expressed(excess: Array, length: Array, weights: Array) -> tuple[Array, Array]:
-    """The slope on log2 length, and its margin. Short genes, which degraded RNA spares, count most."""
-    short = length < SHORT
-    if short.sum() < MANY_SHORT:
-        trend, error = _regress(excess, np.log2(length), weights)
-        return trend, np.maximum(PANEL_MARGIN, 3 * error)
-    slopes = [_regress(excess[:, side], np.log2(length[side]), weights[:, side])[0] for side in (short, ~short)]
-    return np.average(slopes, axis=0, weights=(0.7, 0.3)), np.full(len(excess), MARGIN)
 
 
 @lru_cache(maxsize=4)
@@ -149,8 +129,8 @@ def _first_name(name: str) -> str:
     return (found[1] or found[2]) if found else name
 
 
-def _regress(y: Array, x: Array, weights: Array) -> tuple[Array, Array]:
-    """The weighted slope of each row of ``y`` on ``x``, and its standard error."""
+def _regress(y: Array, x: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """The weighted slope of each row of ``y`` on ``x``, its standard error, and the ratio of their SDs."""
     n = np.count_nonzero(weights, axis=1)
     total = weights.sum(axis=1, keepdims=True)
     dx = x - (weights * x).sum(axis=1, keepdims=True) / total
@@ -158,4 +138,4 @@ def _regress(y: Array, x: Array, weights: Array) -> tuple[Array, Array]:
     spread = (weights * dx * dx).sum(axis=1)
     slope = np.where(n >= MIN_GENES, (weights * dx * dy).sum(axis=1) / spread, np.nan)
     residual = (weights * np.square(dy - slope[:, None] * dx)).sum(axis=1)
-    return slope, np.sqrt(residual / (n - 2) / spread)
+    return slope, np.sqrt(residual / (n - 2) / spread), np.sqrt(slope**2 + residual / spread)

@@ -4,18 +4,17 @@ from typing import Literal
 import numpy as np
 from anndata import AnnData
 
+from .. import _scale as scales
 from .._core import store
 from .._core.arguments import check_anndata, check_flags
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_choice, format_names, warn
 from .._core.types import Array
-from .._scale import scale as scales
-from .._scale.evidence import GENOME_WIDE
-from .._scale.expression import Expression
+from .._scale import GENOME_WIDE, Expression
 from ..methods.normalization import quantile_normalize
 from ._collapse import check_not_backed, put
 from ._match import gene_lengths
-from ._units import is_per_read, require_whole_transcripts
+from ._units import DECLARE_UNIT, is_per_read, require_whole_transcripts
 
 
 @shared_parameters
@@ -69,7 +68,7 @@ def normalize(
     if method in ("cpm", "tpm") and unit not in ("cpm", *(("tpm", "fpkm") if method == "tpm" else ())):
         raise InputError(
             f"{method.upper()} cannot be made from {expression.scale} values of unit {unit or 'unknown'}; "
-            "it needs counts."
+            f"it needs counts. {'' if unit else DECLARE_UNIT}".strip()
         )
     values = _normalized(adata, expression, method)
     panel = expression.record.panel

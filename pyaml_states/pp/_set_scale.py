@@ -1,16 +1,17 @@
+from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .. import _scale as scales
 from .._clinical.obs import find
 from .._core.arguments import check_anndata, check_flags
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_range, format_names
 from .._core.types import Array
-from .._scale import scale as scales
-from .._scale.inference import HOW, UNKNOWN_LOG, proven_logarithm
+from ._match import check_orientation
 
 ScaleName = Literal["counts", "linear", "log2", "log2p1", "log1p", "logratio", "log"]
 UnitName = Literal["tpm", "fpkm", "rpkm", "cpm", "rpm", "intensity", "counts", "umi", "reads"]
@@ -72,40 +73,60 @@ def set_scale(
         scale = scale or "log2"
         if scale != "log2":
             raise InputError(f"A pseudocount goes with the scale 'log2', not {scale!r}.")
-    named = scale or _scale_shown(adata, layer)
-    if scale is None and unit in scales.COUNTED and named == "linear":
-        whole = scales.values_of(adata, layer).summary.integer
-        named = "counts" if whole else scales.resolve(adata, layer).scale
+    check_orientation(adata)
+    named = scale or _scale_shown(adata, layer, unit, declares_nothing=unit is None and library_size is None)
     library = None
     if library_size is not None:
+        unit = unit or _recorded_unit(adata, layer, named)
         library = _library(adata, layer, library_size, named, unit, pseudocount)
     record = scales.declare(adata, layer, named, unit, pseudocount=pseudocount, library=library, check=check)
     scales.save(adata, layer, record)
 
 
-def _scale_shown(adata: AnnData, layer: str | None) -> str:
+def _scale_shown(adata: AnnData, layer: str | None, unit: str | None, *, declares_nothing: bool) -> str:
     values = scales.values_of(adata, layer)
-    if not values.could_be_log:
+    if values.could_be_log:
+        proven = scales.proven_logarithm(values)
+        scale = proven.scale if proven else scales.resolve(adata, layer).scale
+    elif declares_nothing:
+        scale = scales.resolve(adata, layer).scale
+    elif unit in scales.COUNTED and values.summary.integer:
+        scale = "counts"
+    else:
+        scale = "linear"
+        with suppress(InputError):  # a question about the unit or the total, which this call answers
+            scale = scales.resolve(adata, layer).scale
+    if scale == scales.UNKNOWN_LOG:
+        raise InputError(f"{values.where} looks logarithmic, and its base is not known. {scales.HOW}")
+    if scale == "counts" and unit not in (None, *scales.COUNTED):
         return "linear"
-    if proven := proven_logarithm(values):
-        return proven.scale
-    scale = scales.resolve(adata, layer).scale
-    if scale == UNKNOWN_LOG:
-        raise InputError(f"{scales.describe(layer)} looks logarithmic, and its base is not known. {HOW}")
     return scale
+
+
+def _recorded_unit(adata: AnnData, layer: str | None, scale: str) -> Any:
+    """Giving library sizes does not withdraw a unit that was declared before."""
+    record = scales.stored(adata, layer)
+    if record is None or not record.declared or record.scale != scale:
+        return None
+    if record.umi or record.reads:
+        return "umi" if record.umi else "reads"
+    return "counts" if record.raw else record.unit
 
 
 def _library(
     adata: AnnData, layer: str | None, given: Any, scale: str, unit: str | None, pseudocount: float | None
 ) -> Array:
     record = scales.declare(adata, layer, scale, unit, pseudocount=pseudocount, check=False)
-    if record.scale in (UNKNOWN_LOG, "logratio"):
+    if record.scale in scales.NO_LINEAR_FORM:
         raise InputError(f"Values on the scale {scale!r} have no library size.")
     totals = scales.values_of(adata, layer).read_as(record.scale, record.pseudocount).sizes.totals
     if isinstance(given, str):
         if given == "total" and given not in adata.obs:
             return totals
-        given = adata.obs[find(given, adata.obs.columns, "column of library sizes")]
+        try:
+            given = adata.obs[given] if given in adata.obs else float(given)  # the command line's numbers are text
+        except ValueError:
+            given = adata.obs[find(given, adata.obs.columns, "column of library sizes")]
     elif isinstance(given, pd.Series) and not isinstance(given.index, pd.RangeIndex):
         given = given.reindex(adata.obs_names)
     if np.size(given) not in (1, adata.n_obs):

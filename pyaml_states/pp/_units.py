@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._core.errors import InputError
-from .._scale.expression import Expression
+from .._scale import Expression
 
 # The trend of short genes: −0.9 to −1.3 in 29 samples of UMIs, and above −0.85 in 340 of 341 samples of reads.
 TAG_TREND = -0.85
@@ -39,13 +39,18 @@ def require_per_read(source: Expression, wanted: bool, what: str, *, panels: boo
     seen = source.evidence
     if not seen.real or not seen.values.typical.human:
         return
-    if seen.has_zeros if seen.values.genome_wide else panels:
+    if seen.sequenced if seen.values.genome_wide else panels:
         raise unclear_unit(what)
 
 
 def require_whole_transcripts(source: Expression) -> None:
-    """Before counts are divided by gene length, which UMIs and 3′ tags do not depend on."""
-    if not source.record.reads and looks_like_tags(source):
+    """Before counts are divided by gene length, which UMIs and 3′ tags do not depend on.
+
+    Values of unknown unit are not divided, so they are refused if they show any sign of being per read.
+    """
+    if is_per_read(source) is None and source.evidence.leans_per_read:
+        raise unclear_unit("this step")
+    if not (source.record.reads or source.record.umi) and looks_like_tags(source):
         raise InputError(
             "Long genes have no more reads than short ones here, as with UMIs and 3′ tags, which must not be divided "
             "by gene length; but much degraded RNA can look so too. Declare which it is with "
@@ -60,10 +65,10 @@ def looks_like_tags(source: Expression) -> bool:
     seen = source.evidence
     typical = seen.values.typical
     shares = seen.probe[:, typical.columns] / seen.totals[:, None]
-    pooled = typical.trend_of_short(shares.mean(axis=0, keepdims=True))[0]
+    pooled = typical.compare(shares.mean(axis=0, keepdims=True)).short[0]
     if len(shares) < COHORT:
         return bool(pooled < TAG_TREND)
-    return bool(pooled < TAG_TREND_OF_COHORT or np.mean(typical.trend_of_short(shares) < TAG_TREND) > 0.25)
+    return bool(pooled < TAG_TREND_OF_COHORT or np.mean(seen.likeness.short < TAG_TREND) > 0.25)
 
 
 def unclear_unit(what: str) -> InputError:

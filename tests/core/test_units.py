@@ -14,7 +14,6 @@ from scipy import sparse
 
 import pyaml_states as aml
 from pyaml_states._scale import scale as scales
-from pyaml_states._scale import summary
 from pyaml_states._scale.expression import Expression
 from pyaml_states.pp._match import gene_lengths
 from tests.helpers import close, matrix, tsv
@@ -64,7 +63,7 @@ def test_estimated_counts_are_counts(save, rows):
 @pytest.mark.parametrize("save", [np.asarray, lambda x: np.log2(x + 1), lambda x: np.log10(x.round() + 1)])
 def test_depth_is_never_taken_for_expression(save):
     scaled = COUNTS * np.random.default_rng(1).uniform(0.9, 1.1, COUNTS.shape)
-    with pytest.raises(aml.InputError, match="counts.*set_scale"):
+    with pytest.raises(aml.InputError, match="counts.*(set_scale|Undo)"):
         Expression(matrix(save(scaled)))
 
 
@@ -232,10 +231,10 @@ def test_part_of_the_manuals_table(data):
     script = runpy.run_path(str(Path(__file__).parents[2] / "scripts/scale_forms.py"))
     cohort = script["Cohort"](data / script["FILES"]["GSE74246"])
     for unit in script["UNITS"]:
-        assert list(cohort.outcomes(script["Case"](unit, "as they are", False, False))) == ["right", "right"]
+        assert list(cohort.outcomes(script["Case"](unit, "as they are", "all", False))) == ["right", "right"]
         for form in ("to 0.01", "to whole numbers", "log2(x + 0.001)"):
-            for panel in (False, True):
-                assert "WRONG" not in cohort.outcomes(script["Case"](unit, form, panel, False, single=True))
+            for genes in script["GENES"]:
+                assert "WRONG" not in cohort.outcomes(script["Case"](unit, form, genes, False, single=True))
 
 
 def test_single_cells_with_few_reads_are_per_read():
@@ -251,18 +250,6 @@ def test_recorded_cpm_that_became_tpm_are_not_taken_for_cpm():
     adata = matrix(CPM.copy(), "linear", unit="cpm")
     adata.X = TPM
     assert Expression(adata).unit is None
-
-
-@pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("kind", ["counts", "CPM", "signed", "gaps", "empty"])
-def test_long_rows_are_summarised_like_short_ones(monkeypatch, kind, order):
-    values = np.array(COUNTS if kind == "counts" else CPM, order=order)
-    values[3, : 600 if kind == "empty" else 2] = {"signed": -1, "gaps": np.nan}.get(kind, 0)
-    general = summary.summarize(values)
-    monkeypatch.setattr(summary, "LONG_ROW", 1)
-    quick = summary.summarize(values)
-    close(np.array(quick.sizes), np.array(general.sizes), rtol=1e-12)
-    close([quick.low, quick.high], [general.low, general.high], 0)
 
 
 def test_scaled_tpm_are_not_divided_by_length_again(tmp_path):

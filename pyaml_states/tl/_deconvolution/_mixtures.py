@@ -125,8 +125,8 @@ def _kilobases(
             f"The samples are {source.unit or 'counts'} and the signature is "
             f"{signature_unit(signature) or 'taken to be length-normalised'}, "
             f"so gene lengths are needed, but only {known.sum()} of its genes have one. Pass lengths= or gtf= to "
-            "aml.pp.map_genes; or, if the signature is made of counts or CPM, set signature.attrs['unit'] = 'cpm' "
-            "(--signature-unit cpm)."
+            "aml.pp.map_genes (--gtf); or, if the signature is made of counts or CPM, set signature.attrs['unit'] = "
+            "'cpm' (--signature-unit cpm)."
         )
     return np.where(known, lengths / 1000, np.nan)
 

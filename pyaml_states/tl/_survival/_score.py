@@ -159,7 +159,7 @@ def _log_factor(source: Expression, published: str | None) -> float:
     """What log2 values are multiplied by, to be on the score's own scale."""
     if published not in NATURAL_LOG_CPM:
         return 1.0
-    if source.linear_unit != "cpm" or source.scale == "log2":
+    if source.linear_unit != "cpm" or (source.scale == "log2" and source.record.pseudocount is None):
         raise InputError(
             f"{TITLES[published or '']} is defined on ln(1 + CPM), and these values are {source.scale}"
             f"{f' ({source.unit})' if source.unit else ''}. Pass counts, or CPM declared with unit='cpm'."
