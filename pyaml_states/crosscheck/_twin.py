@@ -15,7 +15,7 @@ from r_shims import twins
 from .._core import store
 from .._core.provenance import used_rows
 from .._core.types import Array
-from .._scale.expression import Columns, View
+from .._scale import Columns, View
 from ..pp._match import match
 from ._units import converted_in_r
 

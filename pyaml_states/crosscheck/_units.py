@@ -10,7 +10,7 @@ from r_shims import twins
 
 from .._core.blocks import dense, map_blocks
 from .._core.types import Array
-from .._scale.expression import Columns, Expression, View, is_additive
+from .._scale import Columns, Expression, View, is_additive
 
 ROUNDING = 1e-13
 

@@ -5,7 +5,7 @@ from anndata import AnnData
 from .._clinical import obs
 from .._core.arguments import check_anndata
 from .._core.docstrings import shared_parameters
-from .._scale.expression import Expression
+from .._scale import Expression
 from ..pp._match import match
 from ..tl._gene_sets import compute, scoring_call, stored_sets
 

@@ -9,7 +9,7 @@ from .._core.arguments import check_anndata
 from .._core.docstrings import shared_parameters
 from .._core.errors import not_found, warn
 from .._core.labels import restored
-from .._scale.scale import KEY as SCALE_KEY
+from .._scale import KEY as SCALE_KEY
 
 MAX_SAMPLE_COLUMNS = 60
 

@@ -12,7 +12,7 @@ from .._core import provenance, store
 from .._core.arguments import as_list, check_anndata, check_counts, check_flags, check_numbers, check_type
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_range, not_found
-from .._scale.expression import Expression
+from .._scale import Expression
 from ..pp._match import common_keys, match
 from ..tl._gene_sets import enrichment
 from ..tl._shared.covariates import is_numeric

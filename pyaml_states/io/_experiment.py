@@ -7,9 +7,9 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from .. import _scale as scales
 from .._core.blocks import check_size, dense
 from .._core.labels import restored
-from .._scale import scale as scales
 
 
 def experiment_parts(adata: AnnData) -> dict[str, Any]:

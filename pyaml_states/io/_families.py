@@ -10,7 +10,7 @@ import numpy as np
 
 from .._core.errors import InputError, format_names
 from .._core.types import Array
-from .._scale.summary import is_integer
+from .._scale import is_integer
 from ._measures import MAX_MEASURES
 from ._samples import ENOUGH_TO_RANK, distribution_gap
 

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from .._core.types import Array
-from .._scale.typical import Typical
+from .._scale import Typical
 from . import _headers as headers
 from ._measures import split_measure
 

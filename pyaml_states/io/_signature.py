@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from .._core.errors import InputError, check_choice
-from .._scale.inference import UNITS
+from .._scale import UNITS
 from ..pp._gene_facts import look_like_genes
 from ._matrix import Hints, table_to_anndata
 from ._source import FilePath

@@ -7,9 +7,9 @@ from typing import TypeAlias
 
 from anndata import AnnData
 
+from .. import _scale as scales
 from .._core.errors import InputError
 from .._core.types import Array
-from .._scale import scale as scales
 from ._source import read_text
 
 

@@ -9,7 +9,7 @@ from anndata import AnnData
 
 from .._clinical import obs
 from .._core.errors import InputError
-from .._scale.expression import Expression
+from .._scale import Expression
 from ..pp._match import match
 
 

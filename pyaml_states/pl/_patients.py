@@ -14,7 +14,7 @@ from .._core import store
 from .._core.arguments import as_list, check_anndata, check_counts, check_type
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_range
-from .._scale.expression import Expression
+from .._scale import Expression
 from ..get._surprisal import active_processes, links_among, stored_tables
 from ..pp._match import match
 from . import _style as style

@@ -13,7 +13,7 @@ from .._core import store
 from .._core.arguments import check_anndata
 from .._core.docstrings import shared_parameters
 from .._core.types import Array
-from .._scale.expression import Expression
+from .._scale import Expression
 from ..get._landscape import landscape
 from ..methods.transition.landscape import potential_of
 from ..pp._match import match

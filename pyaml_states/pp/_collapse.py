@@ -7,6 +7,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from .. import _scale as scales
 from .._clinical.obs import find
 from .._core import store
 from .._core.arguments import check_anndata
@@ -15,10 +16,7 @@ from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_choice
 from .._core.log import logger
 from .._core.types import Array
-from .._scale import scale as scales
-from .._scale.evidence import from_linear, to_linear
-from .._scale.expression import Columns, is_additive
-from .._scale.summary import is_integer
+from .._scale import Columns, from_linear, is_additive, is_integer, to_linear
 from ._match import length_column
 
 Merging = Literal["auto", "sum", "mean", "median", "max_mean"]

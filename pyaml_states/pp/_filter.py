@@ -3,14 +3,14 @@ from contextlib import suppress
 import numpy as np
 from anndata import AnnData
 
+from .. import _scale as scales
 from .._core import store
 from .._core.arguments import check_anndata, check_numbers
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_range
 from .._core.log import logger
 from .._core.types import Array
-from .._scale import scale as scales
-from .._scale.expression import Expression
+from .._scale import Expression
 from ._collapse import check_not_backed
 
 

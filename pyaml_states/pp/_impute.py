@@ -3,13 +3,13 @@ from typing import Literal
 import numpy as np
 from anndata import AnnData
 
+from .. import _scale as scales
 from .._core import store
 from .._core.arguments import check_anndata, check_counts
 from .._core.blocks import check_size, dense
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_choice, check_range, format_names
 from .._core.log import logger
-from .._scale import scale as scales
 from ..methods.impute import nearest_genes
 from ._collapse import check_not_backed, put
 

@@ -17,7 +17,7 @@ from anndata import AnnData
 from .._core.errors import InputError, format_names, warn
 from .._core.text import is_missing
 from .._core.types import Array
-from .._scale.expression import Columns
+from .._scale import Columns
 from ._gene_facts import Species, bare_id, genes_of, id_kind, look_like_genes, species_of, symbol_share
 from ._symbols import Names
 

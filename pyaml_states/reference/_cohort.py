@@ -10,7 +10,7 @@ from anndata import AnnData
 
 from .._core.errors import InputError
 from .._core.types import Array
-from .._scale.expression import Columns, Expression, View
+from .._scale import Columns, Expression, View
 from ..methods.privacy import significant
 from ..methods.profiles import distances, effective_count
 from ..pp._units import looks_like_tags

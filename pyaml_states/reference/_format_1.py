@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.labels import restored
-from .._scale.expression import Columns
+from .._scale import Columns
 from ..datasets._weights import TITLES
 from ..tl._shared.model import model_type
 from ..tl._shared.samples import GeneView

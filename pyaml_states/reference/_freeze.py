@@ -13,7 +13,7 @@ from .._core import provenance, store
 from .._core.errors import InputError, format_names
 from .._core.log import logger
 from .._core.types import Array
-from .._scale.expression import Expression
+from .._scale import Expression
 from ..tl._shared import inputs
 from ..tl._shared.model import Call, CannotFreezeError, Model, model_type
 from ..tl._shared.samples import GeneView, Samples

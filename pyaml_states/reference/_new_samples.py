@@ -10,7 +10,7 @@ from anndata import AnnData
 
 from .._core.errors import InputError
 from .._core.types import Array
-from .._scale.expression import Columns, Expression, View
+from .._scale import Columns, Expression, View
 from ..methods.profiles import distances, platform_slopes
 from ..pp._match import check_orientation, match
 from ..tl._shared.samples import GeneView, Samples

@@ -8,7 +8,7 @@ import numpy as np
 from anndata import AnnData
 
 from .._core.types import Array
-from .._scale.expression import Expression
+from .._scale import Expression
 from ..methods.privacy import explained_shares, orthonormal_basis
 from ..tl._shared import inputs
 from ..tl._shared.model import CannotFreezeError, Model

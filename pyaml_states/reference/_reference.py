@@ -9,7 +9,7 @@ from .._core.arguments import check_anndata, check_flags, check_type
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, warn
 from .._core.labels import storable
-from .._scale.expression import Expression
+from .._scale import Expression
 from ..io._source import FilePath
 from ..tl._shared.model import Model
 from . import _file

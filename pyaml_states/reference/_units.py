@@ -4,10 +4,9 @@ from dataclasses import replace
 
 from anndata import AnnData
 
+from .. import _scale as scales
 from .._core.errors import InputError
-from .._scale import scale as scales
-from .._scale.expression import Expression
-from .._scale.inference import UndecidedScale
+from .._scale import Expression, UndecidedScale
 from ..pp._units import require_per_read
 from ._cohort import Cohort, counts_tags
 

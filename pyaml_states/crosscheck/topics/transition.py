@@ -8,7 +8,7 @@ from r_shims import twins
 
 from ..._clinical import obs
 from ..._core.types import Array
-from ..._scale.expression import View
+from ..._scale import View
 from ...tl._compare import contrast
 from ...tl._shared.inputs import features
 from ...tl._transition import StateKeys

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ... import _scale as scales
 from ..._clinical import obs
 from ..._core import store
 from ..._core.arguments import check_anndata, check_type
@@ -11,7 +12,6 @@ from ..._core.errors import InputError, format_names, warn
 from ..._core.labels import storable
 from ..._core.log import track
 from ..._core.types import Array
-from ..._scale import scale as scales
 from ...methods.deconvolution import cell_profiles
 from .._shared import inputs
 from ._mixtures import checked_signature, share_genes

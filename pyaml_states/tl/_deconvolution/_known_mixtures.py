@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ... import _scale as scales
 from ..._clinical import obs
 from ..._core import store
 from ..._core.arguments import check_anndata, check_counts, check_numbers
@@ -13,7 +14,6 @@ from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range
 from ..._core.log import track
 from ..._core.types import Array, Seed
-from ..._scale import scale as scales
 from ...methods.deconvolution import cibersort, known
 from .._shared import inputs
 from ._signature import Profiles, assemble, find_markers, read_profiles

@@ -10,7 +10,7 @@ from anndata import AnnData
 from ..._core.errors import InputError, format_names, warn
 from ..._core.labels import restored
 from ..._core.types import Array
-from ..._scale.expression import Columns, Expression
+from ..._scale import Columns, Expression
 from ...io._signature import signature_unit, with_unit
 from ...methods.deconvolution.cibersort import deconvolve
 from ...pp._match import gene_lengths, match

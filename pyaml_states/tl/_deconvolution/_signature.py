@@ -19,7 +19,7 @@ from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range, format_names, warn
 from ..._core.log import track
 from ..._core.types import Array
-from ..._scale.expression import Expression
+from ..._scale import Expression
 from ...io._signature import with_unit
 from ...pp._units import looks_like_tags, require_whole_transcripts
 from .._compare import contrast

@@ -12,7 +12,7 @@ from scipy import sparse
 from ..._core import provenance
 from ..._core.errors import InputError
 from ..._core.types import Array
-from ..._scale.expression import Expression, View
+from ..._scale import Expression, View
 from ...methods.gene_sets import gsva, kcdf, ranks
 from ...methods.gene_sets.histograms import Histograms
 from ...methods.stats import standardize

@@ -14,7 +14,7 @@ from ..._core import store
 from ..._core.arguments import ENGINES, as_list
 from ..._core.errors import InputError, check_choice, format_names, warn
 from ..._core.types import Array
-from ..._scale.expression import Columns, Expression
+from ..._scale import Columns, Expression
 from .._shared import inputs
 from .._shared.samples import GeneView, Samples
 from .._shared.sets import GeneSets, Sets, flags, resolve

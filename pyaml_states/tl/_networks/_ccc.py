@@ -14,7 +14,7 @@ from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, format_names, warn
 from ..._core.log import logger
 from ..._core.types import Array
-from ..._scale.expression import Expression
+from ..._scale import Expression
 from ...datasets._bullinger_genes import bullinger_genes
 from ...methods.networks import cohort, hierarchy
 from ...pp._match import Match, match, translate

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ... import _scale as scales
 from ..._clinical import obs
 from ..._core import store
 from ..._core.errors import InputError, format_names, warn
 from ..._core.labels import storable
 from ..._core.types import Array
-from ..._scale import scale as scales
-from ..._scale.expression import Columns, Expression, View
+from ..._scale import Columns, Expression, View
 from ...pp._match import check_orientation
 
 

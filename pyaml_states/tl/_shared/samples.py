@@ -11,7 +11,7 @@ from anndata import AnnData
 from ..._core import provenance
 from ..._core.errors import InputError
 from ..._core.types import Array
-from ..._scale.expression import Columns, Expression, View
+from ..._scale import Columns, Expression, View
 from ...pp._match import match
 
 

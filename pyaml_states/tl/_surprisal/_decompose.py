@@ -8,7 +8,7 @@ from ..._core.arguments import check_anndata, check_counts, check_numbers
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_range
 from ..._core.types import Array, Seed
-from ..._scale.expression import Columns, Expression
+from ..._scale import Columns, Expression
 from ...methods.surprisal import decomposition as method
 from ...methods.surprisal import support
 from ...methods.surprisal.counting import Reads

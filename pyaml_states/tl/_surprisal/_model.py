@@ -10,7 +10,7 @@ from anndata import AnnData
 from ..._core import provenance, store
 from ..._core.errors import InputError, format_names
 from ..._core.types import Array
-from ..._scale.expression import Columns
+from ..._scale import Columns
 from ...methods.surprisal import decomposition, support
 from .._shared.card import Entry, Row
 from .._shared.model import Call, Model

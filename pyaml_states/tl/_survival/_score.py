@@ -12,7 +12,7 @@ from ..._core.arguments import check_anndata, check_numbers
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, format_names, warn
 from ..._core.types import Array
-from ..._scale.expression import Expression
+from ..._scale import Expression
 from ...datasets._weights import HEMLIN9_FINGERPRINT, TITLES
 from ...pp._match import match
 from .._shared import inputs

@@ -12,7 +12,7 @@ from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range, warn
 from ..._core.log import logger
 from ..._core.types import Array, Seed
-from ..._scale.expression import Columns, Expression
+from ..._scale import Columns, Expression
 from ...methods.stats import auc
 from ...methods.transition import axis, held_out, separation
 from .._shared import inputs
