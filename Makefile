@@ -54,7 +54,7 @@ test-conda:
 	CI=true micromamba run -p $(CONDA) python -m pytest -q tests/parity/test_survival.py tests/papers/test_han2024.py tests/bridge/test_session.py
 
 test-install: r
-	scripts/test_install.sh $(abspath $(BIN))/python
+	scripts/test_install.sh $(abspath $(BIN))/python $(ONLY)
 
 bench: $(VENV)/.test r
 	$(BIN)/python -m benchmarks $(ONLY)
