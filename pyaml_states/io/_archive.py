@@ -14,10 +14,19 @@ from tempfile import TemporaryDirectory
 from .._core.errors import InputError
 
 MAX_BYTES = 16 << 30
+MAX_TEXT_BYTES = 4 << 30
 MAX_FILES = 200_000
 MAX_DEPTH = 4
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, OSError, EOFError, zlib.error, lzma.LZMAError, RuntimeError, KeyError)
+_TEXT = (".tsv", ".txt", ".tab", ".csv", ".gct", ".soft")
 _ENDINGS = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
+
+
+def check_bytes(path: Path, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(
+            f"{path} holds more than {limit / 2**30:g} GB, the limit for this format. Store it as .h5ad or .zarr."
+        )
 
 
 def is_archive(path: Path) -> bool:
@@ -59,7 +68,9 @@ class _Room:
         self.bytes = MAX_BYTES
         self.files = MAX_FILES
 
-    def take(self, size: int) -> None:
+    def take(self, name: str, size: int) -> None:
+        if name.lower().endswith(_TEXT):  # refused now, and not after it has been written out
+            check_bytes(Path(self.name, name), size, MAX_TEXT_BYTES)
         self.bytes -= size
         self.files -= 1
         if self.bytes < 0 or self.files < 0:
@@ -80,7 +91,7 @@ def _extract(archive: Path, folder: Path, room: _Room) -> None:
         if archive.suffix.lower() == ".zip":
             with zipfile.ZipFile(archive) as zipped:
                 for item in zipped.infolist():
-                    room.take(item.file_size)
+                    room.take(item.filename, item.file_size)
                 zipped.extractall(folder)
         else:
             _extract_tar(archive, folder, room)
@@ -95,13 +106,13 @@ def _extract_tar(archive: Path, folder: Path, room: _Room) -> None:
     """Only the files' content is copied, so that no link, device or permission is made, and nothing lands outside."""
     with tarfile.open(archive) as tar:
         for member in tar:  # all is measured before anything is written
-            room.take(member.size)
+            room.take(member.name, member.size)
         for member in tar:
             content = tar.extractfile(member)
             if content is None:
                 continue
             if not member.isfile():  # a link is as large as its target
-                room.take(content.seek(0, SEEK_END))
+                room.take(member.name, content.seek(0, SEEK_END))
                 content.seek(0)
             name = PureWindowsPath(member.name)  # which knows both systems' roots and separators
             target = folder.joinpath(*(part for part in name.parts if part not in (name.anchor, "..")))

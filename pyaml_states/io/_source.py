@@ -15,11 +15,10 @@ from typing import Any, BinaryIO, TypeAlias
 
 from .._core.arguments import check_path
 from .._core.errors import InputError, format_names
-from ._archive import MAX_DEPTH, files_in, is_archive, unpacked
+from ._archive import MAX_DEPTH, MAX_TEXT_BYTES, check_bytes, files_in, is_archive, unpacked
 from ._workbook import is_workbook, sheet_text
 
 FilePath: TypeAlias = str | PathLike[str]
-MAX_TEXT_BYTES = 4 << 30
 CHUNK_BYTES = 1 << 22
 UNMEASURED_BYTES = 1 << 29  # more than this is only held in memory once it is known to be within the limit
 # By a file's first bytes: browsers unpack and rename downloads, so its name proves nothing.
@@ -47,7 +46,7 @@ def suffix(path: Path) -> str:
 
 def read_bytes(path: Path, limit: int) -> bytes:
     """The file's content, decompressed; also repeatedly, as an ``.rds.gz`` needs."""
-    _check_size(path, path.stat().st_size, limit)
+    check_bytes(path, path.stat().st_size, limit)
     if path.is_file():
         data = path.read_bytes()
     else:  # a pipe, whose size is not known
@@ -81,7 +80,7 @@ def _chunks(stream: BinaryIO, path: Path, limit: int) -> Iterator[bytes]:
     size = 0
     while chunk := stream.read(CHUNK_BYTES):
         size += len(chunk)
-        _check_size(path, size, limit)
+        check_bytes(path, size, limit)
         yield chunk
 
 
@@ -107,10 +106,3 @@ def read_text(path: FilePath, sheet: str | None = None) -> bytes:
     if b"\0" in data[:10_000]:
         raise InputError(f"{path} is not a text table or a workbook. Save it as .tsv, .csv or .xlsx.")
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
-
-
-def _check_size(path: Path, size: int, limit: int) -> None:
-    if size > limit:
-        raise InputError(
-            f"{path} holds more than {limit / 2**30:g} GB, the limit for this format. Store it as .h5ad or .zarr."
-        )

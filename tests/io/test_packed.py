@@ -16,7 +16,7 @@ import pytest
 
 import pyaml_states as aml
 from tests.helpers import close
-from tests.io.test_sources import TEXT, VALUES
+from tests.io.test_sources import TEXT, VALUES, zipped
 
 
 def tarred(path, files, links=()):
@@ -89,6 +89,15 @@ def test_what_expands_past_the_limit_is_never_held(tmp_path, monkeypatch, compre
         assert tracemalloc.get_traced_memory()[1] < limit / 3
     finally:
         tracemalloc.stop()
+
+
+def test_a_table_past_the_limit_is_not_unpacked(tmp_path, monkeypatch):
+    monkeypatch.setattr("pyaml_states.io._archive.MAX_TEXT_BYTES", 10)
+    monkeypatch.setattr("zipfile.ZipFile.extractall", None)
+    monkeypatch.setattr("tarfile.TarFile.extractfile", None)
+    for path in (zipped(tmp_path / "a.zip", {"a.tsv": TEXT}), tarred(tmp_path / "a.tgz", {"a.tsv": TEXT})):
+        with pytest.raises(aml.InputError, match="a.tsv holds more than.*the limit for this format"):
+            aml.io.read(path)
 
 
 def test_a_file_that_is_measured_first_is_read_whole(tmp_path, monkeypatch):
