@@ -94,6 +94,7 @@ class Values:
         self.matrix = matrix
         self.samples = adata.obs_names
         self.genes = adata.var_names
+        self.recorded_totals: Array | None = None  # which spare a pass over the matrix
         self._facts: dict[tuple[str, float], dict[str, Any]] = {}
 
     @cached_property
@@ -102,7 +103,11 @@ class Values:
 
     @cached_property
     def probe(self) -> Array:
-        return self.summary.probe if "summary" in vars(self) else probe_of(self.matrix)
+        if self.recorded_totals is None:
+            return self.summary.probe
+        probe = probe_of(self.matrix, self.recorded_totals)
+        filled = probe.any(axis=1)  # genes may have been dropped since
+        return probe[filled] if filled.any() else probe
 
     @cached_property
     def typical(self) -> Typical:

@@ -79,6 +79,7 @@ class Expression:
         self.matrix = get_matrix(adata, layer)
         self._stored = Values(adata, self.matrix, layer)
         self.record = record or resolve(adata, layer, self._stored)
+        self._stored.recorded_totals = self.record.totals
         self.scale = self.record.scale
         self.unit = self.record.unit
         self.linear_unit = "cpm" if self.scale == "counts" else self.unit

@@ -65,8 +65,7 @@ def _row_totals(values: Array) -> Array:
     return totals
 
 
-def totals_and_tops(block: Any, _: slice) -> Array:
-    """The two sizes that are quickest to take. Totals alone would not tell CPM from TPM."""
+def _totals_and_tops(block: Any, _: slice) -> Array:
     values = _packed(block) if sparse.issparse(block) else np.asarray(block)
     tops = np.fmax.reduce(values, axis=1).astype(np.float64)
     broken = np.isinf(tops)
@@ -74,30 +73,33 @@ def totals_and_tops(block: Any, _: slice) -> Array:
     return np.column_stack([_row_totals(values), tops])
 
 
+def totals_and_tops(matrix: Any) -> Array:
+    """The two sizes that are quickest to take. Totals alone would not tell CPM from TPM."""
+    return np.concatenate(_each_block(matrix, _totals_and_tops)).T
+
+
 def measure(matrix: Any, undo: Undo | None = None) -> Sizes:
     """Each sample's sizes, after ``undo`` has inverted a logarithm."""
-    return Sizes(*np.concatenate(map_blocks(matrix, partial(_measure_block, undo), width=_width(matrix))).T)
+    return Sizes(*np.concatenate(_each_block(matrix, partial(_measure_block, undo))).T)
 
 
 def summarize(matrix: Any) -> Summary:
-    parts = map_blocks(matrix, _summarize_block, width=_width(matrix), description="Checking the scale")
-    rows, low, high = zip(*parts, strict=True)
+    rows, low, high = zip(*_each_block(matrix, _summarize_block), strict=True)
     sizes = Sizes(*np.concatenate(rows).T)
-    return Summary(sizes, np.fmin.reduce(low), np.fmax.reduce(high), _probe(matrix, sizes.totals))
+    return Summary(sizes, np.fmin.reduce(low), np.fmax.reduce(high), probe_of(matrix, sizes.totals))
 
 
-def _width(matrix: Any) -> int:
+def _each_block(matrix: Any, func: Callable[[Any, slice], Any]) -> list[Any]:
+    width = matrix.shape[1] if in_memory(matrix) else matrix.shape[1] // 8
     if sparse.issparse(matrix):
-        return max(1, matrix.nnz // matrix.shape[0])
-    return matrix.shape[1] if in_memory(matrix) else max(1, matrix.shape[1] // 8)
+        width = matrix.nnz // matrix.shape[0]
+    # In a matrix that is stored gene by gene, a few samples lie scattered, and are slow to read.
+    by_gene = isinstance(matrix, np.ndarray) and np.isfortran(matrix)
+    height = 256 if by_gene else 1
+    return map_blocks(matrix, func, width=max(1, width), height=height, description="Checking the scale")
 
 
-def probe_of(matrix: Any) -> Array:
-    """A summary's probe, without the rest of it."""
-    return _probe(matrix, np.concatenate(map_blocks(matrix, totals_and_tops, width=_width(matrix)))[:, 0])
-
-
-def _probe(matrix: Any, totals: Array) -> Array:
+def probe_of(matrix: Any, totals: Array) -> Array:
     """From the least total to the greatest, so that the order of the samples decides nothing."""
     filled = np.flatnonzero(totals > 0)
     if len(filled) == 0:

@@ -36,7 +36,7 @@ def changed_samples(matrix: Any, record: Scale, *, logged_since: bool) -> Array:
 
 def _changed(matrix: Any, record: Scale, logged_since: bool) -> Array:
     old = record.sizes.first(matrix.shape[0])
-    totals, tops = np.concatenate(map_blocks(matrix, totals_and_tops)).T
+    totals, tops = totals_and_tops(matrix)
     same = _is_same(totals, tops, old, EXACT)
     if same.all() or not _may_have_lost_genes(matrix, record):
         return ~same
