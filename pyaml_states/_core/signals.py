@@ -9,7 +9,7 @@ _STOPS = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
 
 
 def exit_on_signals() -> None:
-    """By default most of these signals end Python at once, and temporary folders keep the patients' data that they hold."""
+    """By default most of these end Python at once, which leaves patients' data in temporary folders."""
     for number in _STOPS:
         if signal.getsignal(number) != signal.SIG_IGN:  # nohup ignores SIGHUP, and that stands
             signal.signal(number, _exit)

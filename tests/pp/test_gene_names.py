@@ -111,7 +111,7 @@ def test_a_gene_map_in_any_order(order, header, tmp_path):
     probes = ["p1", "p2", "p3", "p4"]
     table = pd.DataFrame({"id": probes, "symbol": FOUR, "note": "x"})[order]
     table.to_csv(tmp_path / "map.csv", index=False, header=header)
-    for mapping in (table, str(tmp_path / "map.csv"), dict(zip(FOUR, probes, strict=True))):
+    for mapping in (table, aml.io.read_gene_map(tmp_path / "map.csv"), dict(zip(FOUR, probes, strict=True))):
         assert mapped(probes, mapping=mapping) == FOUR
 
 
