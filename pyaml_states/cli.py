@@ -24,7 +24,7 @@ Expression = Annotated[
         help="A genes × samples table, a folder of per-sample files, or an h5ad, zarr or rds file.", show_default=False
     ),
 ]
-Out = Annotated[Path, _option("The folder for the outputs.", "DIR")]
+Out = Annotated[Path | None, _option("The folder for the outputs. Required, except in a dry run.", "DIR")]
 Scale = Annotated[
     str | None,
     _option(
@@ -80,6 +80,17 @@ KnownAtStart = Annotated[
     str | None,
     _option("Columns that look like later events (transplant, response, MRD), but were known at time 0.", "COL,..."),
 ]
+SetClinical = Annotated[
+    list[str] | None,
+    _option(
+        "Correct how a clinical column is read: COL:kind=levels, COL:missing=9,99, COL:role=none, COL:baseline=LEVEL "
+        "or COL:event_value=VALUE. May be given several times.",
+        "COL:OPTION=VALUE",
+    ),
+]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Print how the files and the clinical columns are read, and write nothing.")
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier outputs in the folder.")]
 
 
@@ -112,6 +123,12 @@ def _plain_errors() -> Iterator[None]:
         raise typer.Exit(1) from error
 
 
+def _required(out: Path | None) -> Path:
+    if out is None:
+        raise typer.BadParameter("Missing option '--out', the folder for the outputs.")
+    return out
+
+
 def _finish(outcomes: list[Any], out: Path) -> None:
     typer.echo(f"The report is {out / 'report.html'}")
     if any(outcome.status == "failed" for outcome in outcomes):
@@ -119,7 +136,7 @@ def _finish(outcomes: list[Any], out: Path) -> None:
 
 
 def _given(arguments: dict[str, Any]) -> dict[str, Any]:
-    positional = ("reference", "expression", "out")
+    positional = ("reference", "expression", "out", "dry_run")
     return {name: value for name, value in arguments.items() if name not in positional and value is not None}
 
 
@@ -141,13 +158,15 @@ def main(
 @app.command(cls=_OncePerOption)
 def run(
     expression: Expression,
-    out: Out,
+    out: Out = None,
     clinical: Clinical = None,
     scale: Scale = None,
     unit: Unit = None,
     pseudocount: Pseudocount = None,
     library_size: LibrarySize = None,
     check_scale: ScaleCheck = True,
+    set_clinical: SetClinical = None,
+    dry_run: DryRun = False,
     subset: Subset = None,
     time: Time = None,
     event: Event = None,
@@ -276,6 +295,12 @@ def run(
         from .workflow.options import Options
         from .workflow.run import run as run_workflow
 
+        if dry_run:
+            from .workflow import preview
+
+            preview.dry_run(expression, Options(**given), _tell)
+            return
+        out = _required(out)
         outcomes = run_workflow(expression, out, Options(**given), _tell)
     _finish(outcomes, out)
 
@@ -303,7 +328,7 @@ def demo(
 def predict(
     reference: Annotated[Path, typer.Argument(help="The reference.h5ad that run wrote.", show_default=False)],
     expression: Expression,
-    out: Out,
+    out: Out = None,
     scale: Scale = None,
     unit: Unit = None,
     pseudocount: Pseudocount = None,
@@ -326,6 +351,8 @@ def predict(
     ] = None,
     id_column: IdColumn = None,
     subject: Subject = None,
+    set_clinical: SetClinical = None,
+    dry_run: DryRun = False,
     subset: Subset = None,
     time: Time = None,
     event: Event = None,
@@ -342,6 +369,12 @@ def predict(
         from .workflow.options import Options
         from .workflow.predict import predict as run_prediction
 
+        if dry_run:
+            from .workflow.predict import dry_run as preview
+
+            preview(reference, expression, Options(**given), _tell)
+            return
+        out = _required(out)
         run_prediction(reference, expression, out, Options(**given), _tell)
     _finish([], out)
 

@@ -9,17 +9,19 @@ import pandas as pd
 from .._core.errors import InputError, format_names
 from .._core.text import to_numbers, without_missing
 from .._core.types import Array
+from .words import MONTHS
 
 _EPOCH = pd.Timestamp("1970-01-01")
 _CLOCK = (
     r"[ T:]\s*\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?\s*(?:[AaPp][Mm])?\s*(?:Z|[A-Z]{3,4}|[+-]\d\d:?\d\d)?(?=(?: \d{4})?$)"
 )
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+"
-_OTHER_MONTHS = {
-    "ene": "jan", "gen": "jan", "fév": "feb", "fev": "feb", "mär": "mar", "mrz": "mar", "avr": "apr", "abr": "apr",
-    "mai": "may", "mag": "may", "mei": "may", "aoû": "aug", "ago": "aug", "set": "sep", "okt": "oct", "ott": "oct",
-    "dez": "dec", "déc": "dec", "dic": "dec", "juin": "jun", "juil": "jul", "giu": "jun", "lug": "jul",
-}  # fmt: skip
+# Three parts, of which one may be a month's name; but not a karyotype or a code that holds such a run.
+SHAPE = re.compile(
+    r"^(?:[^\W\d]+,? )?(?:\d{1,4}([-/.]) ?\d\d?\1 ?\d{2,4}|\d{4}[-/.年]\d\d?[-/.月]\d\d?"
+    r"|\d\d?\w{0,2}\W*(?:of |de )?[^\W\d]{3,}\W*(?:de )?\d{2,4}|\d{4}\W[^\W\d]{3,}\W\d\d?"
+    r"|[^\W\d]{3,}\W+\d\d?\w{0,2}\W+\d{2,4})(?:$|[ T:日])"
+)
 # These can be read in one way only, so a column may mix them.
 _PLAIN_FORMATS = ("%Y-%m-%d", "%d-%b-%Y", "%b-%d-%Y", "%Y-%b-%d", "%d-%b-%y", "%b-%d-%y")
 _DAY_FIRST = ("%d-%m-%Y", "%d-%m-%y")
@@ -35,40 +37,26 @@ _COUNTED_DATES = (
 _MIN_EVIDENCE = 3  # fewer numbers than this can lie in such a range by chance
 
 
-def holds_dates(column: pd.Series) -> bool:
-    """Whether most cells are dates, or all are numbers that only make sense as dates."""
-    if column.dtype.kind == "M":
-        return True
-    numbers, bad = to_numbers(column)
-    if len(bad):
-        sample = _tidied(bad.iloc[:50])
-        return bool(_parsed(sample, (*_PLAIN_FORMATS, *_DAY_FIRST, *_MONTH_FIRST)).notna().mean() > 0.5)
+def are_counted(numbers: pd.Series) -> bool:
+    """Whether numbers only make sense as dates."""
     return _day_length(numbers) is not None or _run_together(numbers) is not None
 
 
-def holds_years(values: Array) -> bool:
-    known = values[~np.isnan(values)]
-    return len(known) >= 2 * _MIN_EVIDENCE and known.min() >= 1950 and known.max() <= 2050
-
-
-def far_from_zero(values: Array) -> bool:
-    """As points in time are, in any unit. Some durations in a cohort are short."""
-    known = values[~np.isnan(values)]
-    return len(known) >= 3 * _MIN_EVIDENCE and known.min() > max(3000, 0.3 * known.max())
-
-
-def day_numbers(columns: Mapping[str, pd.Series]) -> list[Array]:
+def day_numbers(columns: Mapping[str, pd.Series], rows: Array | None = None) -> list[Array]:
     """Each column's days since one origin. They are read together, since one may show the other's order of parts."""
-    where = format_names(columns)
     stacked = pd.concat([without_missing(column) for column in columns.values()], ignore_index=True)
     numbers, bad = to_numbers(stacked)
     if bad.empty and (length := _day_length(numbers)):
-        days = np.floor(numbers.to_numpy() * length)
-    else:
-        spelled = _run_together(numbers) if bad.empty else None
-        dates = _calendar(_serials_spelled(stacked, numbers) if spelled is None else spelled, where)
-        days = (dates - _EPOCH).dt.days.to_numpy(float, na_value=np.nan)
-    return np.split(days, len(columns))
+        return np.split(np.floor(numbers.to_numpy() * length), len(columns))
+    spelled = _run_together(numbers) if bad.empty else None
+    if spelled is None:  # a spreadsheet's day numbers among dates have only lost their format
+        serials = pd.to_datetime(numbers[numbers.between(25_000, 60_000)], unit="D", origin="1899-12-30")
+        spelled = stacked.mask(stacked.index.isin(serials.index), serials.dt.strftime("%Y-%m-%d"))
+    if rows is not None:  # the other rows may show the order too, but need not be readable
+        readable = _parsed(_tidied(spelled), (*_PLAIN_FORMATS, *_DAY_FIRST, *_MONTH_FIRST)).notna()
+        spelled = spelled.where(readable | np.tile(rows, len(columns)))
+    days = (_calendar(spelled, format_names(columns)) - _EPOCH).dt.days
+    return np.split(days.to_numpy(float, na_value=np.nan), len(columns))
 
 
 def _day_length(numbers: pd.Series) -> float | None:
@@ -100,19 +88,12 @@ def _run_together(numbers: pd.Series) -> pd.Series | None:
     return None
 
 
-def _serials_spelled(cells: pd.Series, numbers: pd.Series) -> pd.Series:
-    """A spreadsheet's day numbers among dates: those cells lost their format."""
-    serials = numbers[numbers.between(25_000, 60_000)]
-    spelled = pd.to_datetime(serials, unit="D", origin="1899-12-30").dt.strftime("%Y-%m-%d")
-    return cells.mask(cells.index.isin(serials.index), spelled)
-
-
 def _tidied(cells: pd.Series) -> pd.Series:
     """Three parts with dashes between, and a month's name as its first three letters in English."""
 
     def month(found: re.Match[str]) -> str:
         name = found[0]
-        return f"-{_OTHER_MONTHS.get(name[:4]) or _OTHER_MONTHS.get(name[:3], name[:3])}-"
+        return f"-{MONTHS.get(name[:4]) or MONTHS.get(name[:3], name[:3])}-"
 
     text = cells.astype(str).astype(object).str.replace(_CLOCK, "", regex=True).str.lower()
     text = text.str.replace(_WEEKDAY + r"|(?<=\d)(?:st|nd|rd|th)\b|\b(?:of|de)\b", "", regex=True)

@@ -1,150 +1,307 @@
-"""Survival times and statuses, from the columns that tables hold them in."""
+"""Survival times and statuses, the samples that they are for, and what only happens during follow-up."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 
-from .._core.errors import InputError, format_names
-from .._core.text import to_numbers
+from .._core.errors import InputError, format_names, warn
+from .._core.labels import folded, original
 from .._core.types import Array
-from .dates import day_numbers, far_from_zero, holds_dates, holds_years
+from . import dates, record, roles
+from . import words as known
+from .columns import advice, as_levels, as_numbers, risk_rank, words
 
-_EVENT = {"1", "true", "t", "yes", "y", "dead", "deceased", "died", "death", "event", "relapse", "relapsed", "recurred",
-          "progressed", "recurred/progressed", "progression"}  # fmt: skip
-_NO_EVENT = {"0", "false", "f", "no", "n", "alive", "living", "censored", "censor", "diseasefree", "disease free",
-             "no event", "no relapse"}  # fmt: skip
+Time = str | tuple[str, ...] | list[str]
+DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 30.4375, "years": 365.25}
 _TIME_FORMS = (
     "time is one column of durations; or two, the time of the event and that of last follow-up; or the dates of the "
     "start and the end; or the dates of the start, the event and last follow-up (--time A,B on the command line)."
 )
 _MIN_LOST = 3
-_CODES = [sign * (10**digits - 1) for sign in (-1, 1) for digits in range(2, 8) if (sign, digits) != (1, 2)]
 
 
-def meanings(levels: Sequence[str], name: str) -> list[float]:
-    """1 for each level that means an event, and 0 for each that means none."""
-    words = [re.sub(r"^[01]\s*:\s*", "", level).casefold() for level in levels]
-    found = [_meaning(level, word) for level, word in zip(levels, words, strict=True)]
-    if np.isnan(found).any():
-        raise InputError(
-            f"Column {name!r} holds {format_names(levels, 8)}, and it is not clear which means an event. Name it with "
-            "event_value (--event-value on the command line)."
-        )
-    names_the_living = re.search(
-        r"censor|(?<![a-z])cens(?![a-z])|cnsr|alive|living|surviv(ed|or|ing)", name, re.I
-    ) and not re.search("dead|death", name, re.I)
-    if names_the_living and set(words) <= {"0", "1", "true", "false", "yes", "no", "t", "f", "y", "n"}:
-        raise InputError(
-            f"By its name, column {name!r} may mark the samples without an event. Name the event with event_value "
-            "(--event-value)."
-        )
-    return found
-
-
-def _meaning(level: str, word: str) -> float:
-    if word in _EVENT:
+def _meaning(level: str) -> float:
+    """1 for a level that says that the event came, 0 for one that says that it did not, and else NaN."""
+    if known.NO_EVENT.search(words(level)):  # as in "no event"; but "dead without relapse" says both
+        return np.nan if known.DEATH.search(words(level)) else 0.0
+    if known.EVENT.search(words(level)):
         return 1.0
-    if word in _NO_EVENT:
-        return 0.0
     return float(level[0]) if re.match(r"[01]\s*:", level) else np.nan
 
 
-def finite_numbers(column: pd.Series, name: str) -> Array:
-    values, bad = to_numbers(column)
-    if len(bad) and holds_dates(column):
-        raise InputError(
-            f"Column {name!r} must hold numbers, but it has dates. Subtract the date that they count from."
-        )
-    if len(bad):
-        raise InputError(
-            f"Column {name!r} must hold numbers, but it has {format_names(bad.unique())}. Correct or empty those cells."
-        )
-    numbers = np.where(np.isinf(values), np.nan, values)
-    check_no_codes(numbers, name)
-    return numbers
+def _status(adata: AnnData, name: str, event_value: Any, rows: Array | None, ask: bool = True) -> tuple[Array, str]:
+    """The status, and what its direction rests on: "answer", "words", or for 0 and 1 only "convention"."""
+    status = record.factor(adata, name)
+    if event_value is None:
+        event_value = record.declarations(adata).get(original(record.column(adata, name).name), {}).get("event_value")
+    if event_value is not None:
+        return np.where(status.isna(), np.nan, record.in_levels(status, event_value, name)), "answer"
+    status = record.factor(adata, name, keep=rows)
+    levels = list(status.categories)
+    keys = {folded(level) for level in levels}
+    # "Event-free survival event" is an event, and "event free" is not.
+    title = re.sub(r"\w+ free survival", "", words(name))
+    basis = "words"
+    if keys <= known.YES | known.NO | {"t", "f"}:
+        found = [float(folded(level) in known.YES | {"t"}) for level in levels]
+        is_coded = keys <= {"0", "1", "true", "false", "t", "f"}
+        if ask and known.NO_EVENT.search(title) and not known.DEATH.search(title):
+            raise _which_event(name, levels, "by its name it may mark the samples without an event")
+        if ask and not (known.EVENT.search(title) or (is_coded and known.STATUS.search(title))):
+            if not keys <= {"0", "1"}:
+                raise _which_event(name, levels, "its name does not say whether yes is the event")
+            basis = "convention"
+    else:
+        found = [_meaning(level) for level in levels]
+    if np.isnan(found).any() or (ask and len(set(found)) < len(found)):
+        raise _which_event(name, levels, "it is not clear which means an event")
+    return np.append(found, np.nan)[status.codes], basis
 
 
-def check_no_codes(values: Array, name: str) -> None:
-    """Refuse −99, 9999 and the like, which stand for "unknown" where they lie far from all the other values."""
-    coded = np.isin(values, _CODES)
-    for code in np.unique(values[coded]):
-        others = values[~coded & ~np.isnan(values)]
-        if len(others) >= 3 * _MIN_LOST and (code < 0 <= others.min() or abs(code) > 3 * np.abs(others).max()):
-            raise InputError(
-                f"Column {name!r} has {code:g} in {(values == code).sum()} rows, far from its other values, so that "
-                "looks like a code for a missing value. Empty those cells."
-            )
+def _which_event(name: str, levels: Sequence[str], cause: str) -> InputError:
+    return InputError(
+        f"Column {name!r} holds {format_names(levels, 8)}, and {cause}. Name the event with event_value (--event-value "
+        f"on the command line), or once for all tools: {advice(name, 'event_value', 'VALUE')}."
+    )
 
 
-def are_dates(columns: Mapping[str, pd.Series]) -> bool:
-    """Whether the time's columns are dates; they must be so all, or none."""
-    if not 1 <= len(columns) <= 3:
-        raise InputError(_TIME_FORMS)
-    dated = [name for name, column in columns.items() if holds_dates(column)]
+def events(adata: AnnData, name: str, event_value: Any = None, rows: Array | None = None) -> Array:
+    """1 for an event, 0 for none, NaN where unknown. Only the cells in ``rows`` must be clear."""
+    return _status(adata, name, event_value, rows)[0]
+
+
+def _doubt(times: Array, status: Array, basis: str) -> str:
+    """An event cuts follow-up short, so those who had one have the shorter times, or at least not the longer."""
+    usable = (times >= 0) & ~np.isnan(status)
+    died = status[usable] == 1
+    n_pairs = died.sum() * (~died).sum()
+    z = longer = 0.0
+    if n_pairs:  # Mann and Whitney's test
+        ranks = pd.Series(times[usable]).rank().to_numpy()
+        longer = (ranks[died].sum() - died.sum() * (died.sum() + 1) / 2) / n_pairs
+        z = (longer - 0.5) / np.sqrt((len(died) + 1) / (12 * n_pairs))
+    # Overruling a name takes more evidence (p < 0.0005) than standing in for one (p < 0.005), and neither is a trifle.
+    if z > 3.29 and longer > 0.65:
+        return "the samples that would have the event have clearly the longer times"
+    if basis == "convention" and not (z < -2.58 and longer < 0.35):
+        return "neither its name nor the times show that 1 is the event"
+    return ""
+
+
+def time_names(time: Time) -> list[str]:
+    """Stored results hold several names as an array."""
+    several = isinstance(time, list | tuple | np.ndarray) and all(isinstance(name, str) for name in time)
+    return list(time) if several else [time]  # type: ignore[list-item]
+
+
+def _dates(adata: AnnData, name: str) -> pd.Series | None:
+    """The column's cells if they are dates, also as numbers such as 20190315."""
+    values, entry = record.read(adata, name)
+    if entry.kind == "date":
+        return pd.Series(as_levels(values, entry)).astype(object)
+    amounts = pd.Series(as_numbers(values, entry))
+    # No duration has a median of 27 years in days, so smaller numbers need no second look.
+    return amounts if amounts.count() and amounts.median() >= 10_000 and dates.are_counted(amounts) else None
+
+
+def _date_columns(adata: AnnData, time: Time) -> dict[str, pd.Series]:
+    """The time's columns if they are dates, which they must be all, or none."""
+    found = {name: _dates(adata, name) for name in time_names(time)}
+    dated = {name: cells for name, cells in found.items() if cells is not None}
+    if not 1 <= len(found) <= 3 or (len(found) == 3 and not dated):
+        raise InputError(f"{format_names(found)} are not what is needed. {_TIME_FORMS}")
+    if not dated:
+        return {}
     # A column of deaths may have too few cells to show what it holds.
-    others = [name for name, column in columns.items() if name not in dated and to_numbers(column)[0].count() >= 3]
-    if dated and (others or len(columns) == 1):
-        raise InputError(f"Column {dated[0]!r} holds dates, which are not durations. {_TIME_FORMS}")
-    if len(columns) == 3 and not dated:
-        raise InputError(f"{format_names(columns)} are not dates. {_TIME_FORMS}")
-    return bool(dated)
+    others = {name: pd.Series(as_numbers(*record.read(adata, name))) for name in found if name not in dated}
+    if len(found) == 1 or any(cells.count() >= _MIN_LOST for cells in others.values()):
+        raise InputError(f"Column {next(iter(dated))!r} holds dates, which are not durations. {_TIME_FORMS}")
+    return {name: (dated | others)[name] for name in found}
 
 
-def times(columns: Mapping[str, pd.Series], status: Array) -> Array:
+def _times(adata: AnnData, time: Time, status: Array, rows: Array) -> Array:
     """Each sample's time: in days if it comes from dates, or else in the columns' unit."""
-    if are_dates(columns):
-        start, *ends = day_numbers(columns)
+    if dated := _date_columns(adata, time):
+        start, *ends = dates.day_numbers(dated, rows)
         return np.where(status == 1, ends[0], ends[-1]) - start
-    values = [finite_numbers(column, name) for name, column in columns.items()]
-    for name, own in zip(columns, values, strict=True):
-        if holds_years(own):
-            raise InputError(f"Column {name!r} holds calendar years, which are not durations. {_TIME_FORMS}")
-        if far_from_zero(own):
+    names = time_names(time)
+    values = [record.numbers(adata, name, rows) for name in names]
+    for name, own in zip(names, values, strict=True):
+        own = own[~np.isnan(own)]
+        is_years = len(own) >= 2 * _MIN_LOST and own.min() >= 1950 and own.max() <= 2050
+        # Some durations in a cohort are short, in any unit.
+        if is_years or (len(own) >= 3 * _MIN_LOST and own.min() > max(3000, 0.3 * own.max())):
             raise InputError(
-                f"Column {name!r} runs from {np.nanmin(own):.15g} to {np.nanmax(own):.15g}, so it holds dates or ages, "
-                "which are not durations. Subtract the start, or write the dates as YYYY-MM-DD."
+                f"Column {name!r} runs from {own.min():.15g} to {own.max():.15g}, so it holds calendar years, ages or "
+                "dates, which are not durations. Subtract the start, or write the dates as YYYY-MM-DD."
             )
-    if len(values) == 2:
-        _check_first_is_of_events(list(columns), values[0], values[1], status)
-    return np.where(status == 1, values[0], values[-1])
-
-
-def _check_first_is_of_events(names: list[str], first: Array, second: Array, status: Array) -> None:
-    """Two columns of numbers that are a start and an end would otherwise pass for death and follow-up."""
-    unexpected = first[(status == 0) & ~np.isnan(first) & ~np.isnan(second) & (first != second)]
-    varied = len(np.unique(unexpected)) >= _MIN_LOST
-    if len(unexpected) > 0.5 * (status == 0).sum() and (varied or np.nanmax(first) == 0):
+    # A start and an end would otherwise pass for death and follow-up.
+    unexpected = values[0][(status == 0) & (np.abs(values[0] - values[-1]) > 0)]
+    if len(unexpected) > 0.5 * (status == 0).sum() and (len(set(unexpected)) >= _MIN_LOST or not np.nanmax(values[0])):
         raise InputError(
             f"Column {names[0]!r} is taken for the time of the event, but most samples without an event have one too. "
             f"If it is the start, subtract it from {names[1]!r}. {_TIME_FORMS}"
         )
+    return np.where(status == 1, values[0], values[-1])
 
 
-def check_both_kinds_remain(names: Sequence[str], event: str, time: Array, status: Array) -> None:
+def _check_both_kinds_remain(where: str, event: str, time: Array, status: Array) -> None:
     """Refuse columns that would drop everyone with an event, or everyone without."""
     lost = np.isnan(time)
+    both = "If death and follow-up times stand in two columns, pass both, in this order: "
+    both += "time=('days_to_death', 'days_to_last_followup'), or --time A,B. Dates need the start's column first."
     for kind, word in ((0, "without"), (1, "with")):
         if (status == kind).sum() >= _MIN_LOST and lost[status == kind].all() and not lost[status == 1 - kind].all():
-            raise InputError(
-                f"The time in {format_names(names)} is empty for every sample {word} an event, so all of those would "
-                "be left out. If death and follow-up times stand in two columns, pass both, in this order: "
-                "time=('days_to_death', 'days_to_last_followup'), or --time A,B. Dates need the start's column first."
-            )
-    zero = time == 0
-    if (
-        (status == 1).sum() >= 2 * _MIN_LOST
-        and zero[status == 1].mean() > 0.8
-        and zero[status == 0].sum() < 0.2 * (status == 0).sum()
-    ):
-        raise InputError(
-            f"The time in {format_names(names)} is 0 for nearly every sample with an event, so it "
-            "looks like last follow-up alone. Pass both: time=('days_to_death', 'days_to_last_followup')."
-        )
+            raise InputError(f"The time in {where} is empty for every sample {word} an event. {both}")
+    zero, died = time == 0, status == 1
+    if died.sum() >= 2 * _MIN_LOST and zero[died].mean() > 0.8 and zero[status == 0].sum() < 0.2 * (status == 0).sum():
+        raise InputError(f"The time in {where} is 0 for nearly every event, so it is last follow-up alone. {both}")
     unmarked = ~lost & np.isnan(status)
-    if unmarked.sum() >= max(_MIN_LOST, 0.2 * (~lost).sum()) and (status == 1).any() and not (status == 0).any():
+    if unmarked.sum() >= max(_MIN_LOST, 0.2 * (~lost).sum()) and died.any() and not (status == 0).any():
         raise InputError(
             f"Column {event!r} marks only events, and is empty for {unmarked.sum()} samples that have a time. If those "
             "had no event, say so in the column; leaving them out would make survival look worse than it is."
         )
+
+
+def times_and_events(
+    adata: AnnData, time: Time, event: str, event_value: Any = None, rows: Array | None = None, *, ask: bool = True
+) -> tuple[Array, Array]:
+    """Each with its own gaps, for saying why a sample has no outcome. Both are missing outside ``rows``."""
+    rows = record.mask(adata, None) if rows is None else rows
+    status, basis = _status(adata, event, event_value, rows, ask)
+    times = np.where(rows, _times(adata, time, status, rows), np.nan)
+    where = format_names(time_names(time))
+    _check_both_kinds_remain(where, event, times[rows], status[rows])
+    if (times < 0).any():
+        mend = "Correct or empty those times." if (times > 0).any() else "Of dates, the start comes first."
+        raise InputError(f"The time in {where} is negative for {format_names(adata.obs_names[times < 0])}. {mend}")
+    if ask and basis != "answer":
+        # The whole column shows its direction better than a subset does.
+        whole = record.factor(adata, event)
+        meanings = pd.Series(status).groupby(whole.codes).first().reindex(whole.codes).to_numpy()
+        everyone = as_numbers(*record.read(adata, time)) if isinstance(time, str) else times
+        if _doubt(everyone, meanings, basis):
+            if patient := record.usual_subject(adata, (times, status)):  # each is one piece of evidence
+                repeats = roles.pairs(roles.id_codes(*record.read(adata, patient)))[1]
+                everyone = np.where(np.isin(np.arange(len(rows)), repeats), np.nan, everyone)
+            if cause := _doubt(everyone, meanings, basis):
+                raise _which_event(event, whole.categories, cause)
+    return times, np.where(rows, status, np.nan)
+
+
+def outcome(
+    adata: AnnData, time: Time, event: str, event_value: Any = None, rows: Array | None = None
+) -> tuple[Array, Array]:
+    """Times and events, both NaN where either is unknown."""
+    times, status = times_and_events(adata, time, event, event_value, rows)
+    unknown = np.isnan(times) | np.isnan(status)
+    return np.where(unknown, np.nan, times), np.where(unknown, np.nan, status)
+
+
+def later_samples(adata: AnnData, patient: str | None, times: Array, rows: Array) -> dict[str, Array]:
+    """The samples among ``rows`` that are not their patient's one baseline sample, by reason.
+
+    Where a patient's samples have different times, each counts from its own day, and all of them stay.
+    """
+    table = record.record(adata)
+    declared = record.declarations(adata).values()
+    codes = record.subjects(adata, patient or False, record.mask(adata, None))[1]
+    codes = np.arange(adata.n_obs) if codes is None else codes
+    first, again = roles.pairs(np.where(np.isnan(times), -1, codes))
+    is_shared = len(first) > 0 and np.mean(times[first] == times[again]) >= 0.5
+    found = roles.lateness(
+        table, adata.obs_names, codes, is_shared and all(own.get("role") != "none" for own in declared)
+    )
+    if found is None or (len(first) and not is_shared):
+        return {}
+    ranks, reason = found
+    later = rows & np.isinf(ranks)
+    if not (rows & ~later & ~np.isnan(times)).any():  # the user chose the later samples
+        later[:] = False
+    if not (len(roles.pairs(codes)[0]) or any(own.get("role") == "visit" for own in declared)):
+        # With one sample each, these may be the patients that the study is about.
+        visit = record.with_role(adata, "visit")
+        if later.any() and visit:
+            mend = advice(visit, "role", "visit")
+            warn(f"{later.sum()} samples have {reason}. If the time counts from diagnosis, leave them out: {mend}.")
+        return {}
+    order = np.lexsort((adata.obs_names.to_numpy(str), ranks, np.isnan(times)))
+    order = order[(rows & ~later)[order]]
+    earliest, repeats = (order[own] for own in roles.pairs(codes[order]))
+    later[repeats[ranks[repeats] > ranks[earliest]]] = True
+    return {
+        reason: later,
+        "another sample of that patient and visit, first by name": np.isin(np.arange(len(rows)), repeats) & ~later,
+    }
+
+
+def baseline_rows(
+    adata: AnnData, time: Time, event: str, event_value: Any, subject: record.Subject, rows: Array
+) -> Array:
+    """``rows`` without the :func:`later_samples`."""
+    times, status = times_and_events(adata, time, event, event_value, rows)
+    patient = record.subjects(adata, subject, record.mask(adata, None), (times, status))[0]
+    for later in later_samples(adata, patient, times, rows).values():
+        rows = rows & ~later
+    return rows
+
+
+def named_unit(time: Time) -> str:
+    """One of ``DAYS_IN``, or "" if the names do not say."""
+    found = [
+        unit for unit, pattern in known.UNITS.items() if pattern.search(words(" ".join(map(str, time_names(time)))))
+    ]
+    return found[0] if len(found) == 1 else ""
+
+
+def time_unit(adata: AnnData, time: Time) -> str:
+    """Dates and their differences give days, whatever their names."""
+    names = time_names(time)
+    in_days = any(record.column(adata, name).dtype.kind == "m" or _dates(adata, name) is not None for name in names)
+    return "days" if in_days else named_unit(time)
+
+
+def since_start(adata: AnnData, name: str, time: Time, rows: Array | None = None) -> Array:
+    """When something happened: a column of durations as it is, and dates as days from the start of ``time``."""
+    own = _dates(adata, name)
+    if own is None:
+        return record.numbers(adata, name, rows)
+    if not (dated := _date_columns(adata, time)):
+        raise InputError(f"Column {name!r} holds dates, so time must be dates too, the start's first.")
+    days = dict(zip(dated | {name: own}, dates.day_numbers(dated | {name: own}, rows), strict=True))
+    return days[name] - days[next(iter(dated))]
+
+
+def endpoint_name(time: Time, event: str) -> str:
+    """Such as "event-free survival", or "" if the names do not say."""
+    names = words(" ".join(map(str, [event, *time_names(time)])))
+    return next((name for name, pattern in known.ENDPOINTS.items() if pattern.search(names)), "")
+
+
+def censored_rivals(adata: AnnData, event: str, event_value: Any) -> list[str]:
+    """The statuses that count as censored, but look like events of another kind: a death, or the 2 of 0, 1 and 2."""
+    status = record.factor(adata, event)
+    if event_value is None and "event_value" not in record.declarations(adata).get(original(event), {}):
+        return []
+    counted = status[events(adata, event, event_value) == 1].unique()
+    others = [level for level in status.categories if level not in counted]
+    deaths = [level for level in others if known.DEATH.search(words(level))]
+    if len(others) == 1 or any(known.DEATH.search(words(level)) for level in counted):
+        return deaths  # nothing but another death rules out a death
+    return [level for level in others if level in deaths or not (_meaning(level) == 0 or folded(level) in known.NO)]
+
+
+def named_as_later(name: str) -> bool:
+    """Whether the name can only mean something during follow-up, such as a transplant."""
+    return bool(known.LATER.search(words(name)) or known.LATER.search(folded(name))) and not known.EARLIER.search(
+        words(name)
+    )
+
+
+def means_never(level: str) -> bool:
+    return risk_rank(level) == 0 or bool(known.NEVER.search(words(level)))

@@ -19,8 +19,8 @@ SHARED = {
     "copy": "Return an annotated copy, and leave ``adata`` as it is.",
     "rng": "The seed, or a NumPy generator, for the random draws.",
     "groupby": "The column of ``obs`` that holds the groups.",
-    "subject": """The patient's column, where patients have several samples. By default it is found from the names
-        and values in ``obs``; ``False`` counts samples as independent.""",
+    "subject": """The patient's column, where patients have several samples. By default it is the one that
+        :func:`get.clinical` shows; ``False`` counts samples as independent.""",
     "timepoint": "The column of ``obs`` that holds the time of each visit.",
     "time": """The column of ``obs`` with the time to the event or to last follow-up. Of two columns, the first is the
         time of death and the second that of last follow-up. Columns of dates begin with the start's.""",
@@ -29,7 +29,7 @@ SHARED = {
         censored. Needed for unclear codes, such as 1 and 2.""",
     "strata": "Columns whose groups each get their own baseline hazard.",
     "landmark": "Use only those who are followed beyond this time.",
-    "known_at_start": """Columns that look like later events (transplant, response, MRD) but were known at time 0.
+    "known_at_start": """Columns that look like later events, by name or by their data, but were known at time 0.
         Without this or a ``landmark``, such a column is refused.""",
     "baseline": """A factor's reference level, as ``{"risk": "Favorable"}``. By default it is the first level of an
         ordered categorical, else the favourable one (or "no"), else the commonest, among those with an event.""",

@@ -1,15 +1,21 @@
-"""Column names that h5ad cannot store, such as ``HSC/MPP``.
+"""Finding a column by the name that a user gives, and names that h5ad cannot store, such as ``HSC/MPP``.
 
 HDF5 reads a slash as a path, and anndata 0.13 refuses it in a column name. Where it cannot be stored, a column's name
 holds the look-alike U+2215 instead. Every tool takes either spelling, and every output shows the slash. The few names
 that HDF5 or anndata keep for themselves have look-alikes too, in a file only.
 """
 
+import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
 import anndata
+import numpy as np
 import pandas as pd
+from anndata import AnnData
+
+from .errors import InputError, not_found
 
 STAND_IN = "\u2215"
 RESERVED = {"": "\u2800", ".": "\u2024", "_index": "\uff3findex"}
@@ -40,3 +46,42 @@ def original(name: Any) -> str:
 
 def restored(table: pd.DataFrame) -> pd.DataFrame:
     return table.set_axis([original(name) for name in table.columns.tolist()], axis=1)
+
+
+def folded(text: str) -> str:
+    """Without what typing varies: letter case, spacing, a final full stop, and how accents are stored."""
+    return " ".join(unicodedata.normalize("NFKC", original(text)).casefold().split()).removesuffix(".")
+
+
+def find(name: Any, names: Any, what: str) -> Any:
+    """The one of ``names`` that is meant, whatever its letter case and whatever parts its words."""
+    for fold in (original, folded, lambda text: re.sub(r"[ _.]+", " ", folded(text))):
+        wanted = fold(name)
+        matches = [other for other in names if fold(other) == wanted]
+        if len(matches) == 1:
+            return matches[0]
+    raise not_found(name, what, names)
+
+
+def column(adata: AnnData, name: str) -> pd.Series:
+    """A column of ``obs``; ``"fractions:GMP"`` names a column of an ``obsm`` table."""
+    if pd.api.types.is_list_like(name):
+        raise InputError(
+            f"A column's name is needed here, not a {type(name).__name__}. Put the values in adata.obs, and name them."
+        )
+    if name in adata.obs and adata.obs.columns.is_unique:
+        return adata.obs[name]
+    key, _, feature = str(name).partition(":")
+    if feature and key in adata.obsm:
+        frame = table(adata, key)
+        return frame[find(feature, frame.columns, f"column of obsm[{key!r}] named")]
+    return adata.obs[find(name, adata.obs.columns, "sample column")]
+
+
+def table(adata: AnnData, use: str) -> pd.DataFrame:
+    if use not in adata.obsm:
+        raise not_found(use, "obsm table", adata.obsm)
+    found = adata.obsm[use]
+    if not isinstance(found, pd.DataFrame):
+        found = pd.DataFrame(np.asarray(found), index=adata.obs_names).add_prefix(f"{use}_")
+    return restored(found)

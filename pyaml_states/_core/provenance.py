@@ -1,5 +1,7 @@
 """The record of what a stored call was computed from, by which a stale result is recognised."""
 
+import json
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -7,9 +9,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from . import labels
 from .blocks import TILE_VALUES
 from .errors import InputError
-from .text import without_missing
+from .text import MISSING
 from .types import Array
 
 # In every tool, a parameter with one of these names holds columns of obs.
@@ -26,7 +29,7 @@ class StaleError(InputError):
 def record(adata: AnnData, params: Mapping[str, Any], also: Iterable[str], own: Collection[str]) -> dict[str, Any]:
     """The number of samples, and digests of each column and table that the call read, other than its ``own``."""
     found = {name: _read(adata, name) for name in [*_named(params), *also] if name not in own}
-    digests = {name: _digests(values) for name, values in found.items() if values is not None}
+    digests = {name: _digests(adata, values) for name, values in found.items() if values is not None}
     return {"n_samples": adata.n_obs, "names": list(digests), "digests": np.array(list(digests.values()), dtype="u8")}
 
 
@@ -43,7 +46,7 @@ def changed(adata: AnnData, call: Mapping[str, Any]) -> list[str] | None:
     found = []
     for name, then in zip(inputs["names"], inputs["digests"], strict=True):
         values = _read(adata, name)
-        if values is not None and not (_digests(values) == then).any():
+        if values is not None and not (_digests(adata, values) == then).any():
             found.append(name)
     return found
 
@@ -78,17 +81,15 @@ def _named(params: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _read(adata: AnnData, name: str) -> pd.DataFrame | None:
-    from .._clinical import obs  # it reads the store's notes, and the store needs this module
-
     if name in adata.obsm and name not in adata.obs:
-        return obs.table(adata, name)
+        return labels.table(adata, name)
     try:
-        return obs.column(adata, name).to_frame()
+        return labels.column(adata, name).to_frame()
     except InputError:
         return None
 
 
-def _digests(table: pd.DataFrame) -> Array:
+def _digests(adata: AnnData, table: pd.DataFrame) -> Array:
     """One digest that survives reordering the samples, and one that survives renaming them."""
     cells = _comparable(table)
     by_column = pd.util.hash_array(np.arange(1, cells.shape[1] + 1))
@@ -97,8 +98,17 @@ def _digests(table: pd.DataFrame) -> Array:
     for start in range(0, cells.shape[1], width):
         tile = cells[:, start : start + width] ^ by_column[start : start + width]
         rows += pd.util.hash_array(tile.ravel("F")).reshape(tile.shape, order="F").sum(axis=1)
-    labels = (table.index.to_numpy(object), np.arange(len(table)))
-    return np.array([pd.util.hash_array(rows ^ pd.util.hash_array(label)).sum() for label in labels])
+    rows += _declared(adata, table.columns)
+    keys = (table.index.to_numpy(object), np.arange(len(table)))
+    return np.array([pd.util.hash_array(rows ^ pd.util.hash_array(key)).sum() for key in keys])
+
+
+def _declared(adata: AnnData, columns: pd.Index) -> np.uint64:
+    """A column changes, too, when ``pp.set_clinical`` says to read it otherwise. Without that, this is 0."""
+    declared = json.loads(adata.uns.get("pyaml_states", {}).get("declared", "{}"))
+    own = declared.get(labels.original(columns[0]), {}) if len(columns) == 1 else {}
+    reading = [own[key] for key in ("kind", "missing", "event_value") if key in own]
+    return np.uint64(zlib.crc32(json.dumps(reading).encode()) if reading else 0)
 
 
 def _comparable(table: pd.DataFrame) -> Array:
@@ -110,5 +120,10 @@ def _comparable(table: pd.DataFrame) -> Array:
                 values = np.nan_to_num(values, nan=-np.pi)
             values += 0  # −0 becomes 0
         return values.view(np.uint32)
-    text = [without_missing(column).fillna("").map(str.casefold) for _, column in table.items()]
-    return np.column_stack([pd.util.hash_array(column.to_numpy(object)) for column in text])
+    return np.column_stack([pd.util.hash_array(_texts(column)) for _, column in table.items()])
+
+
+def _texts(column: pd.Series) -> Array:
+    """Stored digests were made in just this way, so it must not follow changes in how cells are read."""
+    cells = [str(cell).strip() for cell in column.astype(object).where(column.notna(), "").tolist()]
+    return np.array(["" if cell.lower() in MISSING or cell == "NaT" else cell.casefold() for cell in cells], object)

@@ -8,7 +8,8 @@ import pandas as pd
 
 from .errors import InputError
 
-# "None" and "Normal" are findings, not gaps, so they are not here.
+# "None" and "Normal" are findings, not gaps, so they are not here. Stored digests of columns depend on this list;
+# spellings that only clinical tables need belong in _clinical/words.py.
 _ABSENT = ("unknown", "not available", "not reported", "not applicable", "not evaluated", "not done", "missing")
 MISSING = frozenset({
     "", "na", "n/a", "n.a.", "<na>", "nan", "null", "nd", "n.d.", "n.d", "-", "--", "'--", "---", ".", "?", "–", "—",

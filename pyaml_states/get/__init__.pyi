@@ -1,3 +1,4 @@
+from ._clinical import clinical
 from ._gene_sets import gene_sets, score_drivers
 from ._landscape import landscape
 from ._results import samples, table
@@ -13,6 +14,7 @@ from ._surprisal import (
 
 __all__ = [
     "barcode_subtypes",
+    "clinical",
     "fec_by_gene",
     "gene_drivers",
     "gene_sets",

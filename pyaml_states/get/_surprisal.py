@@ -15,7 +15,6 @@ from .._core.errors import InputError, check_range, not_found
 from .._scale import Expression
 from ..pp._match import common_keys, match
 from ..tl._gene_sets import enrichment
-from ..tl._shared.covariates import is_numeric
 from ..tl._shared.sets import GeneSets, flags, resolve
 from ..tl._surprisal import SurprisalKeys, stored_keys
 
@@ -264,7 +263,7 @@ def patient_pairs(
     for column in barcode.to_numpy().T:
         differences += column[first] != column[second]
     for name in as_list(clinical):
-        numeric = is_numeric(adata, name)
+        numeric = obs.is_numeric(adata, name)
         values = (
             obs.numbers(adata, name)
             if numeric

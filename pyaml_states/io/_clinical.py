@@ -8,11 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from .._clinical.levels import ID_NAME as ID_NAME
-from .._clinical.levels import clean_levels, one_spelling
-from .._clinical.obs import find
+from .._clinical import obs
 from .._core.errors import InputError, format_names, warn
-from .._core.text import decimal_mark, is_number, to_numbers, without_missing
+from .._core.text import decimal_mark, is_number, to_numbers
 from ._source import FilePath, read_text
 from ._table import Table, find_table
 
@@ -25,7 +23,7 @@ def read_clinical(
     """Read a table with a row per sample or patient, from delimited text, a workbook, an R file or GEO's files.
 
     Titles, empty rows and cBioPortal's ``#`` lines are skipped. ``[Not Available]``, ``'--``, ``N.D.`` and the like are
-    missing. Columns of numbers become numeric; IDs stay text.
+    missing. Columns of numbers become numeric, TRUE and FALSE become booleans, and IDs stay text.
 
     Parameters
     ----------
@@ -44,8 +42,8 @@ def read_clinical(
 
     name = Path(path).name
     if is_r_file(Path(path)):
-        frame = clean_levels(read_r_table(Path(path), sheet))
-        return frame if id_column is None else frame.set_index(find(id_column, frame, f"column in {name} named"))
+        frame = tidied(read_r_table(Path(path), sheet))
+        return frame if id_column is None else frame.set_index(obs.find(id_column, frame, f"column in {name} named"))
     data = read_text(path, sheet)
     if is_geo(data):
         return geo_samples(data, name)
@@ -60,7 +58,7 @@ def clinical_frame(table: Table, id_column: str | None = None, decimal: str | No
     names = [table.header[i] or f"column_{i + 1}" for i in used]
     names[0] = table.header[used[0]] or index_name(table.header)
     body = body[used].set_axis(_distinct(names), axis=1)
-    key = _key(body) if id_column is None else find(id_column, body.columns, f"column in {table.name} named")
+    key = _key(body) if id_column is None else obs.find(id_column, body.columns, f"column in {table.name} named")
     values = typed(body.drop(columns=key), table.name, decimal, table.usual_decimal)
     return values.set_axis(pd.Index(body[key].tolist(), name=key))
 
@@ -83,14 +81,14 @@ def _starts_with_row_numbers(table: Table, body: pd.DataFrame, used: list[int]) 
     if len(used) <= 2 or table.header[used[0]]:
         return False
     counted = body[used[0]].tolist() in ([str(i + start) for i in range(len(body))] for start in (0, 1))
-    return counted and any(ID_NAME.fullmatch(table.header[i]) or _holds_names(body[i]) for i in used[1:])
+    return counted and any(obs.named_as_id(table.header[i]) or _holds_names(body[i]) for i in used[1:])
 
 
 def _key(body: pd.DataFrame) -> str:
     if _holds_names(body.iloc[:, 0]):
         return str(body.columns[0])
     # The GDC's tables start with the project's ID, which names no row.
-    named = [name for name in body.columns if ID_NAME.fullmatch(name) and body[name].nunique() >= min(2, len(body))]
+    named = [name for name in body.columns if obs.named_as_id(name) and body[name].nunique() >= min(2, len(body))]
     return str((named or [name for name in body.columns if _holds_names(body[name])] or body.columns)[0])
 
 
@@ -105,9 +103,9 @@ def _holds_names(cells: pd.Series) -> bool:
 
 def typed(cells: pd.DataFrame, where: str, decimal: str | None = None, usual: str | None = ".") -> pd.DataFrame:
     """Text columns with gaps as NaN, and as numbers where they are numbers."""
-    columns = {name: without_missing(cells[name]) for name in cells.columns}
+    columns = {name: _without_percent(obs.tidy(cells[name].astype(object))) for name in cells.columns}
     distinct = {name: column.dropna().unique() for name, column in columns.items()}
-    numeric = [name for name, cells in distinct.items() if not ID_NAME.fullmatch(name) and all(map(_is_amount, cells))]
+    numeric = [name for name, cells in distinct.items() if not obs.named_as_id(name) and _are_amounts(list(cells))]
     every_number = [cell for name in numeric for cell in distinct[name]]
     for name in numeric:
         # A column shows its own mark if it can; a list such as "8,21" elsewhere must not decide for it.
@@ -116,12 +114,29 @@ def typed(cells: pd.DataFrame, where: str, decimal: str | None = None, usual: st
         if bad.empty:
             whole = (numbers % 1 == 0).all() and numbers.abs().max() < 2**53
             columns[name] = numbers.astype("int64") if whole else numbers
-    return pd.DataFrame({name: one_spelling(column) for name, column in columns.items()}, index=cells.index)
+    return pd.DataFrame(columns, index=cells.index)
 
 
-def _is_amount(cell: str) -> bool:
+def tidied(table: pd.DataFrame) -> pd.DataFrame:
+    """A table whose columns have their types already, with its text as that of a file would be."""
+    table = table.copy()
+    for position in range(table.shape[1]):
+        table.isetitem(position, obs.tidy(table.iloc[:, position]))
+    return table
+
+
+def _without_percent(column: pd.Series) -> pd.Series:
+    if column.dtype == object and all(str(cell).endswith("%") and is_number(cell[:-1]) for cell in column.dropna()):
+        return column.map(lambda cell: cell[:-1].strip(), na_action="ignore")
+    return column
+
+
+def _are_amounts(cells: list[object]) -> bool:
     """Not 007, nor more digits than a float keeps: those are IDs."""
-    return is_number(cell) and not re.fullmatch(r"0\d.*|\d{16,}", cell)
+    texts = [str(cell) for cell in cells]
+    return all(is_number(text) and not re.fullmatch(r"0\d.*|\d{16,}", text) for text in texts) and not obs.are_signed(
+        texts
+    )
 
 
 def _mark(own: list[str], everything: list[str], usual: str | None, where: str) -> str:

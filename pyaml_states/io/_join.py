@@ -10,9 +10,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._clinical.levels import clean_levels
-from .._clinical.obs import find, label, subject_column
-from .._clinical.patients import BARCODE, in_names, named_column
+from .._clinical.obs import BARCODE, find, label, named_as_id, settle, with_role
 from .._core import store
 from .._core.arguments import check_anndata
 from .._core.docstrings import shared_parameters
@@ -20,7 +18,7 @@ from .._core.errors import InputError, format_names, warn
 from .._core.labels import storable_names
 from .._core.log import logger
 from .._core.text import to_numbers, without_missing
-from ._clinical import ID_NAME, index_name, read_clinical
+from ._clinical import index_name, read_clinical, tidied
 from ._file_names import FILE, spellings
 from ._source import FilePath
 
@@ -53,9 +51,7 @@ def join_clinical(
     without a sample) and the ``subject`` column.
     """
     check_anndata(adata)
-    table = _flat(
-        clean_levels(clinical) if isinstance(clinical, pd.DataFrame) else read_clinical(clinical, decimal=decimal)
-    )
+    table = _flat(tidied(clinical) if isinstance(clinical, pd.DataFrame) else read_clinical(clinical, decimal=decimal))
     candidates = list(table.columns) if id_column is None else [find(id_column, table.columns, "clinical column")]
     key, found = _best_match(adata, table, candidates)
     joined = _agreed(table, key, found, adata.obs_names)
@@ -74,7 +70,9 @@ def join_clinical(
     n_joined = adata.n_obs - len(unmatched)
     logger.info("Joined %d of %d samples by the clinical column %r.", n_joined, adata.n_obs, key)
     store.detach(adata)
-    obs = pd.concat([adata.obs, store.plain(joined)], axis=1)
+    obs = pd.concat(
+        [adata.obs, store.plain(joined.astype(dict.fromkeys(_with_gaps(table, joined), "boolean")))], axis=1
+    )
     adata.obs = obs.set_axis(storable_names(obs.columns), axis=1)
     # The other rows are other patients', so nothing but their number is kept.
     n_unused = int(table[key].drop([row for rows in found for row in rows]).nunique())
@@ -87,7 +85,7 @@ def join_clinical(
     store.note(adata, join=join)
     if len({rows[0] for rows in found if rows}) < n_joined and str(key) in adata.obs:
         store.note(adata, subject=str(key))
-    note_subject(adata)
+    settle(adata)
 
 
 def _agreed(table: pd.DataFrame, key: str, found: list[list[int]], samples: pd.Index) -> pd.DataFrame:
@@ -148,7 +146,7 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
     index = table.index
     numbered = index.name is None and (
         isinstance(index, pd.RangeIndex)
-        or (index.dtype.kind in "iu" and any(ID_NAME.fullmatch(str(name)) for name in table.columns))
+        or (index.dtype.kind in "iu" and any(named_as_id(name) for name in table.columns))
     )
     levels = {
         name or index_name(table.columns): index.get_level_values(i)
@@ -161,16 +159,9 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
     return table[~table.astype(str).duplicated()].reset_index(drop=True)
 
 
-def note_subject(adata: AnnData) -> None:
-    """Record which column names the patient, if one does. The samples' own names may do so too."""
-    if store.noted(adata, "subject") in adata.obs:
-        return
-    name = subject_column(adata.obs)
-    if name is None and "patient" not in adata.obs and (patients := in_names(adata.obs)):
-        adata.obs["patient"] = patients
-        name = "patient"
-    if name is not None:
-        store.note(adata, subject=name)
+def _with_gaps(table: pd.DataFrame, joined: pd.DataFrame) -> list[str]:
+    """The columns of booleans that samples without a row have made objects."""
+    return [name for name in table.select_dtypes(bool) if name in joined and joined[name].dtype == object]
 
 
 @lru_cache(maxsize=1 << 14)  # each sample is tried against every column
@@ -227,12 +218,11 @@ def _match(samples: list[str], ids: pd.Series) -> tuple[np.ndarray, list[str]]:
 
 def _best_match(adata: AnnData, table: pd.DataFrame, candidates: list[str]) -> tuple[str, list[list[int]]]:
     sources = [adata.obs_names.tolist()]
-    recorded = store.noted(adata, "subject")
-    if patient := (recorded if recorded in adata.obs else named_column(adata.obs)):
+    if patient := with_role(adata, "patient"):
         sources.append([label(name) for name in adata.obs[patient]])  # a table per patient, after one per sample
     # Measurements could match numbered samples by chance.
     candidates = candidates[:1] + [
-        name for name in candidates[1:] if table[name].dtype.kind not in "fiub" or ID_NAME.fullmatch(str(name))
+        name for name in candidates[1:] if table[name].dtype.kind not in "fiub" or named_as_id(name)
     ]
     for samples in sources:
         key, found = _best_column(samples, table, candidates)

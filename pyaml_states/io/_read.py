@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 import pandas as pd
 from anndata import AnnData
 
+from .._clinical import obs
 from .._core.arguments import as_list, check_flags, check_numbers
 from .._core.errors import InputError, check_choice, format_names, not_found, shown, warn
 from .._scale import scale as scales
@@ -19,7 +20,7 @@ from ..pp._set_scale import ScaleName, UnitName, set_scale
 from ._archive import files_in, is_archive, unpacked
 from ._folder import ONE_COLUMN, TABLES, is_paperwork, read_samples, shared_columns
 from ._formats import read_text_matrix
-from ._join import join_clinical, note_subject
+from ._join import join_clinical
 from ._matrix import Hints, frame_to_anndata
 from ._rds import is_r_file, read_r
 from ._source import FilePath, existing, read_text, suffix
@@ -116,7 +117,7 @@ def read(
         )
     if not (adata.var_names.is_unique or lazy) and all(scales.stored(adata, own) for own in {None, *adata.layers}):
         rename_and_collapse(adata, adata.var_names.tolist(), "auto")
-    note_subject(adata)
+    obs.settle(adata)
     return adata
 
 

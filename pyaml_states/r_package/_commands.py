@@ -22,7 +22,7 @@ from ..workflow.options import Options
 _OBJECTS = {"signature": pd.DataFrame, "weights": pd.Series | pd.DataFrame, "gene_sets": dict, "network_genes": list}
 
 
-def _like(command: Callable[..., Any]) -> Callable[[Callable[..., AnnData]], Callable[..., AnnData]]:
+def _like(command: Callable[..., Any]) -> Callable[[Callable[..., AnnData | None]], Callable[..., AnnData | None]]:
     """Gives a function the command's parameters. Its ``expression`` is ``adata``, and comes first."""
     declared = {
         name: typing.get_args(hint) for name, hint in typing.get_type_hints(command, include_extras=True).items()
@@ -32,8 +32,8 @@ def _like(command: Callable[..., Any]) -> Callable[[Callable[..., AnnData]], Cal
     described = [f"{name}\n    {declared[name][1].help}" for name in parameters]
     described.insert(0, "adata\n    A SummarizedExperiment, or the path of a file that the command reads.")
 
-    def decorate(work: Callable[..., AnnData]) -> Callable[..., AnnData]:
-        def function(**given: Any) -> AnnData:
+    def decorate(work: Callable[..., AnnData | None]) -> Callable[..., AnnData | None]:
+        def function(**given: Any) -> AnnData | None:
             adata = given.pop("adata")
             options = {name: _option(name, value, declared[name][0]) for name, value in given.items()}
             with _as_file(adata) as expression, _told() as tell:
@@ -49,28 +49,44 @@ def _like(command: Callable[..., Any]) -> Callable[[Callable[..., AnnData]], Cal
 
 
 @_like(cli.run)
-def run(expression: Path, tell: Any, out: Path, **options: Any) -> AnnData:
+def run(expression: Path, tell: Any, out: Path | None = None, **options: Any) -> AnnData | None:
     """Analyse a cohort, write a report with its tables, and return the cohort with its results.
 
     The options are those of ``pyaml-states run``. Give several values as a vector, and pairs as a named vector.
     ``signature``, ``weights``, ``gene_sets`` and ``network_genes`` may be R objects. A step that fails gives a warning.
     """
+    from ..workflow.preview import dry_run
     from ..workflow.run import run as run_workflow
 
+    if options.pop("dry_run", False):
+        dry_run(expression, Options(**options), tell)
+        return None
+    out = _required(out)
     run_workflow(expression, out, Options(**options), tell)
     return read_store(out / outputs.RESULTS)
 
 
 @_like(cli.predict)
-def predict(expression: Path, tell: Any, reference: Path, out: Path, **options: Any) -> AnnData:
+def predict(expression: Path, tell: Any, reference: Path, out: Path | None = None, **options: Any) -> AnnData | None:
     """Place new samples in a reference cohort, write a card for each, and return them with their results.
 
     The options are those of ``pyaml-states predict``. Give several values as a vector.
     """
+    from ..workflow.predict import dry_run
     from ..workflow.predict import predict as run_prediction
 
+    if options.pop("dry_run", False):
+        dry_run(reference, expression, Options(**options), tell)
+        return None
+    out = _required(out)
     run_prediction(reference, expression, out, Options(**options), tell)
     return read_store(out / outputs.RESULTS)
+
+
+def _required(out: Path | None) -> Path:
+    if out is None:
+        raise InputError("Pass out, the folder for the outputs.")
+    return out
 
 
 def _option(name: str, value: Any, hint: Any) -> Any:

@@ -13,10 +13,10 @@ from scipy import sparse
 
 from r_shims import objects
 
+from .._clinical.obs import settle
 from .._core.labels import restored
 from .._scale import scale as scales
 from ..io._experiment import annotation, assay, experiment_parts
-from ..io._join import note_subject
 from ..io._r_objects import Parts, _container
 from ..io._r_values import Value
 from ..io._read import _record_statements
@@ -52,7 +52,7 @@ class Experiment:
         check_unique(adata.obs_names.tolist(), WHERE)
         news = {layer: stated for layer, stated in statements.items() if _is_news(adata, layer, stated)}
         _record_statements(adata, news, declared=[])
-        note_subject(adata)
+        settle(adata)
 
     def changes(self) -> dict[str, Any]:
         """The reply for R. What is None has been removed."""

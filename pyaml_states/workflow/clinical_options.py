@@ -7,22 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .. import pp
 from .._clinical import obs
 from .._core.errors import InputError, check_range, format_names, warn
 from .._core.types import Array
-from ..tl._survival import (
-    causes,
-    censored_rivals,
-    check_known,
-    later_columns,
-    onset_times,
-    rivals_text,
-    time_text,
-    time_unit,
-)
+from ..tl._shared.covariates import check_known, later_columns
+from ..tl._survival import causes, onset_times, rivals_text, time_text
 from .step import Analysis, SkipStep, listed
 
+COLUMN_LISTS = ("time", "covariates", "strata", "known_at_start")
+COLUMNS = ("event", "group", "subject", "timepoint", "state", "death_time", "death_event")
 _CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|!=|==?|<|>)\s*(\S.*?)\s*")
+_CORRECTION = re.compile(r"(.+):(kind|role|missing|baseline|event[_-]value)=(.*)")
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -34,15 +30,60 @@ def check(analysis: Analysis) -> None:
     if options.time is None:
         return
     adata = analysis.adata
+    baseline_outcome(analysis)
     horizons(analysis)
     check_range("--landmark", options.landmark or 0, 0)
-    check_known(adata, analysis.columns(options.strata), analysis.columns(options.known_at_start), options.landmark)
+    for name in analysis.columns(options.covariates):  # a question about one is asked now
+        obs.covariate(adata, name, ~np.isnan(baseline_outcome(analysis)[0]))
+    check_known(later(analysis, analysis.columns(options.strata)), options.landmark)
     for name, column in onsets(analysis).items():
-        onset_times(adata, name, column, analysis.outcome["time"])
+        onset_times(adata, name, column, analysis.outcome["time"], obs.mask(adata, None))
     if unknown := set(baselines(analysis)) - set(analysis.columns(options.covariates)):
         raise InputError(f"--baseline names {format_names(unknown)}, which is not among --covariates.")
     if options.competing:
         causes(adata, analysis.outcome["event"], options.event_value, competing(analysis))
+
+
+def correct_record(analysis: Analysis) -> None:
+    """Apply ``--set-clinical``, and the roles that ``--subject`` and ``--timepoint`` give."""
+    adata = analysis.adata
+    options = analysis.options
+    for role, name in (("patient", options.subject), ("visit", options.timepoint)):
+        if name and obs.is_clinical(adata, name):
+            pp.set_clinical(adata, name, role=role)  # type: ignore[arg-type]
+    for correction in options.set_clinical:
+        parts = _CORRECTION.fullmatch(correction)
+        if parts is None:
+            raise InputError(
+                "--set-clinical takes the form COL:OPTION=VALUE, such as npm1:missing=9, with the option kind, role, "
+                f"missing, baseline or event_value; not {correction!r}."
+            )
+        name, option, text = parts.groups()
+        cells = set(obs.column(adata, name).map(obs.label))
+        value: Any = text if option in ("kind", "role") else list(filter(None, _values(text, cells)))
+        pp.set_clinical(adata, name, **{option.replace("-", "_"): value})
+    obs.settle(adata)
+
+
+def columns_in_use(analysis: Analysis) -> list[str]:
+    options = analysis.options
+    given = [getattr(options, option) for option in (*COLUMN_LISTS, *COLUMNS)]
+    given += [parts[1] for parts in map(_CONDITION.fullmatch, options.subset) if parts]
+    given += [parts[1] for parts in map(_CORRECTION.fullmatch, options.set_clinical) if parts]
+    return [name for names in given for name in analysis.columns(names)] + list(onsets(analysis).values())
+
+
+def baseline_outcome(analysis: Analysis) -> tuple[Array, Array]:
+    """Times and events, missing for the later samples of a patient."""
+    adata = analysis.adata
+    rows = obs.baseline_rows(adata, **analysis.outcome, subject=None, rows=obs.mask(adata, None))
+    return obs.outcome(adata, **analysis.outcome, rows=rows)
+
+
+def later(analysis: Analysis, names: list[str]) -> dict[str, str]:
+    """Those of the columns that only come about during follow-up, each with what shows it."""
+    known_at_start = analysis.columns(analysis.options.known_at_start)
+    return later_columns(analysis.adata, names, known_at_start, *baseline_outcome(analysis))
 
 
 def follow_up(analysis: Analysis) -> dict[str, Any]:
@@ -61,21 +102,21 @@ def covariates(analysis: Analysis) -> list[str]:
     options = analysis.options
     names = [name for name in analysis.columns(options.covariates) if name not in onsets(analysis)]
     names = _varying(analysis, names)
-    later = later_columns(analysis.adata, names, analysis.columns(options.known_at_start))
-    if not later or options.landmark is not None:
+    found = later(analysis, names)
+    if not found or options.landmark is not None:
         return names
     warn(
-        f"{format_names(later)} is left out: it looks like something that happens during follow-up, and counting it "
+        f"{format_names(found)} is left out: it looks like something that happens during follow-up, and counting it "
         "from time 0 would flatter it. Give its times with --onset NAME=COL, start later with --landmark, or name it "
         "in --known-at-start."
     )
-    return [name for name in names if name not in later]
+    return [name for name in names if name not in found]
 
 
 def _varying(analysis: Analysis, names: list[str]) -> list[str]:
     """A covariate that a subset or the strata hold constant is allowed for already, and would only stop the model."""
     adata = analysis.adata
-    followed = ~np.isnan(obs.outcome(adata, **analysis.outcome)[0])
+    followed = ~np.isnan(baseline_outcome(analysis)[0])
     strata = analysis.columns(analysis.options.strata)
     idle = [name for name in names if name in strata or len(obs.factor(adata, name, keep=followed).categories) < 2]
     if idle:
@@ -86,7 +127,7 @@ def _varying(analysis: Analysis, names: list[str]) -> list[str]:
 def skip_if_rivals(analysis: Analysis) -> None:
     """For steps that give the chance of an event as if nothing could rule it out."""
     event = analysis.outcome["event"]
-    if rivals := censored_rivals(analysis.adata, event, analysis.options.event_value):
+    if rivals := obs.censored_rivals(analysis.adata, event, analysis.options.event_value):
         raise SkipStep(rivals_text(rivals, event))
 
 
@@ -120,7 +161,7 @@ def horizons(analysis: Analysis) -> list[float] | None:
 
 def when(analysis: Analysis, time: float) -> str:
     """A time in words."""
-    unit = time_unit(analysis.adata, analysis.outcome["time"])
+    unit = obs.time_unit(analysis.adata, analysis.outcome["time"])
     return time_text(float(f"{time:.4g}"), unit)
 
 
@@ -131,9 +172,12 @@ def worded(analysis: Analysis, table: pd.DataFrame, column: str = "time") -> pd.
 
 
 def scope(analysis: Analysis) -> str:
-    """A sentence for the methods on strata and the landmark, with a space before it; or nothing."""
+    """A sentence for the methods on later samples, strata and the landmark, with a space before it; or nothing."""
     options = analysis.options
     text = ""
+    followed = np.isfinite(obs.outcome(analysis.adata, **analysis.outcome)[0])
+    if n_later := (followed & np.isnan(baseline_outcome(analysis)[0])).sum():
+        text += f" One baseline sample of each patient was used, which leaves out {n_later} later or repeated ones."
     if options.strata:
         text += f" The analysis was stratified by {listed(analysis.columns(options.strata))}."
     if options.landmark is not None:
@@ -164,6 +208,7 @@ def _take_subset(analysis: Analysis) -> None:
     if options.competing and options.time:
         _drop_absent_rivals(analysis, keep)
     analysis.adata = adata[keep].to_memory(copy=True) if adata.isbacked else adata[keep].copy()
+    obs.settle(analysis.adata)
 
 
 def _drop_absent_rivals(analysis: Analysis, keep: Array) -> None:

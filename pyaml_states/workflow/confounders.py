@@ -1,6 +1,5 @@
 """What else goes with expression: depth, and the columns of the clinical table. Could one explain a finding?"""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,6 @@ import pandas as pd
 
 from .._clinical import obs
 from .._core import store
-from .._core.errors import InputError
 from .._core.labels import original
 from .._core.types import Array
 from .._scale.expression import Expression
@@ -16,7 +14,6 @@ from ..methods import association as measure
 from ..methods.association import association
 from ..methods.stats import q_values
 from ..methods.transition.axis import top_eigen
-from ..tl._shared.covariates import is_numeric
 from .step import Analysis, Finding, listed, p_text
 
 LEVEL = 0.05
@@ -28,13 +25,6 @@ MAX_LEVELS = 30
 MAX_NAMED = 3
 DEPTH = "sequencing depth"
 DETECTED = "the number of genes detected"
-
-# A column's name only says whether to call it a batch. Whether it matters is judged from the data.
-_BATCH = re.compile(r"batch|\b(study|plate|lane|flow ?cell|platform|instrument|sequencer|chip|operator|rin)\b")
-_MAYBE_BATCH = re.compile(r"\b(run|site|cent(re|er)|lab|hospital|cohort|data ?set|series|protocol|prep|library|date)\b")
-_OUTCOME = re.compile(
-    r"surviv|death|dead|vital|event|relapse|follow|remission|respon|refractory|censor|\b(os|efs|dfs|rfs|pfs|cr|mrd)\b"
-)
 
 
 @dataclass(frozen=True)
@@ -121,16 +111,12 @@ def _clinical_columns(analysis: Analysis, rows: Array) -> list[Candidate]:
         *analysis.columns(options.subject),
     }
     candidates = []
-    for name in adata.obs.columns:
-        if name in not_covariates or store.writer(adata, "obs", name) is not None:
-            continue
-        design = _column_design(analysis, name, rows)
-        if design is None:
-            continue
-        words = re.sub(r"[\W_\d]+|(?<=[a-z])(?=[A-Z])", " ", original(name)).lower()
-        is_outcome = bool(_OUTCOME.search(words)) and not _BATCH.search(words)
-        technical = bool(_BATCH.search(words) or _MAYBE_BATCH.search(words)) and not is_outcome
-        candidates.append(Candidate(original(name), design, technical, is_outcome))
+    # The role only says whether to call a column a batch. Whether it matters is judged from the data.
+    for name, (_, entry) in obs.record(adata).items():
+        design = None if name in not_covariates or entry.question else _column_design(analysis, name, rows)
+        if design is not None:
+            is_batch = entry.role == "batch"
+            candidates.append(Candidate(original(name), design, is_batch, obs.names_outcome(name) and not is_batch))
     return candidates
 
 
@@ -141,10 +127,7 @@ def _column_design(analysis: Analysis, name: str, rows: Array) -> Array | None:
     if n_levels < 2:
         return None
     n_known = int(levels.notna().sum())
-    try:
-        numeric = is_numeric(analysis.adata, name)
-    except InputError:  # numbers mixed with text
-        return None
+    numeric = obs.is_numeric(analysis.adata, name)
     if numeric and n_levels > min(8, n_known / 3):  # a few numbers, such as batches 1 to 4, have no order
         return measure.ranks(obs.numbers(analysis.adata, name)[rows])
     return measure.indicators(levels.codes) if n_levels <= min(MAX_LEVELS, n_known / 2) else None

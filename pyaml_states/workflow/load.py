@@ -1,5 +1,6 @@
 """From the files that the user names to a cohort that the steps can work on."""
 
+import json
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -14,6 +15,7 @@ from .._scale import scale as scales
 from ..pp._gene_facts import id_kind, symbol_share
 from ..pp._match import own_symbols, species
 from . import clinical_options
+from .clinical_options import COLUMN_LISTS, COLUMNS
 from .options import Options
 from .step import Analysis
 
@@ -21,8 +23,6 @@ _READING = (
     "clinical", "scale", "unit", "layer", "pseudocount", "library_size", "check_scale", "id_column", "transpose",
     "name", "sheet", "decimal", "load_in_r",
 )  # fmt: skip
-_COLUMN_LISTS = ("time", "covariates", "strata", "known_at_start")
-_COLUMNS = ("event", "group", "subject", "timepoint", "state", "death_time", "death_event")
 
 
 def read_samples(path: Path, options: Options) -> AnnData:
@@ -89,6 +89,9 @@ def set_aside(adata: AnnData, results: Collection[str]) -> dict[str, str]:
                 renamed[name] = f"given_{renamed[name]}"
     if renamed:
         adata.obs = adata.obs.rename(columns=renamed)
+        store.note(
+            adata, declared=json.dumps({renamed.get(name, name): own for name, own in obs.declarations(adata).items()})
+        )
         warn(
             f"Your columns {format_names(renamed)} are named like results, so they are kept as "
             f"{format_names(renamed.values())}."
@@ -100,20 +103,18 @@ def check_columns(analysis: Analysis, results: Collection[str] = ()) -> None:
     """A mistyped name is reported before any work is done."""
     adata, options = analysis.adata, analysis.options
     named = {
-        option: analysis.columns(given) if option in _COLUMN_LISTS else [obs.column(adata, given).name]
-        for option in (*_COLUMN_LISTS, *_COLUMNS)
+        option: analysis.columns(given) if option in COLUMN_LISTS else [obs.column(adata, given).name]
+        for option in (*COLUMN_LISTS, *COLUMNS)
         if (given := getattr(options, option))
     }
+    clinical_options.correct_record(analysis)
     renamed = set_aside(adata, results)
     for option, names in named.items():
         setattr(options, option, ",".join(renamed.get(name, name) for name in names))
     if options.group and adata.obs[options.group].dtype.kind in "iuf":  # codes, not amounts to split at their median
         adata.obs[options.group] = obs.factor(adata, options.group)
-    if options.time:
-        obs.outcome(adata, **analysis.outcome)
     for option in ("control", "disease"):
         if options.group and (level := getattr(options, option)) is not None:
             setattr(options, option, obs.level_of(obs.factor(adata, options.group).categories, level, options.group))
-    if options.subject:
-        store.note(adata, subject=options.subject)
+    obs.settle(adata)
     clinical_options.check(analysis)

@@ -4,11 +4,9 @@ import re
 
 from anndata import AnnData
 
+from .._clinical import obs
 from .._core import store
 from .._core.labels import original
-
-_CAPITALS = {"os", "efs", "dfs", "rfs", "pfs", "wbc", "fab", "eln", "mrd", "id", "itd", "flt3", "npm1", "bm", "pb"}
-_UNITS = {"days", "weeks", "months", "years"}
 
 
 def in_words(column: str) -> str:
@@ -17,14 +15,14 @@ def in_words(column: str) -> str:
     words = [word for word in name.split("_") if word]
     if len(words) < 2:
         return name
-    if words[-1] in _UNITS and words[-2] not in ("in", "of"):
+    if words[-1] in obs.DAYS_IN and words[-2] not in ("in", "of"):
         words[-1] = f"({words[-1]})"
-    return " ".join(word.upper() if word in _CAPITALS else word for word in words)
+    return " ".join(word.upper() if word in obs.ABBREVIATIONS else word for word in words)
 
 
 def heading(column: str) -> str:
     words = in_words(column)
-    if words in _CAPITALS:
+    if words in obs.ABBREVIATIONS:
         return words.upper()
     return words[:1].upper() + words[1:] if words.partition(" ")[0].islower() else words
 

@@ -45,6 +45,7 @@ class Options:
     event_value: str | list[str] | None = None
     covariates: str | None = None
     strata: str | None = None
+    set_clinical: list[str] = field(default_factory=list)
     subset: list[str] = field(default_factory=list)
     baseline: list[str] = field(default_factory=list)
     competing: list[str] = field(default_factory=list)
@@ -85,8 +86,8 @@ class Options:
         needs = _NEEDS | {"disease": ("group",)} if self.state else _NEEDS
         for given, others in needs.items():
             for needed in others:
-                if self._has(given) and not self._has(needed):
+                if self.has(given) and not self.has(needed):
                     raise InputError(f"--{given} needs --{needed} too.".replace("_", "-"))
 
-    def _has(self, option: str) -> bool:
+    def has(self, option: str) -> bool:
         return getattr(self, option) not in (None, [])

@@ -48,6 +48,16 @@ def predict(reference_path: Path, expression: Path, out: Path, options: Options,
         pages.require_complete()
 
 
+def dry_run(reference_path: Path, expression: Path, options: Options, tell: Tell) -> None:
+    """Read and check the inputs as :func:`predict` does."""
+    from . import preview  # which imports the steps
+
+    with collected_warnings(tell):
+        reference = Reference.load(reference_path)
+        analysis = Analysis(_read(expression, options), options, expression.name, reference)
+    preview.show(analysis, [], _written(reference), tell)
+
+
 def _read(expression: Path, options: Options) -> AnnData:
     adata = load.read_samples(expression, options)
     if adata.n_obs > cards.MAX_CARDS:

@@ -8,11 +8,9 @@ import numpy as np
 import pandas as pd
 
 from .._clinical import obs
-from .._core import store
 from .._core.labels import original
 from .._core.types import Array
 from ..tl._shared.card import value_text
-from ..tl._survival import named_unit
 from .cards import Cards, Chart, Line
 from .names import heading, in_words, result_columns
 from .pages import packed
@@ -20,7 +18,6 @@ from .step import Analysis
 
 MAX_CLINICAL_COLUMNS = 300
 RELIABILITY = "Reliability"
-_VISITS = ("visit", "timepoint", "time point")
 
 
 @dataclass(frozen=True)
@@ -47,14 +44,13 @@ def identity(analysis: Analysis) -> dict[str, str]:
     """The columns that say whose sample it is, by what the pages call them."""
     adata = analysis.adata
     options = analysis.options
-    named_visit = next((name for name in adata.obs if heading(name).lower() in _VISITS), None)
     found = {
-        "Subject": options.subject or store.noted(adata, "subject") or obs.subject_column(adata.obs),
-        "Visit": options.timepoint or named_visit,
+        "Subject": options.subject or obs.with_role(adata, "patient"),
+        "Visit": options.timepoint or obs.with_role(adata, "visit"),
     }
     columns = {title: name for title, name in found.items() if name and name in adata.obs}
-    if options.timepoint and heading(options.timepoint).lower() not in _VISITS:
-        columns[f"Visit ({named_unit(options.timepoint) or in_words(options.timepoint)})"] = columns.pop("Visit")
+    if options.timepoint and not obs.VISIT.fullmatch(obs.words(options.timepoint)):
+        columns[f"Visit ({obs.named_unit(options.timepoint) or in_words(options.timepoint)})"] = columns.pop("Visit")
     for name in (options.group, options.state):
         if name and name not in columns.values():
             columns.setdefault(heading(name), name)

@@ -84,6 +84,7 @@ class Step:
     rank: int = 0  # within the chapter, the lowest first
     _: KW_ONLY
     needs_genes: bool = True  # False if a table of states, with no matrix, will do
+    options: tuple[str, ...] = ()  # those that it cannot do without, for --dry-run to say; "a|b" is either
     # A pattern for its columns of samples.tsv, but for those that `Analysis.free` names. A user's are set aside.
     writes: str = ""
     words: Mapping[str, str] = field(default_factory=dict)  # what the pages call its columns

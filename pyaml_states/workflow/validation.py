@@ -9,10 +9,11 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import pl, tl
+from .._clinical import obs
 from .._core import store
 from .._core.errors import InputError
 from ..reference import Reference
-from ..tl._survival import ScoreModel, SurvivalModel, endpoint_name, time_unit
+from ..tl._survival import ScoreModel, SurvivalModel
 from . import clinical_options as clinical
 from . import outputs, report, tables
 from .messages import Tell
@@ -139,7 +140,7 @@ def _calibrate(analysis: Analysis) -> Section:
             "The reference gives no chances. Those need run --train or --horizons, and a score that predicts."
         )
     clinical.skip_if_rivals(analysis)
-    endpoint = endpoint_name(analysis.outcome["time"], analysis.outcome["event"])
+    endpoint = obs.endpoint_name(analysis.outcome["time"], analysis.outcome["event"])
     if endpoint and model.endpoint and endpoint != model.endpoint:
         raise SkipStep(f"The reference's chances are of {model.endpoint}, and these columns are named as {endpoint}.")
     table = tl.calibration(adata, model.name, **analysis.outcome)
@@ -161,7 +162,7 @@ def _calibrate(analysis: Analysis) -> Section:
     )
     if row["slope_low"] > 1 or row["slope_high"] < 1:
         detail += f" The chances differ too {'little' if row['slope'] > 1 else 'much'} between patients."
-    if not (model.unit and time_unit(adata, analysis.outcome["time"])):
+    if not (model.unit and obs.time_unit(adata, analysis.outcome["time"])):
         detail += " The two cohorts' times are taken to be in one unit, as their columns' names do not both give it."
     fit = ["predicted", "observed", "ratio", "ratio_low", "ratio_high", "slope", "slope_low", "slope_high"]
     return Section(

@@ -186,13 +186,14 @@ def test_long_series_and_sample_names_show_the_patient(table, tmp_path):
     series = table.assign(tag=np.arange(N) % 5 + 477, days=np.tile([70, 21, 99, 35, 56], 8))
     with pytest.warns(aml.DataWarning, match="'tag' are taken to be one patient's"):
         assert analysed(joined(series, tmp_path), subject=None).cluster.max() == 4
-    pairs = table.assign(days=np.repeat(table["days"].to_numpy()[:20], 2))
+    pairs = table.assign(days=np.repeat(table["days"].to_numpy()[:20], 2), dead=1)
     pairs.index = [f"P{i}_{visit}" for i in range(20) for visit in ("dx", "relapse")]
-    assert analysed(joined(pairs, tmp_path), subject=None).cluster.max() == 19
-    barcodes = table.set_axis([f"TCGA-AB-28{i:02}-0{visit}A" for i in range(20) for visit in (3, 4)])
+    with pytest.warns(aml.DataWarning, match="20 with a name that does not say diagnosis"):
+        assert analysed(joined(pairs, tmp_path), subject=None).params["rows"].str.endswith("dx").all()
+    barcodes = pairs.set_axis([f"TCGA-AB-28{i:02}-0{visit}A" for i in range(20) for visit in (3, 4)])
     for own in (pairs, barcodes):
-        with pytest.warns(aml.DataWarning, match="samples' names"):
-            close(pd.factorize(analysed(cohort(own), subject=None).cluster)[0], np.repeat(range(20), 2))
+        with pytest.warns(aml.DataWarning, match="samples' names|leaves out 20"):
+            assert list(analysed(cohort(own), subject=None).params["rows"]) == list(own.index[::2])
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -38,6 +38,7 @@ def test_every_result_comes_back_and_r_accepts_the_file(analysed, tmp_path):
     analysed.obs["batch"], analysed.obs["reads"] = pd.Categorical([3, 1] * 32), np.arange(64) + 2**33
     analysed.obs["known"] = pd.array([True, None] * 32, dtype="boolean")
     analysed.layers["sparse"] = sparse.csr_matrix(analysed.X)
+    aml.pp.set_clinical(analysed, "batch", role="batch")
     aml.io.write_rds(analysed, tmp_path / "a.rds")
     back = aml.io.read(tmp_path / "a.rds")
     for slot in ("X", "obs", "var", "obsm", "varm", "uns"):

@@ -42,7 +42,7 @@ def test_intervals_cover_new_subjects_and_validation_agrees():
     close(new["time_to_leukemia_probability"].mean(), (truth <= 5).mean(), 0.06)
     assert (adata.obs.query("time > arrival + 2")["time_to_leukemia"] == 0).mean() > 0.95
     adata.obs["end"], adata.obs["came"] = adata.obs["arrival"].clip(upper=12), adata.obs["arrival"] <= 12
-    table = aml.tl.validate_dynamics(adata, time="end", event="came")
+    table = aml.tl.validate_dynamics(adata, time="end", event="came", event_value=True)
     assert len(table) == 1000
     close(adata.uns["validate_dynamics"]["summary"]["expected_events"], table["event"].sum(), rtol=0.3)
 

@@ -39,7 +39,7 @@ def test_a_transplant_without_effect_gets_a_ratio_of_one(data):
         ("alloHSCT", [0, 1]),
         ("responseToInductionTx", ["a", "b"]),
         ("MRD % at end of course 1", np.arange(150) / 7),
-        ("treatments", ["Chemotherapy", "Chemotherapy|Bone Marrow Transplant"]),
+        ("MRDpos", ["a", "b"]),
     ],
 )
 def test_later_events_are_not_fitted_from_the_start(name, levels):

@@ -5,9 +5,7 @@ import pytest
 from anndata import AnnData
 
 import pyaml_states as aml
-from pyaml_states.methods.survival.onset import events_expected_before_first
-from pyaml_states.methods.survival.risk_sets import RiskSets
-from pyaml_states.tl._survival import later_columns
+from pyaml_states.methods.survival.risk_sets import RiskSets, events_expected_before_first
 from pyaml_states.workflow import cards
 from tests.helpers import TE, close, samples
 
@@ -29,18 +27,10 @@ def test_any_way_of_saying_never_keeps_those_patients(levels):
     close(found["hr"], clean["hr"])
 
 
-def test_later_events_under_other_names():
-    labels = ["MRDpos", "HSCTdone", "donor_type", "DFS_STATUS", "MRD prior to transplant", "induction_failure"]
-    numbers = ["days_to_CR", "efs_days", "day14_blasts", "blasts_post_induction"]
-    early = ["HCT-CI", "prior transplant", "FLT3_D835", "CD14", "Cr", "MRD at diagnosis", "induction"]
-    adata = samples(**dict.fromkeys(labels, ("a", "b") * 2), **dict.fromkeys(numbers + early, np.arange(4.0)))
-    assert later_columns(adata, labels + numbers + early, None) == labels + numbers
-
-
 def test_immortal_time_shows_in_the_data():
     adata = transplanted("b", "a", "arm")
     for tool in (aml.tl.cox, aml.tl.logrank):
-        with pytest.warns(aml.DataWarning, match=r"'arm\[b\]' has no early events"):
+        with pytest.raises(aml.InputError, match=r"'arm\[b\]' has no early events"):
             tool(adata, "arm", **TE)
         tool(adata, "arm", **TE, known_at_start="arm")
     adata.obs["when"] /= 30  # in months, which its name does not say

@@ -62,7 +62,7 @@ def test_missing_covariates_are_dropped_and_counted():
         (lambda o: {"b": 1 - o["event"]}, ["a", "b"], "separation: 'b'"),
         (lambda o: {"b": -o["time"]}, "b", "separation"),
         (lambda o: {"time": o["time"] - 1}, "a", "negative"),
-        (lambda o: {"b": [">90", *o["b"].astype(str)[1:]]}, "b", "mostly numbers.*>90"),
+        (lambda o: {"b": ["rare", *o["b"].astype(str)[1:]]}, "b", "'rare' among its numbers"),
         (lambda o: {}, "aa", "no sample column 'aa'"),
     ],
 )

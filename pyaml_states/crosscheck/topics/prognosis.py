@@ -21,7 +21,7 @@ N_SAMPLES = 500
 
 
 def _markers(job: Job, known: Outcome) -> dict[str, Array]:
-    values = np.column_stack([marker_values(job.adata, name)[known.rows] for name in job.params["columns"]])
+    values = np.column_stack([marker_values(job.adata, name, known.rows)[known.rows] for name in job.params["columns"]])
     return {"values": values, "time": known.time, "event": known.event}
 
 

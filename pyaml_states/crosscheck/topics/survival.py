@@ -10,7 +10,7 @@ from r_shims import survival, twins
 
 from ..._core import store
 from ..._core.types import Array
-from ...methods.survival.limit import Limit
+from ...methods.survival.cox import Limit
 from ...tl._shared.groups import split_groups
 from ...tl._shared.inputs import features
 from ...tl._shared.outcome import Outcome

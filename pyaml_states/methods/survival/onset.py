@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._core.types import Array
-from .risk_sets import RiskSets, merge_close_times
+from .risk_sets import merge_close_times
 
 
 @dataclass
@@ -36,13 +36,3 @@ def episodes(time: Array, event: Array, onsets: Array) -> Episodes:
     start = starts[sample, piece]
     end = ends[sample, piece]
     return Episodes(sample, start, end, event[sample] * (end == time[sample]), 1.0 * (onsets[sample] <= start[:, None]))
-
-
-def events_expected_before_first(risk: RiskSets, members: Array) -> Array:
-    """For each group (samples × groups), the events that its overall rate predicts before the first that it has."""
-    members = 1.0 * members[risk.order]
-    share = risk.sum_at_risk(members) / risk.sum_at_risk(np.ones((len(members), 1)))
-    own = members[risk.died] > 0
-    time = risk.time[risk.died, None]
-    early = time < np.where(own, time, np.inf).min(axis=0)
-    return own.sum(axis=0) * (share * early).sum(axis=0) / share.sum(axis=0).clip(1e-300)

@@ -167,3 +167,13 @@ def _sum_exposed(values: Array, times: Array, efron: float, out: Array) -> None:
         if opens:
             for m in range(width):
                 total[m] = 0
+
+
+def events_expected_before_first(risk: RiskSets, members: Array) -> Array:
+    """For each group (samples × groups), the events that its overall rate predicts before the first that it has."""
+    members = 1.0 * members[risk.order]
+    share = risk.sum_at_risk(members) / risk.sum_at_risk(np.ones((len(members), 1)))
+    own = members[risk.died] > 0
+    time = risk.time[risk.died, None]
+    early = time < np.where(own, time, np.inf).min(axis=0)
+    return own.sum(axis=0) * (share * early).sum(axis=0) / share.sum(axis=0).clip(1e-300)

@@ -65,7 +65,7 @@ def composition_change(
     6
     """
     check_anndata(adata)
-    subject = subject or store.noted(adata, "subject") or obs.subject_column(adata.obs)
+    subject = subject or obs.with_role(adata, "patient")
     if not subject:
         raise InputError("Samples are paired by patient. Pass subject=, the patient's column.")
     visits = obs.factor(adata, timepoint)

@@ -12,7 +12,6 @@ from scipy import sparse
 from scipy.spatial import distance
 
 from ..._clinical import obs
-from ..._core import store
 from ..._core.arguments import check_anndata, check_counts, check_numbers
 from ..._core.blocks import check_size, map_blocks
 from ..._core.docstrings import shared_parameters
@@ -158,7 +157,7 @@ def read_profiles(
     rows = types.notna()
     single_cells = adata.n_obs > MAX_SORTED_SAMPLES
     if subject is None:
-        subject = store.noted(adata, "subject") or obs.subject_column(adata.obs)
+        subject = obs.with_role(adata, "patient")
     if single_cells and not subject:
         raise InputError(
             f"{adata.n_obs:,} rows look like single cells, which are pooled by donor, since cells are not replicates. "

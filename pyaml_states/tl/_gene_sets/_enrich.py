@@ -16,7 +16,6 @@ from ..._core.types import Array, Seed
 from ...methods.gene_sets import overlap as method
 from ...methods.stats import q_values
 from .._shared import inputs
-from .._shared.covariates import is_numeric
 from .._shared.sets import GeneSets, Sets, flags, resolve
 
 MIN_SAMPLES = 4
@@ -109,7 +108,7 @@ def enrich(
 
 def _design(adata: AnnData, groupby: str) -> Array:
     """Samples × terms; missing where the column is."""
-    if is_numeric(adata, groupby):
+    if obs.is_numeric(adata, groupby):
         return obs.numbers(adata, groupby)[:, None]
     groups = obs.factor(adata, groupby)
     return np.where(groups.isna()[:, None], np.nan, groups.codes[:, None] == np.arange(len(groups.categories)))

@@ -134,7 +134,7 @@ def rxa_gsp(
             held_out[own] = RxaModel.of(key_added, use, refit).scores(Samples(adata))[own]
         results["obs"] |= replace(model, name=model.keys.twin.score).columns(held_out)
     fresh = ~np.isnan(score) & ~trained
-    if n_draws and event in adata.obs and np.nansum(obs.outcome(adata, time, event, event_value)[1][fresh]) > 0:
+    if n_draws and event in adata.obs and np.nansum(obs.outcome(adata, time, event, event_value, fresh)[1]) > 0:
         tested = outcome(adata, time, event, event_value, fresh, subject=subject)
         if tested.cluster is not None:  # one sample a patient, so that the log-rank test holds
             tested = outcome(adata, time, event, event_value, one_per_subject(adata, subject, tested.rows))

@@ -1,6 +1,5 @@
-"""Columns of ``obs`` as the terms of a model."""
+"""Columns of ``obs`` as the terms of a model, and whether they were known at its start."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,85 +8,44 @@ import pandas as pd
 from anndata import AnnData
 
 from ..._clinical import obs
-from ..._core.errors import InputError, format_names
+from ..._core.arguments import as_list
+from ..._core.errors import InputError, format_names, warn
 from ..._core.labels import original
-from ..._core.text import to_numbers
 from ..._core.types import Array
+from ...methods.survival.risk_sets import RiskSets, events_expected_before_first
 
 MAX_LEVELS = 50
 NEARLY_COMMONEST = 0.7
-# Words for risk, from the best outlook to the worst. "No" and "yes" are the two ends of a scale of their own.
-_RISK_WORDS = {
-    **dict.fromkeys(("favorable", "favourable", "fav", "good", "low", "lower", "lr"), 0),
-    **dict.fromkeys(("intermediate", "int", "standard", "medium", "sr", "ir"), 2),
-    **dict.fromkeys(("adverse", "adv", "poor", "high", "higher", "unfavorable", "unfavourable", "hr"), 4),
-}
-_ABSENT = {"no", "false", "0", "none", "absent", "negative", "neg", "wt", "wildtype", "wild type", "unmutated"}
-_PRESENT = {"yes", "true", "1", "present", "positive", "pos", "mut", "mutant", "mutated"}
-
-
-def is_numeric(adata: AnnData, name: str) -> bool:
-    """Numbers, also as text beside "N.D."; but a few numbers as text or categories, and booleans, are factors."""
-    values = obs.column(adata, name)
-    if pd.api.types.is_numeric_dtype(values):
-        return not pd.api.types.is_bool_dtype(values)
-    numbers, bad = to_numbers(values)
-    if len(bad) and numbers.nunique() > max(10, bad.nunique()):
-        raise InputError(
-            f"Column {name!r} is mostly numbers, but it also has {format_names(bad.unique())}. Correct or empty those "
-            "cells."
-        )
-    if len(bad) or numbers.isna().all():
-        return False
-    if pd.api.types.infer_dtype(values) == "string" and values.dropna().duplicated().any():
-        values = values.astype("category")  # as write_h5ad does, so that saving changes no model
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return values.cat.categories.dtype.kind not in "fiub" and (
-            numbers.nunique() > 10 or numbers.count() < values.count()
-        )
-    return True
+# Under proportional hazards, the events expected of a group before its first are exponential with mean 1.
+MAX_MISSING_EVENTS = 8
+MIN_MISSING_SHARE = 0.05  # of the group's events; less is no bias to speak of, however large the cohort
+LATER_ADVICE = (
+    "Patients must survive to reach it, so counting it from time 0 would flatter it. Give its times to aml.tl.cox, as "
+    "onset={'name': 'column'} (--onset NAME=COL); or start at a time by which it is settled, with landmark "
+    "(--landmark); or, if it was known at time 0, name it in known_at_start (--known-at-start)."
+)
 
 
 def complete_rows(adata: AnnData, covariates: Sequence[str], rows: Array) -> Array:
     for name in covariates:
-        rows = rows & ~(
-            np.isnan(obs.numbers(adata, name)) if is_numeric(adata, name) else obs.factor(adata, name).isna()
-        )
+        rows = rows & ~pd.isna(obs.covariate(adata, name, rows))
     return rows
-
-
-def words(text: str) -> list[str]:
-    """The lower-case words of a name, whether spaces, signs or capitals part them."""
-    return re.findall(r"[a-z]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", text).casefold())
-
-
-def risk_rank(level: str) -> float:
-    """A level's place from favourable (0) to adverse (4), by its name; NaN if that does not tell."""
-    own = words(level)
-    if " ".join(own) in _ABSENT | _PRESENT:
-        return 4.0 * (" ".join(own) in _PRESENT)
-    ranks = [_RISK_WORDS[word] for word in own if word in _RISK_WORDS]
-    if not ranks or {"not", "non", "no"} & set(own):
-        return np.nan
-    rank = float(np.mean(ranks))  # "FavorableOrIntermediate" lies between the two
-    second = rank == 2 and own[-1] in ("2", "ii")  # ELN 2010's Intermediate-II
-    return rank + 0.5 * second + 0.5 * np.sign(rank - 2) * ("very" in own)
 
 
 def is_ordered(adata: AnnData, name: str) -> bool:
     return bool(getattr(obs.column(adata, name).dtype, "ordered", False))
 
 
-def marker_values(adata: AnnData, name: str) -> Array:
+def marker_values(adata: AnnData, name: str, rows: Array) -> Array:
     """A score as numbers. Risk groups count by their order: that of an ordered categorical, or else of their names."""
-    if is_numeric(adata, name):
-        return obs.numbers(adata, name)
-    groups = obs.factor(adata, name)
+    groups = obs.covariate(adata, name, rows)
+    if not isinstance(groups, pd.Categorical):
+        return groups
     ranks = np.arange(len(groups.categories), dtype=float)
     if not is_ordered(adata, name):
         ranks = pd.to_numeric(groups.categories, errors="coerce").to_numpy(float)
     if np.isnan(ranks).any():
-        ranks = np.array([risk_rank(level) for level in groups.categories])
+        ranks = np.array([obs.risk_rank(level) for level in groups.categories])
     if np.isnan(ranks).any():
         raise InputError(
             f"The order of risk among {format_names(groups.categories, 8)} in {name!r} is not known. Give it, best "
@@ -113,12 +71,13 @@ def design(
     columns = []
     terms = {}
     for name in map(original, covariates):
-        if name not in baseline and is_numeric(adata, name):
-            columns.append(obs.numbers(adata, name)[rows])
+        groups = obs.covariate(adata, name, rows, as_factor=name in baseline)[rows]
+        if not isinstance(groups, pd.Categorical):
+            columns.append(groups)
             terms[name] = (name, "", "")
             require_variation(name, columns[-1])
             continue
-        groups = _levels(adata, name, rows)
+        _check_levels(name, groups)
         if name in baseline:
             first = obs.level_of(groups.categories, baseline[name], name)
         else:
@@ -142,15 +101,13 @@ def require_variation(name: str, values: Array) -> None:
         )
 
 
-def _levels(adata: AnnData, name: str, rows: Array) -> pd.Categorical:
-    groups = obs.factor(adata, name, keep=rows)[rows]
+def _check_levels(name: str, groups: pd.Categorical) -> None:
     require_variation(name, groups.codes)
     if len(groups.categories) > MAX_LEVELS:
         raise InputError(
             f"{name!r} has {len(groups.categories)} levels ({format_names(groups.categories)}); the limit is "
             f"{MAX_LEVELS}. Merge some."
         )
-    return groups
 
 
 def _default_baseline(groups: pd.Categorical, ordered: bool, events: Array | None) -> str:
@@ -160,8 +117,54 @@ def _default_baseline(groups: pd.Categorical, ordered: bool, events: Array | Non
     usable = np.ones(len(levels), dtype=bool) if events is None else np.bincount(groups.codes, events) > 0
     if ordered:
         return str(levels[usable.argmax()])
-    favourable = np.array([risk_rank(level) <= 0 for level in levels])
+    favourable = np.array([obs.risk_rank(level) <= 0 for level in levels])
     # Between levels of much the same size, such as the sexes, the first stays, so that cohorts agree on their terms.
     if sizes[0] >= NEARLY_COMMONEST * sizes.max():
         sizes[0] = sizes.max()
     return str(levels[np.lexsort((-sizes, ~favourable, ~usable))[0]])
+
+
+def later_columns(
+    adata: AnnData, names: Sequence[str], known_at_start: str | Sequence[str] | None, times: Array, events: Array
+) -> dict[str, str]:
+    """The columns that only come about during follow-up, each with what shows it. Samples not in use have no time."""
+    vouched = {obs.column(adata, name).name for name in as_list(known_at_start)}
+    found = {}
+    for name in names:
+        if obs.column(adata, name).name in vouched or not obs.is_clinical(adata, name):
+            continue
+        if obs.named_as_later(name):
+            found[name] = f"{name!r} looks like something that happens during follow-up."
+            continue
+        groups = obs.factor(adata, name, keep=~np.isnan(times))
+        rows = groups.notna()
+        if 2 <= len(groups.categories) <= (2 if obs.is_numeric(adata, name) else MAX_LEVELS) and events[rows].any():
+            members = {f"{name}[{level}]": np.asarray(groups == level)[rows] for level in groups.categories}
+            if cause := lacks_early_events(RiskSets(times[rows], events[rows]), events[rows], members):
+                found[name] = f"{cause} So {name!r} looks like something that happens during follow-up."
+    return found
+
+
+def lacks_early_events(risk: RiskSets, events: Array, members: Mapping[str, Array]) -> str:
+    """Whatever it is called, a group that one must survive to join has no early events. A sentence on that, or none."""
+    if len(members) > 2:  # the rest together, too: each kind of transplant may be too rare to show it
+        members = {**members, **{f"all but {name}": ~inside for name, inside in members.items()}}
+    inside = np.column_stack(list(members.values()))
+    missing = events_expected_before_first(risk, inside)
+    missing[missing < MIN_MISSING_SHARE * (events @ inside)] = 0
+    if missing.max() <= MAX_MISSING_EVENTS + np.log(len(members) / 2):  # more groups have more chances
+        return ""
+    return (
+        f"{list(members)[missing.argmax()]!r} has no early events: at its own rate, {missing.max():.0f} were expected "
+        "before its first."
+    )
+
+
+def check_known(later: Mapping[str, str], landmark: float | None) -> None:
+    if later and landmark is None:
+        raise InputError(f"{' '.join(later.values())} {LATER_ADVICE}")
+    if later:
+        warn(
+            f"{format_names(later)} is taken as settled by the landmark, {landmark:g}. If it can change after that, "
+            "it still takes the credit for the time that patients had to survive: give its times as onset."
+        )

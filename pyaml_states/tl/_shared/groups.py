@@ -8,26 +8,25 @@ from ..._clinical import obs
 from ..._core.arguments import check_numbers
 from ..._core.errors import check_choice
 from ..._core.types import Array
-from .covariates import is_numeric
 
 
 def risk_groups(values: Array, cutoff: float) -> pd.Categorical:
     # A sample at the cut-off stays low however its sum was rounded.
     high = values > cutoff + 1e-10 * abs(cutoff)
-    return pd.Categorical.from_codes(np.where(np.isnan(values), -1, high), categories=["low", "high"])
+    return pd.Categorical.from_codes(np.where(np.isnan(values - cutoff), -1, high), categories=["low", "high"])
 
 
 def split_groups(adata: AnnData, by: str, split: str | float, rows: Array) -> tuple[pd.Categorical, float]:
-    if not is_numeric(adata, by):
-        return obs.factor(adata, by, keep=rows), np.nan
-    values = np.where(rows, obs.numbers(adata, by), np.nan)
-    if isinstance(split, str):
-        check_choice("split", split, ("median", "mean"))
-    else:
+    values = obs.covariate(adata, by, rows)
+    if isinstance(values, pd.Categorical):
+        return values, np.nan
+    if not isinstance(split, str):
         check_numbers(split=split)
-        if len(np.unique(values[~np.isnan(values)])) <= 2:
-            return obs.factor(adata, by, keep=~np.isnan(values)), np.nan
-    cutoff = float(np.nanmedian(values) if split == "median" else np.nanmean(values) if split == "mean" else split)
+        return risk_groups(values, split), float(split)
+    check_choice("split", split, ("median", "mean"))
+    if len(np.unique(values[~np.isnan(values)])) <= 2:
+        return obs.factor(adata, by, keep=~np.isnan(values)), np.nan
+    cutoff = float(np.nanmedian(values) if split == "median" else np.nanmean(values))
     return risk_groups(values, cutoff), cutoff
 
 

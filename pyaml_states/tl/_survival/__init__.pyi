@@ -15,8 +15,6 @@ from ._cox_screen import adjustment as adjustment
 from ._cox_screen import cox_screen as cox_screen
 from ._cox_screen import screen as screen
 from ._display import readable_terms as readable_terms
-from ._endpoint import censored_rivals as censored_rivals
-from ._endpoint import endpoint_name as endpoint_name
 from ._endpoint import rivals_text as rivals_text
 from ._evaluate import concordance as concordance
 from ._evaluate import roc as roc
@@ -26,11 +24,9 @@ from ._horizons import default_horizons as default_horizons
 from ._lasso import Trainer as Trainer
 from ._lasso import positive_times as positive_times
 from ._lasso_cox import lasso_cox as lasso_cox
-from ._later_events import check_known as check_known
-from ._later_events import later_columns as later_columns
-from ._later_events import onset_times as onset_times
 from ._logrank import kaplan_meier as kaplan_meier
 from ._logrank import logrank as logrank
+from ._onset import onset_times as onset_times
 from ._score import score as score
 from ._score import used_hemlin9 as used_hemlin9
 from ._score_model import MEANINGS as MEANINGS
@@ -38,7 +34,5 @@ from ._score_model import ScoreModel as ScoreModel
 from ._score_model import stored_skill as stored_skill
 from ._survival_model import SurvivalModel as SurvivalModel
 from ._survival_model import survival_model as survival_model
-from ._time_unit import named_unit as named_unit
 from ._time_unit import stored_unit as stored_unit
 from ._time_unit import time_text as time_text
-from ._time_unit import time_unit as time_unit

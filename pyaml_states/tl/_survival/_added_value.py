@@ -15,8 +15,8 @@ from ..._core.labels import original
 from ..._core.types import Array, Seed
 from ...methods.stats import q_values
 from ...methods.survival import sandwich
+from ...methods.survival.cox import Limit, fit_to_limit
 from ...methods.survival.gain import area_factor, corrected_gain
-from ...methods.survival.limit import Limit, fit_to_limit
 from ...methods.survival.nonparametric import Z95
 from .._shared.outcome import Outcome
 from .._shared.training import is_cross_validated

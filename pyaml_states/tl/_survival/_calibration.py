@@ -16,10 +16,10 @@ from ...methods.survival import cox as solver
 from ...methods.survival import nonparametric, prediction, sandwich
 from ...methods.survival.time_auc import Censoring
 from .._shared.outcome import Outcome
-from ._endpoint import censored_rivals, rivals_text
+from ._endpoint import rivals_text
 from ._horizons import horizon_problem
 from ._regression import Study
-from ._time_unit import converted, named_unit, stored_unit
+from ._time_unit import converted, stored_unit
 
 GROUP_SIZE = 25  # patients behind each point of the calibration plot, at least
 MAX_GROUPS = 10
@@ -81,7 +81,7 @@ def calibration(
     values = chances.to_numpy(float)
     if ((values < 0) | (values > 1)).any():
         raise InputError(f"obsm[{use!r}] must hold chances of survival, between 0 and 1.")
-    if rivals := censored_rivals(adata, event, event_value):
+    if rivals := obs.censored_rivals(adata, event, event_value):
         raise InputError(rivals_text(rivals, event))
     study = Study(time, event, event_value, subject)
     known = study.outcome(adata, [], obs.mask(adata, mask_obs), {use: np.isnan(values).any(axis=1)})
@@ -123,7 +123,7 @@ def _usable_horizons(labels: pd.Index, known: Outcome) -> dict[Any, float]:
         if number is None:
             raise InputError(f"The column {label!r} names no time. Call it, for example, '365' or '12 months'.")
         horizons[label] = float(
-            converted(np.array(float(number[0])), named_unit(str(label)), stored_unit(known.params))
+            converted(np.array(float(number[0])), obs.named_unit(str(label)), stored_unit(known.params))
         )
     problems = {label: text for label, horizon in horizons.items() if (text := horizon_problem(known, horizon))}
     if len(problems) == len(horizons):

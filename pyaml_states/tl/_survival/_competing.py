@@ -17,7 +17,7 @@ from ..._core.errors import InputError, check_choice, check_range, format_names,
 from ..._core.types import Array, Seed
 from ...methods.survival import competing as estimators
 from ...methods.survival import permutation
-from ...methods.survival.limit import Limit
+from ...methods.survival.cox import Limit
 from .._shared.outcome import Outcome
 from .._shared.training import cross_validated_column, is_cross_validated
 from ._logrank import degrees_of_freedom, grouped_outcome, one_sided, require_groups
@@ -109,7 +109,7 @@ def cumulative_incidence(
     check_range("n_perm", n_perm, 1)
     rows = obs.mask(adata, mask_obs)
     by = by and cross_validated_column(adata, by, rows)
-    cause = causes(adata, event, event_value, competing)
+    cause = causes(adata, event, event_value, competing, rows)
     study = Study(time, event, event_value, subject, strata, landmark, known_at_start)
     known, groups, cutoff = grouped_outcome(adata, by, split, study, rows, {str(competing): np.isnan(cause)})
     cause = cause[known.rows]
@@ -218,7 +218,7 @@ def fine_gray(
     names = list(columns.values())
     if not names:
         raise InputError("A Fine–Gray model needs at least one covariate.")
-    cause = causes(adata, event, event_value, competing)
+    cause = causes(adata, event, event_value, competing, usable)
     study = Study(time, event, event_value, subject, strata, landmark, known_at_start)
     known = study.outcome(adata, names, usable, {str(competing): np.isnan(cause)})
     cause = cause[known.rows]
@@ -237,12 +237,12 @@ def fine_gray(
     return table
 
 
-def causes(adata: AnnData, event: str, event_value: Any, competing: Any) -> Array:
+def causes(adata: AnnData, event: str, event_value: Any, competing: Any, rows: Array | None = None) -> Array:
     """0 for censored, 1 for the event, 2 for a competing one, and NaN where that is not known."""
-    had_event = obs.events(adata, event, event_value)
+    had_event = obs.events(adata, event, event_value, rows)
     status = obs.factor(adata, event)
     if isinstance(competing, str) and competing in adata.obs and competing not in status.categories:
-        return np.where(had_event == 0, 2 * obs.events(adata, competing), had_event)
+        return np.where(had_event == 0, 2 * obs.events(adata, competing, None, rows), had_event)
     competed = obs.in_levels(status, competing, event)
     if (competed & (had_event == 1)).any():
         both = status[competed & (had_event == 1)].unique()

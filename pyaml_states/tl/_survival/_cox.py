@@ -11,7 +11,7 @@ from ..._core import provenance, store
 from ..._core.arguments import ENGINES, TIES, check_anndata, check_numbers
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice
-from ...methods.survival.limit import Limit
+from ...methods.survival.cox import Limit
 from .._shared.outcome import Outcome, outcome
 from ._regression import Rows, Study, fit_rows, fitted_baselines, fitted_columns, model_rows, term_table
 
@@ -247,6 +247,7 @@ def stored_outcome(adata: AnnData, params: Mapping[str, Any]) -> Outcome:
         provenance.used_rows(adata, {"tool": "cox", "params": params}),
         subject=params.get("subject", False),
         strata=list(params["strata"]),
+        as_stored=True,
     )
     known.params.update(landmark=params.get("landmark"), time_unit=params.get("time_unit"))
     if "onset" in params:

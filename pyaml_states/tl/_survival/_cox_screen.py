@@ -14,7 +14,7 @@ from ..._core.errors import InputError, check_choice, format_names, warn
 from ..._core.types import Array
 from ...methods.stats import q_values
 from ...methods.survival import cox as solver
-from ...methods.survival.limit import fit_to_limit
+from ...methods.survival.cox import fit_to_limit
 from .._shared import inputs
 from .._shared.covariates import design
 from .._shared.outcome import Outcome

@@ -8,7 +8,6 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from .._shared.training import ScoreKeys
-from ._time_unit import DAYS_IN, named_unit
 
 FINE = 0.003  # below this standard error, a ratio and its limits all round to 1
 
@@ -38,8 +37,8 @@ def _step(term: str, se: float) -> tuple[float, str]:
     """The change in a number that its ratio is given for, and the words for that."""
     if not 0 < se < FINE:
         return 1.0, ""
-    if unit := named_unit(term):
-        year = DAYS_IN["years"] / DAYS_IN[unit]
+    if unit := obs.named_unit(term):
+        year = obs.DAYS_IN["years"] / obs.DAYS_IN[unit]
         if FINE <= se * year < 0.1:
             return year, ", per year"
     size = 10 ** np.ceil(np.log10(10 * FINE / se))

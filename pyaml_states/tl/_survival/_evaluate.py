@@ -79,7 +79,7 @@ def roc(
     check_anndata(adata)
     rows = obs.mask(adata, mask_obs)
     column = cross_validated_column(adata, marker, rows)
-    values = marker_values(adata, column)
+    values = marker_values(adata, column, rows)
     controls, cases = inputs.two_groups(adata, groupby, group, control, rows & ~np.isnan(values))
     rows = controls | cases
     values = values[rows]
@@ -340,7 +340,7 @@ def _markers(
     rows = obs.mask(adata, mask_obs)
     check_range("The number of scores", len(as_list(scores)), 1, 100)
     columns = {name: cross_validated_column(adata, name, rows) for name in as_list(scores)}
-    values = {name: marker_values(adata, column) for name, column in columns.items()}
+    values = {name: marker_values(adata, column, rows) for name, column in columns.items()}
     known = study.outcome(adata, list(columns.values()), rows)
     known.params["columns"] = list(columns.values())
     held_out = {name for name, column in columns.items() if is_cross_validated(adata, column)}

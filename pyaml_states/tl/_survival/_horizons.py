@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
+from ..._clinical import obs
 from ..._core.errors import InputError, check_range
 from ..._core.types import Array
 from ...methods.survival.prediction import round_horizons
 from .._shared.outcome import Outcome
 from ._cox import stored_outcome
-from ._time_unit import DAYS_IN, stored_unit
+from ._time_unit import stored_unit
 
 Horizons = float | Sequence[float] | Array | None
 
@@ -21,7 +22,7 @@ def chosen_horizons(known: Outcome, at: Horizons) -> Array:
     time = known.params["time"]
     if at is None:
         unit = stored_unit(known.params)
-        return round_horizons(known.time, known.event, DAYS_IN["years"] / DAYS_IN[unit] if unit else None)
+        return round_horizons(known.time, known.event, obs.DAYS_IN["years"] / obs.DAYS_IN[unit] if unit else None)
     horizons = np.unique(np.asarray(at, dtype=float))
     check_range("The number of horizons", len(horizons), 1, 1000)
     for horizon in horizons:

@@ -21,7 +21,7 @@ def positive_times(
     adata: AnnData, time: obs.Time, event: str, event_value: Any, rows: Array, subject: obs.Subject
 ) -> tuple[Outcome, Array]:
     """The outcome without times of 0, and which samples had one."""
-    zero = rows & (obs.outcome(adata, time, event, event_value)[0] == 0)
+    zero = rows & (obs.outcome(adata, time, event, event_value, rows)[0] == 0)
     excluded = {"a time of 0, which glmnet cannot take": zero}
     return outcome(adata, time, event, event_value, rows, subject=subject, excluded=excluded), zero
 

@@ -19,7 +19,6 @@ from .._shared.groups import risk_groups, split_groups
 from .._shared.outcome import Outcome
 from .._shared.training import cross_validated_column, is_cross_validated
 from ._endpoint import warn_of_rivals
-from ._later_events import may_be_later, warn_if_immortal
 from ._regression import Study, hazard_ratios
 
 
@@ -172,7 +171,7 @@ def logrank(
                 "A cut-off is searched for natively, in a numeric column, without strata and with one sample a "
                 "patient (use mask_obs)."
             )
-        values = obs.numbers(adata, by)[known.rows]
+        values = obs.numbers(adata, by, known.rows)[known.rows]
         cutoff, statistic, p_value = nonparametric.best_cutoff(values, known.time, known.event, n_perm, generator)
         groups = risk_groups(values, cutoff).remove_unused_categories()
         require_groups(groups, by, cutoff)
@@ -180,9 +179,6 @@ def logrank(
     else:
         require_groups(groups, by, cutoff)
         test, versions = _test(known, groups.codes, engine, n_perm, generator)
-    if may_be_later(adata, by, known.params):
-        members = {f"{by}[{level}]": np.asarray(groups == level) for level in groups.categories}
-        warn_if_immortal(known.risk_sets(), members)
     held_out = is_cross_validated(adata, by)
     if held_out:
         test = one_sided(test, _scores(known, groups.codes[None])[0][0, -1])
@@ -222,7 +218,7 @@ def grouped_outcome(
     if by is None:
         known = study.outcome(adata, [], rows, lacking)
         return known, pd.Categorical(["all"] * len(known.time)), np.nan
-    groups, cutoff = split_groups(adata, by, split, rows)
+    groups, cutoff = split_groups(adata, by, split, study.baseline_rows(adata, rows))
     known = study.outcome(adata, [by], rows, lacking)
     return known, groups[known.rows].remove_unused_categories(), cutoff
 

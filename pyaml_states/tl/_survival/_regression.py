@@ -15,14 +15,20 @@ from ..._core.labels import original
 from ..._core.types import Array
 from ...methods.survival import cox as solver
 from ...methods.survival import nonparametric, sandwich
-from ...methods.survival.limit import Limit, fit_to_limit, runaway
+from ...methods.survival.cox import Limit, fit_to_limit, runaway
 from ...methods.survival.onset import episodes
 from ...methods.survival.risk_sets import LateEntry, RiskSets
-from .._shared.covariates import complete_rows, design, require_variation
+from .._shared.covariates import (
+    check_known,
+    complete_rows,
+    design,
+    lacks_early_events,
+    later_columns,
+    require_variation,
+)
 from .._shared.outcome import Outcome, outcome
 from .._shared.training import cross_validated_column, is_cross_validated
-from ._later_events import check_known, may_be_later, onset_times, warn_if_immortal
-from ._time_unit import time_unit
+from ._onset import onset_times
 
 
 @dataclass(frozen=True)
@@ -46,14 +52,13 @@ class Study:
         ``lacking`` marks the gaps of anything else that is needed.
         """
         fixed = [name for name in names if name not in self.onset]
-        check_known(adata, [*fixed, *as_list(self.strata)], self.known_at_start, self.landmark)
-        gaps = {name: ~complete_rows(adata, [name], np.ones(adata.n_obs, dtype=bool)) for name in fixed}
+        gaps = {name: ~complete_rows(adata, [name], rows) for name in fixed}
         for name, column in self.onset.items():
             if name in names:
-                gaps[column] = np.isnan(onset_times(adata, name, column, self.time))
+                gaps[column] = np.isnan(onset_times(adata, name, column, self.time, rows))
         excluded = {}
         if self.landmark is not None:
-            excluded["no follow-up beyond the landmark"] = ~self._reach_landmark(adata, self.landmark)
+            excluded["no follow-up beyond the landmark"] = ~self._reach_landmark(adata, self.landmark, rows)
         known = outcome(
             adata,
             self.time,
@@ -65,16 +70,27 @@ class Study:
             lacking=gaps | dict(lacking or {}),
             excluded=excluded,
         )
-        known.params.update(landmark=self.landmark, time_unit=time_unit(adata, self.time))
+        times, events = np.full((2, adata.n_obs), np.nan)
+        times[known.rows] = known.time
+        events[known.rows] = known.event
+        at_start = [*fixed, *as_list(self.strata)]
+        check_known(later_columns(adata, at_start, self.known_at_start, times, events), self.landmark)
+        known.params.update(landmark=self.landmark, time_unit=obs.time_unit(adata, self.time))
         if self.known_at_start:
             known.params.update(known_at_start=as_list(self.known_at_start))
         if self.onset:
             known.params.update(onset=list(self.onset), columns=list(self.onset.values()))
         return known
 
-    def _reach_landmark(self, adata: AnnData, landmark: float) -> Array:
+    def baseline_rows(self, adata: AnnData, rows: Array) -> Array:
+        """Those that are no later samples of a patient, for a cut-off that is taken among patients."""
+        if self.subject is False:
+            return rows
+        return obs.baseline_rows(adata, self.time, self.event, self.event_value, self.subject, rows)
+
+    def _reach_landmark(self, adata: AnnData, landmark: float, rows: Array) -> Array:
         check_range("landmark", landmark, 0)
-        times = obs.outcome(adata, self.time, self.event, self.event_value)[0]
+        times = obs.outcome(adata, self.time, self.event, self.event_value, rows)[0]
         if not (times > landmark).any():
             raise InputError(f"No one is followed beyond the landmark {landmark:g}. Is it in {self.time!r}'s unit?")
         return times > landmark
@@ -144,7 +160,7 @@ def model_rows(adata: AnnData, names: Sequence[str], known: Outcome, baseline: M
 
 
 def _onsets(adata: AnnData, name: str, column: str, known: Outcome) -> Array:
-    times = onset_times(adata, name, column, known.params["time"])[known.rows]
+    times = onset_times(adata, name, column, known.params["time"], known.rows)[known.rows]
     if (after := np.isfinite(times) & (times > known.time)).any():
         warn(
             f"{name!r} begins after the end of follow-up for {format_names(adata.obs_names[known.rows][after])}, so "
@@ -226,20 +242,13 @@ def term_table(adata: AnnData, rows: Rows, known: Outcome, limit: Limit, reply: 
             f"The model has {known.event.sum():.0f} events for {len(coef)} terms; with under five a term, its "
             "intervals are unreliable."
         )
-    warn_if_immortal(rows.risk_sets(rows.stratum, "breslow"), _clinical_groups(adata, rows, known))
+    for name in rows.terms.index.intersection(known.params.get("onset", [])):
+        begun = rows.x[:, rows.terms.index.get_loc(name)] > 0
+        if cause := lacks_early_events(
+            rows.risk_sets(rows.stratum, "breslow"), rows.event, {name: begun, f"no {name}": ~begun}
+        ):
+            warn(f"{cause} Is its onset in the unit of time?")
     return rows.terms.assign(**columns, **known.counts, note=notes)
-
-
-def _clinical_groups(adata: AnnData, rows: Rows, known: Outcome) -> dict[str, Array]:
-    """The members of each level, baselines included, of the covariates that could be later events in disguise."""
-    members: dict[str, Array] = {}
-    for name, terms in rows.terms.groupby("covariate", sort=False):
-        if may_be_later(adata, name, known.params):
-            x = rows.x[:, rows.terms.index.get_indexer(terms.index)]
-            inside = x > x.min(axis=0)
-            members |= dict(zip(terms.index, inside.T, strict=True))
-            members[f"{name}[{terms['baseline'].iloc[0] or f'{x.min():g}'}]"] = ~inside.any(axis=1)
-    return members
 
 
 def hazard_ratios(coef: Array, se: Array, adjusted: Array, df: Array, held_out: Any = False) -> dict[str, Array]:

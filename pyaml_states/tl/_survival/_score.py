@@ -95,7 +95,8 @@ def score(
         model = ScoreModel(name=name, features=series.index, weights=series.to_numpy(), use=use)
     values = model.scores(Samples(adata, source, rows))
     inputs.report_missing(adata.obs_names[rows], np.isnan(values[rows]), "score", "lacks a value that the score needs")
-    model = replace(model, cutoff=float(np.nanmedian(values)))
+    # One sample is its own median, and so in neither half.
+    model = replace(model, cutoff=float(np.nanmedian(values)) if np.isfinite(values).sum() > 1 else np.nan)
     columns = model.columns(values) | model.reliability(adata)
     if (doubtful := ~np.isnan(values) & np.logical_not(columns.get(model.reliable, True))).any():
         warn(

@@ -1,6 +1,5 @@
 """The coordinate that the landscape tools work on, and its direction."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -17,8 +16,6 @@ from ..._core.types import Array
 from ...methods.transition.wells import strays
 from .._shared.samples import Samples
 from ._state_models import PointsModel, lacks_separation, point_names
-
-_BARE_LEVEL = re.compile(r"[-+.\d]+|\w|true|false|yes|no|pos(itive)?|neg(ative)?|high|low", re.I)
 
 
 @dataclass(frozen=True)
@@ -96,7 +93,8 @@ def _name(groups: pd.Categorical, groupby: str) -> str:
     if not 1 <= len(levels) <= 2:
         return ""
     name = " or ".join(levels)
-    return f"{original(groupby)} = {name}" if _BARE_LEVEL.fullmatch(levels[0]) else name
+    is_bare = sum(map(str.isalpha, levels[0])) <= 1 or not np.isnan(obs.risk_rank(levels[0]))
+    return f"{original(groupby)} = {name}" if is_bare else name
 
 
 def save_points(

@@ -17,7 +17,6 @@ from ...methods.transition.visits import Visits
 from .._shared.card import Entry, Row, percent_text, value_text
 from .._shared.model import Call, CannotFreezeError, Model
 from .._shared.samples import Samples, Slots
-from .._survival import named_unit
 from ._axis import Axis
 from ._series import read_series
 from ._stored_arms import arm_ensemble, arm_row, known_landscape, sign_of, threshold_of
@@ -164,7 +163,7 @@ class PassageModel(Model, tools=("time_to_leukemia", "fit_dynamics")):
 
 
 def clock_unit(timepoint: str) -> str:
-    return named_unit(timepoint) or f"units of {timepoint}"
+    return obs.named_unit(timepoint) or f"units of {timepoint}"
 
 
 def _fit_behind(adata: AnnData, times: Call) -> Call:

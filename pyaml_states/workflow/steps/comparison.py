@@ -133,5 +133,5 @@ def _added_finding(analysis: Analysis, table: pd.DataFrame, titles: dict[str, st
 _TERMS = (
     ("Optimism", "optimism", "How much better a model looks in the patients that it was fitted to than in new ones."),
 )  # fmt: skip
-STEP = Step("Comparing the scores", compare, "Outcome", 40)
-ADDED = Step("Added value", add_value, "Outcome", 10, terms=_TERMS)
+STEP = Step("Comparing the scores", compare, "Outcome", 40, options=("time",))
+ADDED = Step("Added value", add_value, "Outcome", 10, terms=_TERMS, options=("covariates",))

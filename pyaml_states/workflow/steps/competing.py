@@ -86,4 +86,4 @@ _TERMS = (
     ("Cumulative incidence", "cumulative incidence", "The share who have had the event, where others can prevent it."),
     ("Fine–Gray model", "Fine( and |–)Gray", "A regression for the cumulative incidence."),
 )  # fmt: skip
-STEP = Step("Competing risks", compare, "Outcome", 30, needs_genes=False, terms=_TERMS)
+STEP = Step("Competing risks", compare, "Outcome", 30, needs_genes=False, terms=_TERMS, options=("competing",))

@@ -1,4 +1,3 @@
-import re
 from functools import partial
 
 import numpy as np
@@ -6,15 +5,12 @@ import pandas as pd
 
 from ... import pl, tl
 from ..._clinical import obs
-from ..._core import store
 from ..._core.errors import InputError
 from ...tl._deconvolution import MIN_MARROW_COVERAGE, marrow_genes
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
 from .fractions import summary, unreliable_text
 
 MIN_PAIRS = 6  # Wilcoxon's test cannot reach 0.05 with fewer
-DIAGNOSIS = re.compile(r"((at|initial|new)[ _-]?)?(diagnos(is|tic)|dx|diag|presentation|primary)", re.I)
-RELAPSE = re.compile(r"((at|first)[ _-]?)?(relapsed?|rel|recurren(ce|t))", re.I)
 TITLES = {"leukemic": "Leukaemic share", "maturity": "Maturity"}
 MEANING = (
     "Fractions are shares of a sample’s RNA. The leukaemic types run from stem and progenitor cells (LSPC: quiescent, "
@@ -139,21 +135,19 @@ def _add_group_test(analysis: Analysis, section: Section, group: str) -> None:
 
 
 def _diagnosis_and_relapse(analysis: Analysis) -> tuple[str, str, str] | None:
-    """The column whose levels name these two visits, and the two levels."""
-    adata = analysis.adata
-    given = analysis.columns(analysis.options.timepoint) + analysis.columns(analysis.options.group)
-    for name in [*given, *adata.obs.select_dtypes(exclude=["number", "bool"])]:
-        levels = obs.factor(adata, name).categories
-        before = [level for level in levels if DIAGNOSIS.fullmatch(level)]
-        after = [level for level in levels if RELAPSE.fullmatch(level)]
-        if len(before) == len(after) == 1:
-            return name, before[0], after[0]
+    """The visit's column, if one of its levels is the baseline and one a relapse; and those two levels."""
+    for name, (values, entry) in obs.record(analysis.adata).items():
+        if entry.role == "visit" and len(entry.baseline) == 1:
+            later = obs.as_levels(values, entry).categories.difference(entry.baseline)
+            relapses = [level for level in later if obs.RELAPSE.search(obs.words(level))]
+            if len(relapses) == 1:
+                return name, entry.baseline[0], relapses[0]
     return None
 
 
 def _add_change(analysis: Analysis, section: Section, column: str, before: str, after: str) -> None:
     adata = analysis.adata
-    subject = analysis.options.subject or store.noted(adata, "subject") or obs.subject_column(adata.obs)
+    subject = analysis.options.subject or obs.with_role(adata, "patient")
     if not subject:
         section.blocks.append(f"To pair {before} with {after}, pass --subject, the patient’s column.")
         return

@@ -218,4 +218,5 @@ STEP = Step(
     writes="state_(label|velocity)|time_to_leukemia(_low|_high|_probability)?",
     words={"time_to_leukemia": "time to leukaemia"},
     terms=_TERMS,
+    options=("timepoint",),
 )

@@ -115,5 +115,5 @@ _TERMS = (
     ("LSC", "LSC", "Leukaemic stem cell."),
     ("LPC", "LPC", "Leukaemic progenitor cell."),
 )  # fmt: skip
-OWN_SIGNATURE = Step("Cell-type fractions", own_signature, "Composition", 20, writes=_WRITES)
+OWN_SIGNATURE = Step("Cell-type fractions", own_signature, "Composition", 20, writes=_WRITES, options=("signature",))
 LSCA_INPUT = Step("LSCA’s input", hemlin9, "Outcome", 110, writes=_WRITES, terms=_TERMS)

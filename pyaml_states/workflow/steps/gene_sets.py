@@ -198,5 +198,5 @@ STEP = Step(
     words={"pam": "cluster"},
     terms=_TERMS,
 )
-MODULES = Step("Dynamic network mechanisms", find_module, "Genes and networks", 30)
-RISK = Step("A risk score from the module", score_module, "Genes and networks", 40)
+MODULES = Step("Dynamic network mechanisms", find_module, "Genes and networks", 30, options=("control",))
+RISK = Step("A risk score from the module", score_module, "Genes and networks", 40, options=("control", "time"))

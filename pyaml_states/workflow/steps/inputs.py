@@ -22,19 +22,27 @@ def values_text(analysis: Analysis) -> str:
 
 def describe(analysis: Analysis) -> Section:
     adata = analysis.adata
-    facts = {"Data": analysis.source, "Size": count(adata.n_obs, "sample")}
     methods = ""
+    if adata.n_vars:
+        methods = (
+            f"Expression of {adata.n_vars:,} genes in {adata.n_obs:,} samples was given as {values_text(analysis)}."
+        )
+        if analysis.record.scale == "counts":
+            methods += _COUNTS
+    return Section(blocks=[Table("", pd.DataFrame({"": facts(analysis)}))], methods=methods)
+
+
+def facts(analysis: Analysis) -> dict[str, str]:
+    adata = analysis.adata
+    facts = {"Data": analysis.source, "Size": count(adata.n_obs, "sample")}
     if adata.n_vars:
         facts["Size"] += f", {count(adata.n_vars, 'gene')}"
         record = analysis.record
         values = values_text(analysis)
         facts["Values"] = f"{values}; {record.reason if record.declared else f'inferred, because {record.reason}'}"
-        methods = f"Expression of {adata.n_vars:,} genes in {adata.n_obs:,} samples was given as {values}."
-        if record.scale == "counts":
-            methods += _COUNTS
     if "map_genes" in adata.uns:
         facts["Gene names"] = "; ".join(f"{n:,} {what}" for what, n in adata.uns["map_genes"]["table"]["n"].items())
-    return Section(blocks=[Table("", pd.DataFrame({"": facts | _clinical_facts(adata)}))], methods=methods)
+    return facts | _clinical_facts(adata)
 
 
 def _clinical_facts(adata: AnnData) -> dict[str, str]:

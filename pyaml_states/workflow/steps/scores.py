@@ -85,7 +85,7 @@ def _add_main_score(analysis: Analysis, section: Section, column: str, title: st
         details.append(f"Marked unreliable, as their fractions are: {n_unreliable}.")
     if not analysis.patients.all():
         details.append(f"The {(~analysis.patients).sum()} controls are not scored.")
-    section.findings.append(Finding(text, n=int(groups.sum()), detail=" ".join(details)))
+    section.findings.append(Finding(text, n=int(adata.obs[column].count()), detail=" ".join(details)))
     if analysis.options.signature is not None and "fractions" in adata.obsm:
         by_half = partial(pl.fractions_by_group, adata, f"{column}_group")
         section.blocks.append(Figure(f"Fractions in the two {title} halves.", by_half))

@@ -224,6 +224,7 @@ AXIS = Step(
     writes="state_(x|label|optimism)|X_state:.+",
     words={"state_x": "disease axis", "state_label": "nearest state"},
     terms=_TERMS,
+    options=("control",),
 )
-EVENTS = Step("Genes that change between states", find_events, "Disease state", 30)
-PATHWAYS = Step("Genes and pathways along the axis", trace_pathways, "Disease state", 40)
+EVENTS = Step("Genes that change between states", find_events, "Disease state", 30, options=("control",))
+PATHWAYS = Step("Genes and pathways along the axis", trace_pathways, "Disease state", 40, options=("control",))

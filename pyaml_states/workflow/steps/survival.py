@@ -7,7 +7,7 @@ import pandas as pd
 from ... import pl, tl
 from ..._clinical import obs
 from ..._core.errors import format_names
-from ...tl._survival import later_columns, readable_terms
+from ...tl._survival import readable_terms
 from .. import clinical_options as clinical
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, count, listed, ratio_text
 
@@ -26,9 +26,9 @@ def grouping(analysis: Analysis) -> tuple[str, str]:
     if not options.group:
         raise SkipStep("There is no risk score to test. Pass --weights or --train, or --group to compare groups.")
     by = options.group
-    if len(obs.factor(adata, by, keep=~np.isnan(obs.outcome(adata, **analysis.outcome)[0])).categories) < 2:
+    if len(obs.factor(adata, by, keep=~np.isnan(clinical.baseline_outcome(analysis)[0])).categories) < 2:
         raise SkipStep(f"There is no risk score to test, and only one group of {by} has outcomes. Pass --weights.")
-    if options.landmark is None and later_columns(adata, [by], analysis.columns(options.known_at_start)):
+    if options.landmark is None and clinical.later(analysis, [by]):
         raise SkipStep(
             f"{by} looks like something that is only known during follow-up, so its groups cannot be compared from "
             "time 0. Pass --landmark, or name it in --known-at-start."
@@ -46,7 +46,7 @@ def used_values(analysis: Analysis, column: str, key: str) -> pd.Series | None:
 
 def n_possible(analysis: Analysis) -> int:
     """The samples that a model could use, if it had all their values."""
-    times = obs.outcome(analysis.adata, **analysis.outcome)[0]
+    times = clinical.baseline_outcome(analysis)[0]
     landmark = analysis.options.landmark
     return int((~np.isnan(times) if landmark is None else times > landmark).sum())
 
@@ -136,7 +136,7 @@ def fit_hazards(analysis: Analysis) -> Section:
     onset = clinical.onsets(analysis)
     if not terms and not onset and "fractions" not in adata.obsm:
         raise SkipStep("There is no risk score, fraction or covariate to model. Pass --weights or --covariates.")
-    if np.nansum(obs.outcome(adata, **analysis.outcome)[1]) < 2:
+    if np.nansum(clinical.baseline_outcome(analysis)[1]) < 2:
         raise SkipStep("A Cox model needs at least 2 events.")
     section = _model(analysis, terms, onset) if terms or onset else Section()
     section.methods = "Hazard ratios are from Cox models, with Efron's method for ties."
@@ -225,5 +225,5 @@ def term_finding(analysis: Analysis, table: pd.DataFrame, terms: list[str], key:
     )
 
 
-STEP = Step("Survival", compare_groups, "Outcome", 70, needs_genes=False)
-HAZARDS = Step("Hazard ratios", fit_hazards, "Outcome", 20, needs_genes=False)
+STEP = Step("Survival", compare_groups, "Outcome", 70, needs_genes=False, options=("time",))
+HAZARDS = Step("Hazard ratios", fit_hazards, "Outcome", 20, needs_genes=False, options=("time",))

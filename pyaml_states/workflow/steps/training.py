@@ -99,7 +99,12 @@ def _predicting_score(analysis: Analysis) -> str:
 _TERMS = (
     ("LASSO", "LASSO", "A regression that keeps only the predictors that earn their place."),
 )  # fmt: skip
-STEP = Step("Training a score", train, "Outcome", 100, terms=_TERMS)
+STEP = Step("Training a score", train, "Outcome", 100, terms=_TERMS, options=("train",))
 PROBABILITIES = Step(
-    "Chances of survival", fit_probabilities, "Outcome", 80, writes=r"survival_probability(_low|_high)?:.+"
+    "Chances of survival",
+    fit_probabilities,
+    "Outcome",
+    80,
+    writes=r"survival_probability(_low|_high)?:.+",
+    options=("train|horizons",),
 )

@@ -1,0 +1,214 @@
+"""Which column names the patient, which the visit, and so which samples are from after diagnosis."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from .._core.errors import InputError, format_names
+from .._core.types import Array
+from . import dates
+from . import words as known
+from .columns import CODE, MANY, Column, advice, as_levels, as_numbers, cells, words
+
+ROLES = ("patient", "visit", "batch", "none")
+Table = Mapping[str, tuple[pd.Series, Column]]
+_MIN_PATIENTS = 4
+_FEW_ROWS = 4  # on average; larger groups are more often batches or sites
+_MOST = 0.8  # of a patient's pairs of rows, which leaves room for slips
+_MAX_PAIRS = 200  # more add nothing to the evidence
+_MAX_ROWS = 50_000  # beyond this the rows are cells
+
+
+def id_codes(values: pd.Series, column: Column) -> Array:
+    """A code per row, in the IDs' order, or −1 where there is no ID. Only padding is ignored."""
+    if values.dtype.kind in "fiu":
+        return pd.factorize(as_numbers(values, column), sort=True)[0]
+    codes, texts = cells(values)
+    merged = pd.factorize(np.array([None if text in column.missing else text for text in texts], dtype=object))[0]
+    return np.append(merged, -1)[codes]
+
+
+def pairs(codes: Array) -> tuple[Array, Array]:
+    """Each row that repeats an ID, with the first row of that ID."""
+    _, first, own = np.unique(codes, return_index=True, return_inverse=True)
+    again = np.flatnonzero((codes >= 0) & (first[own] != np.arange(len(codes))))
+    return first[own[again]], again
+
+
+def name_stems(names: pd.Index) -> list[str]:
+    """The patient's part of barcodes, or of names such as P07_relapse."""
+    barcodes = [re.sub("[._]", "-", found[0].upper()) for name in names if (found := known.BARCODE.match(name))]
+    if len(barcodes) == len(names):
+        return barcodes
+    return [re.sub(r"[-_. ][^-_. ]*$|(?<=\d)[A-Za-z]+$", "", name) for name in names]
+
+
+def named_patients(table: Table) -> list[str]:
+    """The columns whose name suggests the patient, and whose values are IDs, not classes such as MUD and haplo."""
+    found = []
+    for name, (values, column) in table.items():
+        is_sure = known.PATIENT.fullmatch(words(name))
+        if not (is_sure or known.MAYBE_PATIENT.fullmatch(words(name))) or column.kind == "yes/no":
+            continue
+        codes, texts = cells(values)
+        if is_sure:
+            is_coded = all(len(text) <= 2 or CODE.fullmatch(text) for text in texts if text not in column.missing)
+        else:
+            is_coded = len(texts) > 2 and all(re.fullmatch(r"[^\W\d]+[ _-]?\d+\w*", text) for text in texts)
+        rows_each = (codes >= 0).sum() / max(len(texts), 1)
+        if is_coded or rows_each <= (_FEW_ROWS if is_sure else 2) or len(texts) > MANY:
+            found.append(name)
+    return found
+
+
+def _is_serial(distinct: Array) -> bool:
+    """Whole numbers that are nearly consecutive, or all of one length, unlike amounts."""
+    if distinct.min() < 0 or (distinct % 1).any():
+        return False
+    one_length = distinct.min() >= 100 and len(f"{distinct.min():.0f}") == len(f"{distinct.max():.0f}")
+    return bool(one_length or 2 * len(distinct) > np.ptp(distinct))
+
+
+def _facts(table: Table) -> pd.DataFrame:
+    """The measurements and dates, as numbers."""
+    facts = {}
+    for name, (values, column) in table.items():
+        if column.kind == "number":
+            facts[name] = as_numbers(values, column)
+        elif column.kind == "date":
+            facts[name] = pd.Series(id_codes(values, column)).replace(-1, np.nan).to_numpy() + 0.5
+    return pd.DataFrame(facts, dtype=float)
+
+
+def agreeing_ids(table: Table, outcome: tuple[Array, Array] | None = None) -> tuple[str, str] | None:
+    """The column with many levels whose rows agree on a patient's facts, far beyond chance; and the reason.
+
+    The facts are the table's measurements, or else the given times and events.
+    """
+    facts = _facts(table) if outcome is None else pd.DataFrame({"the time": outcome[0], "the status": outcome[1]})
+    matrix = facts.to_numpy()
+    found = []
+    for name, (values, column) in table.items() if 0 < len(facts) <= _MAX_ROWS else ():
+        codes = id_codes(values, column)
+        first, again = (rows[:_MAX_PAIRS] for rows in pairs(codes))
+        n_ids = len(np.unique(codes[codes >= 0]))
+        if column.kind == "date" or n_ids < _MIN_PATIENTS or np.mean(codes >= 0) < 0.5:
+            continue
+        both = (~np.isnan(matrix[first] + matrix[again])).sum(axis=0)
+        least = np.where(facts.columns == "the status", 1, _MOST) * both  # two values often agree by chance
+        agreed = (both > 0) & ((matrix[first] == matrix[again]).sum(axis=0) >= least) & (facts.columns != name)
+        if not agreed.any():
+            continue
+        amounts = pd.Series(as_numbers(values, column))
+        if not column.numeric:  # such as "days: 35"
+            amounts = pd.Series(values.astype(str).str.extract(r"[:=] ?(\d+\.?\d*)")[0].to_numpy(float))
+        is_text_id = not column.numeric and (column.kind == "ID" or " " not in "".join(cells(values)[1]))
+        is_id = is_text_id or column.kind == "ID" or (column.numeric and _is_serial(amounts.dropna().unique()))
+        is_small = (codes >= 0).sum() <= _FEW_ROWS * n_ids
+        evidence = {}
+        for fact, own in facts.loc[:, agreed].items():
+            # Months repeat with days without being anyone's ID.
+            ranks = pd.DataFrame({"fact": own, "id": amounts}).corr("spearman")
+            follows = abs(ranks.iloc[0, 1]) > (0.7 if n_ids > MANY else 0.95)
+            weight = _surprise(codes, own.to_numpy(), first, again, outcome is None) - np.log(len(agreed))
+            if weight > 0 and not follows and (fact != "the status" or (is_text_id and is_small)):
+                evidence[fact] = weight
+        # A plate's rows share its date and its yield too, so large groups, and amounts, need more facts.
+        n_doubts = (not is_id) + (not is_small) + (not is_small and n_ids <= MANY)
+        is_plausible = n_doubts == 0 or (n_doubts == 1 and len(evidence) >= 3) or (outcome and (is_id or is_small))
+        chance = 2e-3 if is_text_id or (is_id and outcome) else 1e-10
+        if is_plausible and sum(evidence.values()) > -np.log(chance) and not (amounts % 1 > 0).any():
+            reason = f"its repeated rows agree on {format_names(evidence, 3)}"
+            found.append((is_text_id, sum(evidence.values()), name, reason))
+    return max(found)[2:] if found else None
+
+
+def _surprise(codes: Array, fact: Array, first: Array, again: Array, must_vary: bool) -> float:
+    """Minus the log of the chance that the pairs would agree as they do, were they different patients."""
+    each = pd.Series(fact[codes >= 0]).groupby(codes[codes >= 0]).first().dropna()
+    counts = each.value_counts()
+    shares = each.map(counts / len(each)).reindex(np.unique(codes[again][fact[first] == fact[again]]))
+    if must_vary:
+        # A fact that is nearly constant repeats in any grouping, and a site's number only spells the site again.
+        is_respelled = len(counts) == len(each) and _is_serial(counts.index.to_numpy())
+        if is_respelled or shares.mean() > 1 / _MIN_PATIENTS:
+            return 0.0
+    return float(-np.log(shares).sum())
+
+
+def _differing(values: pd.Series, column: Column, patient: Array) -> float:
+    """The share of the pairs of one patient's samples that differ in this column."""
+    codes = id_codes(values, column)
+    first, again = pairs(np.where(codes >= 0, patient, -1))
+    return float(np.mean(codes[first] != codes[again])) if len(first) else 0.0
+
+
+def first_levels(values: pd.Series, column: Column) -> list[str]:
+    """The levels that mean diagnosis, or else the first of ordered ones, such as T0 and T1."""
+    levels = list(as_levels(values, column).categories)
+    if named := [text for text in levels if _is_baseline(text)]:
+        return named
+    numbered = [re.fullmatch(r"(\D*)(\d+)", text) for text in levels]
+    if all(numbered) and len({found[1] for found in numbered if found}) == 1:
+        return [min(filter(None, numbered), key=lambda found: int(found[2]))[0]]
+    return levels[:1] if getattr(values.dtype, "ordered", False) else []
+
+
+def _is_baseline(level: str) -> bool:
+    return bool(known.BASELINE.search(words(level))) and not known.AFTER_BASELINE.search(words(level))
+
+
+def find_visit(table: Table, patient: Array | None) -> tuple[str, str] | None:
+    """The column that is named as the visit, or has a level for diagnosis and others for later; and the reason."""
+    found = []
+    for name, (values, column) in table.items():
+        levels = cells(values)[1] if column.kind == "levels" else []
+        has_baseline = any(map(_is_baseline, levels))
+        is_named = known.VISIT.fullmatch(words(name))
+        if not (has_baseline or is_named):
+            continue
+        differs = 0 if patient is None else _differing(values, column, patient)
+        if has_baseline and (differs > 0.5 or any(known.RELAPSE.search(words(text)) for text in levels)):
+            found.append((differs > 0, True, differs, -len(levels), name, "its levels are diagnosis and later visits"))
+        elif is_named:
+            found.append((differs > 0, False, differs, 0, name, "it is named so"))
+    return max(found)[4:] if found else None
+
+
+def lateness(table: Table, names: pd.Index, patient: Array, ask: bool) -> tuple[Array, str] | None:
+    """For each sample a rank, of which a patient's lowest is the baseline; infinite if it is known to be later.
+
+    Also what tells. None if nothing tells the samples of a patient apart.
+    """
+    visit = next((name for name, (_, column) in table.items() if column.role == "visit"), None)
+    if visit is not None:
+        values, column = table[visit]
+        if column.baseline:
+            levels = as_levels(values, column)
+            ranks = np.select([levels.isin(column.baseline), levels.isna()], [0, 1], np.inf)
+            return ranks, f"{visit!r} other than {format_names(column.baseline)}"
+        if column.numeric or column.kind == "date":
+            ranks = as_numbers(values, column) if column.numeric else dates.day_numbers({visit: values})[0]
+            return np.nan_to_num(ranks, nan=1e300), f"a later {visit!r}"
+    elif all(map(known.BARCODE.match, names)):
+        kinds = [known.BARCODE.sub("", name)[1:3] for name in names]
+        return np.where(np.isin(kinds, ["", *known.PRIMARY_TUMOUR]), 0, np.inf), "a barcode that is no primary tumour's"
+    elif (is_first := np.array([_is_baseline(name) for name in names])).any():
+        is_later = [bool(known.AFTER_BASELINE.search(words(name))) for name in names]
+        return np.select([is_first, is_later], [0, np.inf], 1), "a name that does not say diagnosis"
+    if not ask:
+        return None
+    # Whatever tells a patient's samples apart may be the visit, in words that are not known here.
+    sizes = {name: id_codes(*own).max() + 1 for name, own in table.items() if own[1].kind not in ("ID", "text")}
+    apart = [name for name, n in sizes.items() if 2 * n <= len(names) and _differing(*table[name], patient) >= _MOST]
+    if visit is None and not apart:
+        return None
+    name = visit or min(apart, key=sizes.__getitem__)
+    levels = pd.Series(as_levels(*table[name])).value_counts().index
+    raise InputError(
+        f"Some patients have several samples with one outcome, which differ in {name!r} ({format_names(levels)}). "
+        f"Survival from diagnosis needs the first of each. Name its level, as in {advice(name, 'baseline', levels[0])}."
+        f" If they are all from one visit: {advice(name, 'role', 'none')}."
+    )

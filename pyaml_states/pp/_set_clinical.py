@@ -1,0 +1,90 @@
+import json
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import pandas as pd
+from anndata import AnnData
+
+from .._clinical import obs
+from .._core import store
+from .._core.arguments import check_anndata
+from .._core.docstrings import shared_parameters
+from .._core.errors import InputError, check_choice
+from .._core.labels import original
+
+Cells = str | float | Sequence[str | float] | None
+
+
+@shared_parameters
+def set_clinical(
+    adata: AnnData,
+    column: str,
+    *,
+    kind: Literal["number", "yes/no", "levels", "ID", "date", "text"] | None = None,
+    role: Literal["patient", "visit", "batch", "none"] | None = None,
+    missing: Cells = None,
+    baseline: Cells = None,
+    event_value: Cells = None,
+) -> None:
+    """Correct how a column of ``obs`` is read, or answer a question about it. Its cells stay as they are.
+
+    What you declare is stored with the data, and holds for every tool. :func:`get.clinical` shows the result.
+
+    Parameters
+    ----------
+    adata
+        {adata}
+    column
+        The column of ``obs``.
+    kind
+        What it holds. ``"number"`` also says that an outlying number is real, and ``"levels"`` that a doubtful cell is
+        a level.
+    role
+        ``"patient"`` or ``"visit"``, which one column each can have; ``"batch"``; or ``"none"``.
+    missing
+        The cells that mean unknown, such as ``[9, 99]``, besides the usual spellings. An empty list says that ``-``,
+        ``ND`` and ``null`` are levels.
+    baseline
+        The level of the visit, or several, whose samples were taken at diagnosis. This makes the column the visit.
+    event_value
+        For a status: the value, or several, that counts as the event.
+
+    Examples
+    --------
+    >>> adata = aml.datasets.simulate_cohort(20)
+    >>> adata.obs["npm1"] = [0, 1, 0, 9] * 5
+    >>> aml.pp.set_clinical(adata, "npm1", missing=9)
+    >>> int(aml.get.clinical(adata).loc["npm1", "n_missing"])
+    5
+    """
+    check_anndata(adata)
+    check_choice("kind", kind, (*obs.KINDS, None))
+    check_choice("role", role, (*obs.ROLES, None))
+    values = adata.obs[obs.find(obs.column(adata, column).name, adata.obs.columns, "column of obs named")]
+    name = original(values.name)
+    given: dict[str, Any] = {"kind": kind, "role": role}
+    if missing is not None:
+        given["missing"] = [obs.label(cell).strip() for cell in _listed(missing)]
+    for option, wanted in (("baseline", baseline), ("event_value", event_value)):
+        if wanted is not None:
+            levels = obs.factor(adata, column).categories
+            given[option] = [obs.level_of(levels, level, name) for level in _listed(wanted)]
+    if baseline is not None:
+        check_choice("With a baseline, role", role, ("visit", None))
+        given["role"] = "visit"
+    given = {option: value for option, value in given.items() if value is not None}
+    if not given:
+        raise InputError(f"Say what to correct in {name!r}: kind, role, missing, baseline or event_value.")
+    declared = {other: dict(own) for other, own in obs.declarations(adata).items()}
+    for own in declared.values():
+        if own.get("role") == given.get("role") in ("patient", "visit"):
+            del own["role"]
+    declared[name] = declared.get(name, {}) | given
+    obs.describe(values, declared[name])  # which refuses what the values contradict, before anything is stored
+    store.detach(adata)
+    store.note(adata, declared=json.dumps(declared))
+    obs.settle(adata)
+
+
+def _listed(cells: Any) -> list[Any]:
+    return list(cells) if pd.api.types.is_list_like(cells) else [cells]
