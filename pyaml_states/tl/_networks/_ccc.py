@@ -140,8 +140,6 @@ def sample_ccc(
     check_type("tissues", tissues, pd.DataFrame | None, "a table, as from aml.io.read_signature(path)")
     check_choice("tissue_scale", tissue_scale, (None, "linear", "log", "logratio"))
     check_flags(allow_scale_mismatch=allow_scale_mismatch)
-    if genes is not None:
-        genes = as_list(genes)
     adata = store.target(adata, copy)
     found, names = find_nodes(adata, genes)
     source = inputs.expression(adata, layer)
