@@ -106,14 +106,14 @@ def bare(adata):
     return AnnData(adata.to_df())
 
 
-def assert_same_results(new, cohort, atol=1e-8, gsva_atol=0.03):
-    """What a reference wrote in ``new`` equals the cohort's own. A shared reference only approximates GSVA."""
+def assert_same_results(new, cohort, atol=1e-8, skip=()):
+    """What a reference wrote in ``new`` equals the cohort's own."""
     slots = new.uns["reference"]["slots"]
-    for name in set(slots["obs"]) & set(cohort.obs):
+    for name in set(slots["obs"]) & set(cohort.obs) - set(skip):
         if new.obs[name].dtype == "category":
             assert new.obs[name].tolist() == cohort.obs[name].tolist(), name
         else:
             close(new.obs[name], cohort.obs[name], atol, 1e-12)
-    for name in set(slots["obsm"]) & set(cohort.obsm):
-        close(new.obsm[name], cohort.obsm[name], gsva_atol if name == "gsva" else atol, 1e-12)
+    for name in set(slots["obsm"]) & set(cohort.obsm) - set(skip):
+        close(new.obsm[name], cohort.obsm[name], atol, 1e-12)
     return set(slots["obs"]) | set(slots["obsm"])

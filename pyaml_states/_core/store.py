@@ -17,7 +17,7 @@ from .arguments import check_anndata, check_flags
 from .errors import InputError, format_names
 from .labels import RESERVED, storable, storable_names
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 PACKAGE_KEY = "pyaml_states"
 SLOTS = ("obs", "var", "obsm", "varm")
 

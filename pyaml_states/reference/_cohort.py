@@ -8,15 +8,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._core import store
 from .._core.errors import InputError
 from .._core.types import Array
 from .._scale import Columns, Expression, View
 from ..methods.privacy import significant
 from ..methods.profiles import distances, effective_count
 from ..pp._units import looks_like_tags
-
-LOG_STEP = 1 / 64  # to which means and SDs are rounded
-MIN_PATIENTS = 3  # the mean and SD of fewer are their values
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,17 +29,23 @@ class Cohort:
     depth: float = 1e6  # a usual library size
     edge: float = np.inf  # the distance beyond which a sample is out of range
     tags: bool = False  # its counts are of UMIs or 3′ tags, which do not rise with gene length
-    from_format_1: bool = False
+    # New values are taken as they come: no pseudocount is undone, and missing genes are not estimated or explained.
+    as_given: bool = False
+    n_patients: int | None = None
+    name: str = ""  # what the cohort's report calls it
 
     @classmethod
-    def of(cls, adata: AnnData, source: Expression | None) -> Self:
+    def of(cls, adata: AnnData, source: Expression | None, n_patients: int) -> Self:
+        cohort = cls(adata.n_obs, n_patients=n_patients, name=str(store.noted(adata, "source", "")))
         if source is None:
-            return cls(adata.n_obs)
+            return cohort
         mean, sd = source.log_moments
         genes = pd.DataFrame({"mean": mean, "sd": sd}, index=adata.var_names)
         if "original_id" in adata.var:
             genes["original_id"] = adata.var["original_id"].astype(object)
-        cohort = cls(adata.n_obs, genes, source.scale, source.unit, _pseudocount(source, mean))
+        cohort = replace(
+            cohort, genes=genes, scale=source.scale, unit=source.unit, pseudocount=_pseudocount(source, mean)
+        )
         if cohort.per_read:
             totals = source.map(row_totals, "linear", None, "Freezing")
             cohort = replace(cohort, closed=bool(np.nanmedian(totals) > 0.999999e6), tags=counts_tags(source))
@@ -79,21 +83,6 @@ class Cohort:
     @property
     def expressed(self) -> Array:
         return self.n_expressing > self.n_samples / 2
-
-    def coarse(self) -> Self:
-        """With rounded figures, and one figure for all the genes that only a patient or two express."""
-        if self.genes.empty:
-            return self
-        figures = self.genes[["mean", "sd"]].to_numpy(copy=True)
-        rare = (self.n_expressing < MIN_PATIENTS) & (self.mean > 0)
-        if rare.any():
-            figures[rare] = figures[rare].mean(axis=0)
-        mean, sd = np.rint(figures.T / LOG_STEP) * LOG_STEP
-        return replace(self, genes=self.genes.assign(mean=mean, sd=sd))
-
-    def with_one_sd(self) -> Self:
-        """For a cohort whose SDs are mostly one patient's deviations."""
-        return replace(self, genes=self.genes.assign(sd=np.nanmedian(self.sd[self.sd > 0])))
 
     @property
     def usual(self) -> Array:

@@ -27,8 +27,10 @@ class Coverage:
 def judge(model: Model, genes: Genes | None, available: set[str]) -> Coverage:
     if unmet := [name for name in model.needs if name not in available]:
         return Coverage(applied=False, note=f"it needs {format_names(unmet)}")
-    if model.genes is None or genes is None:
+    if model.genes is None:
         return Coverage()
+    if genes is None:
+        return Coverage(applied=False, note="it needs expression values")
     if genes.align and model.genes.view == "counts":
         return Coverage(applied=False, note="it needs counts, which aligned values are not")
     cohort = genes.cohort
@@ -48,9 +50,9 @@ def judge(model: Model, genes: Genes | None, available: set[str]) -> Coverage:
         note = f"the missing genes usually hold {reads:.0%} of the reads, so the library sizes are uncertain"
     elif weak.sum() > NEGLIGIBLE:
         note = f"the file lacks weak genes, so {_heaviest(weak)} are taken as not expressed"
-    # Format 1 took a result with up to a fifth of its genes missing, and its references must still give it.
-    as_before = model.genes.stand_ins is not None and lacking.mean() <= 0.2 and genes.absent.mean() <= 0.02
-    return Coverage(int(lacking.sum()), weight, reads, bool(as_before or max(weight, reads) <= MAX_MISSING), note)
+    # A model that brings stand-ins of its own is judged by the number of genes that they replace.
+    few = model.genes.stand_ins is not None and lacking.mean() <= 0.2 and genes.absent.mean() <= 0.02
+    return Coverage(int(lacking.sum()), weight, reads, bool(few or max(weight, reads) <= MAX_MISSING), note)
 
 
 def _heaviest(shares: pd.Series) -> str:

@@ -1,34 +1,25 @@
 """A reference's content, and the h5ad file without samples that holds it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-import pandas as pd
 from anndata import AnnData
 
 from .._core import store
 from .._core.errors import InputError
 from ..io._source import FilePath, existing
-from ..io._stores import read_store
+from ..io._stores import is_store, read_store
 from ..io._write import write
 from ..tl._shared.model import model_type
-from . import _format_1
+from . import _format_1, _format_2
 from ._codec import decode, encode
 from ._cohort import Cohort
+from ._content import Content
 from ._freeze import Part, Parts
 
 KEY = "frozen_reference"
+RESULTS = "results.h5ad"
 PRIVATE = "PRIVATE: patients' expression profiles can be rebuilt from this file. Do not share it."
-
-
-@dataclass(frozen=True)
-class Content:
-    parts: Parts
-    cohort: Cohort
-    percentiles: dict[str, pd.DataFrame]  # for each marker, points of its distribution: value and percentile
-    simulated: bool
-    private: bool = False
-    untested: bool = False  # from format 1, which nobody checked for what it reveals
 
 
 def save(content: Content, path: FilePath) -> None:
@@ -46,17 +37,25 @@ def save(content: Content, path: FilePath) -> None:
     write(file, path, compress=True)
 
 
-def load(path: FilePath) -> Content:
-    file = read_store(existing(path))
-    if KEY not in file.uns:
-        raise InputError(
-            f"{path} is not a reference. `run` writes one as reference.h5ad, and Reference.from_adata makes one "
-            "from results."
-        )
+def read(path: FilePath) -> AnnData:
+    """A reference's file or a cohort's results, which a folder stands for."""
+    path = existing(path)
+    if path.is_dir() and not is_store(path):
+        if not (path / RESULTS).exists():
+            raise InputError(f"The folder {path} has no {RESULTS}. Give the folder that `run` wrote, or a reference.")
+        path /= RESULTS
+    return read_store(path)
+
+
+def content_of(file: AnnData, *, private: bool) -> Content:
+    """``private`` is for old files, which do not say whether they are."""
     simulated = bool(store.noted(file, "simulated"))
-    if store.noted(file, "format_version", 1) == 1:
-        return Content(*_format_1.read(file), simulated, untested=True)
+    version = store.noted(file, "format_version", 1)
+    if version == 1:
+        return _format_1.read(file, simulated, private)
     stored = file.uns[KEY]
+    if version == 2:
+        _format_2.upgrade(stored)
     kept = {str(part["key"]): _part(part) for part in _in_order(stored["parts"])}
     left_out = dict(zip(stored["left_out"]["keys"], stored["left_out"]["reasons"], strict=True))
     return Content(
@@ -72,7 +71,9 @@ def _part(stored: Any) -> Part:
     kind = model_type(stored["tool"])
     if kind is None:
         raise InputError(f"The reference holds a result of {stored['tool']}, which this version lacks. Upgrade it.")
-    return Part(str(stored["tool"]), decode(kind, stored["model"]), tuple(stored["writes"]))
+    return Part(
+        str(stored["tool"]), decode(kind, stored["model"]), tuple(stored["writes"]), tuple(stored.get("given", ()))
+    )
 
 
 def _numbered(items: list[Any]) -> dict[str, Any]:

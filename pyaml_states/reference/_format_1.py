@@ -1,25 +1,60 @@
 """A reference in format 1, where each part was a dict, as today's models."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._core.errors import warn
 from .._core.labels import restored
 from .._scale import Columns
 from ..datasets._weights import TITLES
+from ..methods.privacy import N_EXTREME, Noise
 from ..tl._shared.model import model_type
 from ..tl._shared.samples import GeneView
+from ..tl._shared.sharing import Sharing
 from ._cohort import Cohort
+from ._content import Content
 from ._freeze import Part, Parts
+from ._percentiles import Points, redrawn
+from ._privacy import report_unshared, shareable, shareable_cohort, with_noise
 
 Stored = Mapping[str, Any]
 
 
-def read(file: AnnData) -> tuple[Parts, Cohort, dict[str, pd.DataFrame]]:
-    """The parts, the cohort, and each marker's percentiles."""
+def read(file: AnnData, simulated: bool, private: bool) -> Content:
+    """Such a file is exact. Unless the user marks it as ``private``, it is saved in the form that is shared."""
+    content = Content(*_read(file), simulated, private)
+    if private:
+        return content
+    warn(
+        "This reference is in format 1, from which patients' expression profiles can be rebuilt. Do not share it. "
+        "Make it again from the cohort's results, or save it again to get a safe form."
+    )
+    return replace(content, to_save=partial(_made_safe, content))
+
+
+def _made_safe(content: Content) -> Content:
+    cohort = content.cohort
+    if cohort.genes.empty:
+        sharing = Sharing(Noise().of(*(points["value"] for points in content.percentiles.values())), *np.empty((2, 0)))
+    else:
+        # Without the patients' values, extreme ones cannot be drawn in. Genes that few express are taken as silent.
+        common = cohort.n_expressing > N_EXTREME + 1
+        noise = Noise().of(cohort.mean, cohort.sd)
+        figures = (cohort.mean * common, cohort.sd * common, np.full(len(common), cohort.n_samples))
+        sharing = Sharing(noise, *with_noise(cohort, *figures, noise))
+    parts = shareable(content.parts, sharing)
+    report_unshared(parts, content.parts)
+    percentiles = redrawn(content.percentiles, cohort.n_samples, sharing.noise)
+    return Content(parts, shareable_cohort(cohort, sharing), percentiles, content.simulated)
+
+
+def _read(file: AnnData) -> tuple[Parts, Cohort, Points]:
     content = file.uns["frozen_reference"]
     universe = content["universe"]
     scale = str(universe["scale"])
@@ -31,7 +66,7 @@ def read(file: AnnData) -> tuple[Parts, Cohort, dict[str, pd.DataFrame]]:
         pseudocount={"log": None, "logratio": None, "log2": 0.0}.get(scale, 1.0),
         closed=bool(universe["closed"]),
         edge=float(universe["edge"]),
-        from_format_1=True,
+        as_given=True,
     )
     stored = dict(sorted(content["parts"].items(), key=lambda item: int(item[1]["position"])))
     in_series = any(part["tool"] == "fit_dynamics" for part in stored.values())

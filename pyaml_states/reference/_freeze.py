@@ -27,6 +27,7 @@ class Part:
     tool: str
     model: Model
     writes: tuple[str, ...]  # its columns of obs, and its tables
+    given: tuple[str, ...] = ()  # the user's own columns and tables that it reads, which a new sample must bring
     complete: bool = field(default=True, metadata={"saved": False})  # all its training samples are in the cohort
 
 
@@ -36,12 +37,10 @@ class Parts:
 
     kept: dict[str, Part] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)  # with the reason
-    loaded: dict[str, Model] = field(default_factory=dict)  # those kept, and those that need a column of the user's
 
     def add(self, key: str, part: Part) -> None:
-        self.loaded[key] = part.model
         written = {name for other in self.kept.values() for name in other.writes}
-        if unmet := [name for name in part.model.needs if name not in written]:
+        if unmet := [name for name in part.model.needs if name not in {*written, *part.given}]:
             self.left_out[key] = f"it is computed from {format_names(unmet)}, which the reference does not give"
         else:
             self.kept[key] = part
@@ -65,8 +64,14 @@ def freeze(adata: AnnData) -> tuple[Parts, Expression | None]:
         except CannotFreezeError as reason:
             parts.left_out[key] = str(reason)
         else:
-            parts.add(key, Part(calls[key]["tool"], models[key], writes, provenance.same_samples(adata, calls[key])))
+            given = tuple(name for name in models[key].needs if _is_users(adata, name))
+            complete = provenance.same_samples(adata, calls[key])
+            parts.add(key, Part(calls[key]["tool"], models[key], writes, given, complete))
     return parts, source
+
+
+def _is_users(adata: AnnData, name: str) -> bool:
+    return not (store.writer(adata, "obs", name) or store.writer(adata, "obsm", name.partition(":")[0]))
 
 
 def _load(adata: AnnData, call: Call) -> Model | None:
@@ -121,9 +126,8 @@ def _verified(adata: AnnData, source: Expression | None, call: Call, model: Mode
         raise CannotFreezeError(f"it is stale, as {format_names(gone)} has been removed since")
     rows = _probe_rows(adata, call) if model.genes is not None or not model.reproduces_cohort else None
     slots: Any = model.transform(_Probes(adata, source, rows))
-    expected = model.stored(adata, call)
     for slot, items in slots.items():
-        stored = expected[slot]
+        stored = getattr(adata, slot)
         if model.reproduces_cohort and any(
             name in stored and _differ(new, stored[name]) for name, new in items.items()
         ):

@@ -33,7 +33,7 @@ class Genes:
         self.source = Expression(new, layer) if align else in_unit_of(cohort, new, layer)
         self.floor = 0.0  # the lowest log value in a file whose weak genes were filtered out
         self.weak = np.zeros(len(self.absent), dtype=bool)  # the absent genes that are taken to lie there
-        if not align and not cohort.from_format_1 and looks_filtered(cohort, self.absent):
+        if not align and not cohort.as_given and looks_filtered(cohort, self.absent):
             self.floor = float(np.nanmin(self.source.map(_lowest, "log", None, "Reading")))
             self.weak = too_weak(cohort, self.absent)
         self.guessed_reads = 0.0  # the share of each library size that had to be estimated
@@ -60,7 +60,7 @@ class Genes:
         share = self.source.map(row_totals, "linear", Columns.of(np.flatnonzero(self.position >= 0)), "Reading") / 1e6
         if no_extra and self.absent.any() and np.nanmedian(share) < 0.999999:
             return  # the sizes were kept from before those genes were dropped
-        if not self.cohort.from_format_1:
+        if not self.cohort.as_given:
             self.guessed_reads = self.cohort.share_of_reads(self.absent & ~self.weak)
         library = np.nan_to_num(record.library, nan=1e6) * share / max(1 - self.guessed_reads, 1e-9)
         self.source.record = replace(record, library=library)

@@ -8,26 +8,48 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.types import Array
-from ..methods.privacy import percentile_points
+from ..methods.privacy import Noise, percentile_points
 from ..tl._shared.model import Model
+from ..tl._shared.sharing import Sharing
 from ._freeze import Parts
 
+MIN_SAMPLES = 10  # a place among fewer says nothing
+Points = dict[str, pd.DataFrame]  # for each marker, points of its distribution function: value and percentile
 
-def marker_points(adata: AnnData, parts: Parts, *, exact: bool) -> dict[str, pd.DataFrame]:
+
+def marker_points(adata: AnnData, parts: Parts, sharing: Sharing | None = None) -> Points:
+    """Without ``sharing`` they are exact, and lie on patients' own values."""
     markers = _markers(adata.obs, (part.model for part in parts.kept.values()))
-    return {name: points_of(values.to_numpy(float), exact=exact) for name, values in markers.items()}
+    points = {}
+    for name, marker in markers.items():
+        values = marker.to_numpy(float)
+        if sharing is None or sharing.patient is None:
+            points[name] = exact_points(values)
+        else:
+            points[name] = shared_points(values, sharing.patient, sharing.noise)
+    return points
 
 
-def points_of(values: Array, *, exact: bool) -> pd.DataFrame:
-    """Points of the distribution function. The exact ones lie on patients' own values."""
-    if exact:
-        if not np.isfinite(values).any():
-            return pd.DataFrame({"value": [], "percentile": []})
-        levels = np.linspace(0, 100, 101)
-        points = np.nanpercentile(values, levels)
-    else:
-        points, levels = percentile_points(values)
+def exact_points(values: Array) -> pd.DataFrame:
+    if not np.isfinite(values).any():
+        return pd.DataFrame({"value": [], "percentile": []})
+    levels = np.linspace(0, 100, 101)
+    return pd.DataFrame({"value": np.nanpercentile(values, levels), "percentile": levels})
+
+
+def shared_points(values: Array, patient: Array, noise: Noise) -> pd.DataFrame:
+    points, levels = percentile_points(values, patient, noise)
     return pd.DataFrame({"value": points, "percentile": levels})
+
+
+def redrawn(exact: Points, n_patients: int, noise: Noise) -> Points:
+    """Exact points in the form that is shared, where the cohort's values are no longer at hand."""
+    levels = np.linspace(0, 100, n_patients)
+    return {
+        name: shared_points(np.interp(levels, points["percentile"], points["value"]), np.arange(n_patients), noise)
+        for name, points in exact.items()
+        if len(points)
+    }
 
 
 def place(table: pd.DataFrame, models: Iterable[Model], points: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

@@ -1,81 +1,93 @@
-"""Taking out of a reference whatever would give a patient back."""
+"""The form of a reference that others may have: whatever was learned from the cohort hides each single patient."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
+from .._core.errors import InputError, warn
 from .._core.types import Array
-from .._scale import Expression
-from ..methods.privacy import explained_shares, orthonormal_basis
-from ..tl._shared import inputs
-from ..tl._shared.model import CannotFreezeError, Model
+from .._scale import Columns, Expression
+from ..methods import privacy
+from ..methods.privacy import MIN_PATIENTS, Noise
+from ..tl._shared.model import CannotFreezeError
+from ..tl._shared.sharing import Sharing
+from ._apply import with_reasons
 from ._cohort import Cohort
-from ._freeze import Parts
+from ._freeze import Part, Parts
 
-MAX_EXPOSURE = 0.88
-GENES_PER_VECTOR = 10  # with fewer, some mix of the vectors matches anyone, and so gives nobody away
-
-
-def shareable_cohort(cohort: Cohort, source: Expression | None) -> Cohort:
-    coarse = cohort.coarse()
-    return coarse if source is None or exposure([], coarse, source) <= MAX_EXPOSURE else coarse.with_one_sd()
+OWN_USE = "For your own lab, Reference.load takes the cohort's results, and private=True keeps everything."
+TILE_VALUES = 2**25  # of the matrix, held at one time
+LOG_STEP = 2**-12  # to which means and SDs are rounded, so that the file compresses
 
 
-def shareable(parts: Parts, cohort: Cohort, adata: AnnData | None, source: Expression | None) -> Parts:
-    """Each model in its coarse form. One whose loadings expose a patient, with those before it, is left out."""
+def sharing_of(adata: AnnData, source: Expression | None, patient: Array, cohort: Cohort) -> Sharing:
+    """``cohort`` is the exact one. Its figures are the secret from which all the noise follows."""
+    if source is None:
+        numbers = adata.obs.select_dtypes("number").to_numpy(float, na_value=np.nan)
+        return Sharing(Noise().of(numbers), np.empty(0), np.empty(0), adata, None, patient)
+    noise = Noise().of(cohort.mean, cohort.sd)
+    mean, sd, n_patients = _robust_moments(source, patient, noise)
+    # Winsorizing narrows every gene, and the distances and alignments that use the SDs need their full size.
+    varying = sd > privacy.MIN_SD
+    if varying.any():
+        sd *= np.median(cohort.sd[varying] / sd[varying])
+    return Sharing(noise, *with_noise(cohort, mean, sd, n_patients, noise), adata, source, patient)
+
+
+def _robust_moments(source: Expression, patient: Array, noise: Noise) -> Array:
+    # Dealt by the patients' sizes, since their names and their order can change while the cohort does not.
+    sizes = np.bincount(patient, np.nan_to_num(source.record.totals))
+    draws = noise.of(0).normal(len(sizes))[np.argsort(np.argsort(sizes))]
+    weights = privacy.patient_weights(patient, draws)
+    n_samples, n_genes = source.matrix.shape
+    tiles = np.array_split(np.arange(n_genes), 1 + n_samples * n_genes // TILE_VALUES)
+    return np.hstack([
+        privacy.winsorized_moments(source.values("log", Columns.of(tile)), patient, weights) for tile in tiles
+    ])  # fmt: skip
+
+
+def with_noise(cohort: Cohort, mean: Array, sd: Array, n_patients: Array, noise: Noise) -> tuple[Array, Array]:
+    by_name = np.argsort(np.argsort(cohort.genes.index.to_numpy(str)))
+    draws = noise.normal(2, len(by_name))[:, by_name]
+    mean, sd = privacy.noisy_moments(mean, sd, n_patients, draws, from_zero=cohort.pseudocount == 1)
+    return np.rint(mean / LOG_STEP) * LOG_STEP, np.rint(sd / LOG_STEP) * LOG_STEP
+
+
+def shareable_cohort(cohort: Cohort, sharing: Sharing) -> Cohort:
+    if cohort.genes.empty:
+        return cohort
+    return replace(cohort, genes=cohort.genes.assign(mean=sharing.mean, sd=sharing.sd))
+
+
+def shareable(parts: Parts, sharing: Sharing) -> Parts:
+    """Each model in the form that it shares. One that has none is left out, with those that are computed from it."""
     safe = Parts(left_out=dict(parts.left_out))
     for key, part in parts.kept.items():
+        own = replace(sharing, fitted=_fitted(part, sharing.adata))
         try:
-            model = part.model.shareable(adata)
-            testable = source is not None and part.complete
-            # Values that were in the file already reveal no more for being coarser.
-            if model.loadings() is not None and (testable or not part.model.holds_values):
-                models = [*(other.model for other in safe.kept.values()), model]
-                _check_loadings(models, cohort, source if testable else None)
+            if own.n_patients is not None and own.n_patients < MIN_PATIENTS:
+                raise CannotFreezeError(f"it was fitted to {own.n_patients} patients, and needs {MIN_PATIENTS}")
+            model = part.model.shareable(own)
         except CannotFreezeError as reason:
             safe.left_out[key] = str(reason)
         else:
-            safe.add(key, replace(part, model=replace(model, trained_on=model.trained_on[:0])))
+            safe.add(key, replace(part, model=replace(model, trained_on=pd.Index([]))))
     return safe
 
 
-def _check_loadings(models: list[Model], cohort: Cohort, source: Expression | None) -> None:
-    if source is None:
-        raise CannotFreezeError("its loadings can only be shown to be safe with all the samples that they came from")
-    share = exposure(models, cohort, source)
-    if share > MAX_EXPOSURE:
-        raise CannotFreezeError(f"it would give back {share:.0%} of how one patient differs from the mean")
+def report_unshared(safe: Parts, whole: Parts) -> None:
+    reasons = with_reasons({key: reason for key, reason in safe.left_out.items() if key not in whole.left_out})
+    if not safe.kept:
+        raise InputError(f"No result can be shared: {reasons}. {OWN_USE}")
+    if reasons:
+        warn(f"The reference leaves out {reasons}. {OWN_USE}")
 
 
-def exposure(models: Iterable[Model], cohort: Cohort, source: Expression) -> float:
-    """The most of any patient's deviation from the mean log profile that a mix of the gene-wise vectors explains.
-
-    It is taken over all the genes, and over each model's own.
-    """
-    everything = np.ones(len(cohort.genes), dtype=bool)
-    vectors = [np.ones(len(everything)), cohort.mean, cohort.sd]
-    domains = [everything]
-    for model in models:
-        loadings = model.loadings()
-        if loadings is None or model.genes is None:
-            continue
-        columns = model.genes.columns
-        placed = np.zeros((len(everything), loadings.shape[1]))
-        placed[columns.source] = loadings[columns.target]
-        vectors.append(placed)
-        domains.append(np.isin(np.arange(len(everything)), columns.source))
-    stacked = np.nan_to_num(np.column_stack(vectors))
-    domains = list({genes.tobytes(): genes for genes in domains}.values())
-    wide = [genes for genes in domains if genes.sum() >= GENES_PER_VECTOR * stacked.shape[1]] or [everything]
-    bases = [np.ascontiguousarray(inputs.spread(orthonormal_basis(stacked[genes]), genes, 0).T) for genes in wide]
-    explain = partial(_explained, bases, np.array(wide, dtype=float), source.log_moments[0])
-    return float(source.map(explain, "log", None, "Testing what the reference reveals").max())
-
-
-def _explained(bases: list[Array], domains: Array, mean: Array, values: Array) -> Array:
-    values -= mean
-    values[np.isnan(values)] = 0
-    return explained_shares(bases, domains, values)
+def _fitted(part: Part, adata: AnnData | None) -> Array | None:
+    if adata is None or not part.complete:
+        return None
+    rows = adata.obs_names.isin(part.model.trained_on)
+    # A model that names no samples, or whose samples have been renamed, is of the whole cohort.
+    return rows if 0 < rows.sum() == len(part.model.trained_on) else np.ones(adata.n_obs, dtype=bool)

@@ -4,31 +4,33 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._clinical import obs
 from .._core import store
 from .._core.arguments import check_anndata, check_flags, check_type
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, warn
 from .._core.labels import storable
+from .._core.types import Array
 from .._scale import Expression
 from ..io._source import FilePath
+from ..methods.privacy import MIN_PATIENTS, Noise
 from ..tl._shared.model import Model
 from . import _file
-from ._apply import RANGE_COLUMNS, apply_parts, range_columns
+from ._apply import RANGE_COLUMNS, apply_parts, range_columns, read_genes, with_reasons
 from ._cohort import Cohort
-from ._file import Content
+from ._content import Content
 from ._freeze import Parts, freeze
 from ._new_samples import Genes
-from ._percentiles import marker_points, place, points_of
-from ._privacy import shareable, shareable_cohort
-
-MIN_SAMPLES = 10  # the means of fewer would give their profiles away
+from ._percentiles import Points, marker_points, place, redrawn
+from ._privacy import OWN_USE, report_unshared, shareable, shareable_cohort, sharing_of
 
 
 class Reference:
     """A fitted cohort, frozen: it gives a new sample the results that it would have had in the cohort.
 
-    By default it can be shared. It holds no sample name and no clinical value, and no patient's profile can be rebuilt
-    from it; the manual's page on references says what summaries still reveal.
+    For your own lab, :meth:`load` a cohort's results, which gives every model exactly. For another lab,
+    :meth:`from_adata` makes a form that holds no sample name or clinical column, and whose figures carry noise that
+    hides each patient. The manual's page on references says what that leaves out, and what it still reveals.
 
     Examples
     --------
@@ -44,6 +46,9 @@ class Reference:
         self._content = content
         self.genes = content.cohort.genes
         self.n_samples = content.cohort.n_samples
+        self.n_patients = content.cohort.n_patients
+        self.name = content.cohort.name
+        self.from_results = content.from_results
         self.simulated = content.simulated
         self.private = content.private
         self.models: dict[str, Model] = {key: part.model for key, part in content.parts.kept.items()}
@@ -61,48 +66,61 @@ class Reference:
         written = (name for part in self._content.parts.kept.values() for name in part.writes)
         return {*RANGE_COLUMNS, "percentiles", *written}
 
+    @property
+    def needs(self) -> set[str]:
+        """The cohort's own columns that models were fitted to, such as a marker. New samples must have them too."""
+        return {name for part in self._content.parts.kept.values() for name in part.given}
+
     @classmethod
-    def from_adata(cls, adata: AnnData, *, private: bool = False) -> "Reference":
+    @shared_parameters
+    def from_adata(cls, adata: AnnData, *, private: bool = False, subject: obs.Subject = None) -> "Reference":
         """Freeze the stored results that can be applied to one sample.
 
-        A result that is stale, or that would give a patient back, is left out, with a warning; ``left_out`` has the
-        reasons.
+        A result that is stale, or that cannot be shared, is left out, with a warning; ``left_out`` has the reasons.
 
         Parameters
         ----------
         adata
-            A cohort of 10 or more samples, with results.
+            A cohort with results. To be shared, it needs 10 or more patients.
         private
             Keep everything exactly, for your own lab's use. Patients' profiles can be rebuilt from such a reference.
+        subject
+            {subject}
         """
         check_anndata(adata)
         check_flags(private=private)
         parts, source = freeze(adata)
-        return cls.from_parts(adata, parts, source, private)
+        reference = cls.from_parts(adata, parts, source, private, subject)
+        report_unshared(reference._content.parts, parts)
+        return reference
 
     @classmethod
-    def from_parts(cls, adata: AnnData, parts: Parts, source: Expression | None, private: bool) -> "Reference":
-        """From models that have been loaded and checked.
+    def from_parts(
+        cls, adata: AnnData, parts: Parts, source: Expression | None, private: bool, subject: obs.Subject = None
+    ) -> "Reference":
+        """From models that have been loaded and checked. The shared form may be left with none.
 
         :meta private:
         """
-        if adata.n_obs < MIN_SAMPLES and not private:
+        patient = _patients(adata, subject)
+        n_patients = len(np.unique(patient))
+        if n_patients < MIN_PATIENTS and not private:
             raise InputError(
-                f"A reference needs at least {MIN_SAMPLES} samples, and this cohort has {adata.n_obs}. Their "
-                "expression profiles could be read from it. For your own use only, pass private=True."
+                f"A reference to share needs at least {MIN_PATIENTS} patients, and this cohort has {n_patients}. "
+                f"Their expression profiles could be read from it. {OWN_USE}"
             )
-        _report_left_out(parts, parts.left_out)
-        cohort = Cohort.of(adata, source)
+        _report_stale(parts)
+        cohort = Cohort.of(adata, source, n_patients)
+        sharing = None
         if not private:
-            cohort = shareable_cohort(cohort, source)
-            parts = _safe_parts(parts, cohort, adata, source)
-        percentiles = marker_points(adata, parts, exact=private)
-        return cls(
-            Content(parts, cohort.with_edge(source), percentiles, bool(store.noted(adata, "simulated")), private)
-        )
+            sharing = sharing_of(adata, source, patient, cohort)
+            cohort = shareable_cohort(cohort, sharing)
+            parts = shareable(parts, sharing)
+        simulated = bool(store.noted(adata, "simulated"))
+        return cls(Content(parts, cohort.with_edge(source), marker_points(adata, parts, sharing), simulated, private))
 
     def save(self, path: FilePath) -> None:
-        """Write an h5ad file with no samples. One that was loaded from format 1 is written in its safe form.
+        """Write an h5ad file with no samples. A private reference stays private, and must not be shared.
 
         Parameters
         ----------
@@ -110,30 +128,31 @@ class Reference:
             The file to write.
         """
         content = self._content
-        _file.save(_made_safe(content) if content.untested else content, path)
+        _file.save(content.to_save() if content.to_save else content, path)
 
     @classmethod
     def load(cls, path: FilePath, *, private: bool = False) -> "Reference":
-        """Read a file from :meth:`save`. One in a newer format is refused.
+        """Read a file from :meth:`save`, or a cohort's results. One in a newer format is refused.
 
         Parameters
         ----------
         path
-            The file.
+            The file. The folder that ``run`` wrote, or any h5ad file of results, gives every model exactly, as a
+            private reference.
         private
-            For a file in format 1: mark it as private, so that :meth:`save` keeps all of it.
+            For a reference from version 0.1.0: mark it as private, so that :meth:`save` keeps all of it.
         """
         check_flags(private=private)
-        content = _file.load(path)
-        if content.untested and private:
-            return cls(replace(content, private=True, untested=False))
-        models = [part.model for part in content.parts.kept.values()]
-        if content.untested and any(model.holds_values or model.loadings() is not None for model in models):
-            warn(
-                f"{path} is in format 1, from which patients' expression profiles can be rebuilt. Do not share it. "
-                "Make it again from the cohort's results, or save it again to get a safe form."
+        file = _file.read(path)
+        if _file.KEY in file.uns:
+            return cls(_file.content_of(file, private=private))
+        parts, source = freeze(file)
+        if not parts.kept and not parts.left_out:
+            raise InputError(
+                f"{path} is not a reference, and holds no fitted model. Give the folder that `run` wrote for the "
+                "cohort, or its reference.h5ad."
             )
-        return cls(content)
+        return cls(replace(cls.from_parts(file, parts, source, private=True)._content, from_results=True))
 
     def apply(
         self,
@@ -147,9 +166,9 @@ class Reference:
     ) -> AnnData | None:
         """Write into ``new`` the ``obs`` and ``obsm`` slots that the fitted tools wrote. Each sample stands alone.
 
-        Samples in another unit are refused. A result with over a tenth of its weight on missing genes is left out, with
-        a warning; ``uns["reference"]["coverage"]`` has each one's share. ``obs["out_of_range"]`` marks samples that lie
-        far from the whole cohort.
+        Samples in another unit get only the results that do not depend on it. A result with over a tenth of its weight
+        on missing genes is left out too, with a warning; ``uns["reference"]["coverage"]`` has each one's share.
+        ``obs["out_of_range"]`` marks samples that lie far from the whole cohort.
 
         Parameters
         ----------
@@ -171,7 +190,7 @@ class Reference:
         check_anndata(new, "new")
         check_flags(align=align, history=history)
         new = store.target(new, copy)
-        genes = None if self.genes.empty else Genes(new, layer, self._content.cohort, align)
+        genes = read_genes(new, layer, self._content.cohort, align)
         slots, coverage = apply_parts(self._content.parts, new, genes, history=history)
         slots["obs"] |= range_columns(new, genes)
         slots["obsm"]["percentiles"] = self.percentiles(pd.DataFrame(slots["obs"], index=new.obs_names))
@@ -184,7 +203,7 @@ class Reference:
             obs={prefix + name: values for name, values in slots["obs"].items()},
             obsm={prefix + name: values for name, values in slots["obsm"].items()},
             coverage=coverage,
-            missing_genes=[] if genes is None else self.genes.index[genes.absent],
+            missing_genes=self.genes.index[genes.absent] if isinstance(genes, Genes) else [],
             models={storable(prefix + model.name, always=True): model.facts for model in self.models.values()},
         )
         if self.simulated:
@@ -200,12 +219,23 @@ class Reference:
             A row per sample, with the columns that :meth:`apply` writes in ``obs``.
         """
         check_type("table", table, pd.DataFrame, "a table")
-        return place(table, self.models.values(), self._content.percentiles)
+        places = place(table, self.models.values(), self._content.percentiles)
+        # Their decimals say how far a value lies from two patients' own.
+        return places.round() if self.from_results else places
 
     @property
-    def distributions(self) -> dict[str, pd.DataFrame]:
+    def distributions(self) -> Points:
         """For each result that has percentiles, points of its distribution in the cohort: ``value``, ``percentile``."""
         return self._content.percentiles
+
+    @property
+    def summaries(self) -> Points:
+        """The :attr:`distributions` in a form that holds no patient's own value, also for a private reference."""
+        points = self._content.percentiles
+        if not self.private and self._content.to_save is None:
+            return points
+        noise = Noise().of(*(own["value"].to_numpy() for own in points.values()))
+        return redrawn(points, self.n_patients or self.n_samples, noise)
 
     @shared_parameters
     def is_own_cohort(self, new: AnnData, *, layer: str | None = None, align: bool = False) -> bool:
@@ -222,35 +252,26 @@ class Reference:
         """
         check_anndata(new, "new")
         check_flags(align=align)
-        return not self.genes.empty and Genes(new, layer, self._content.cohort, align).is_own_cohort()
+        genes = read_genes(new, layer, self._content.cohort, align)
+        return isinstance(genes, Genes) and genes.is_own_cohort()
 
 
-def _safe_parts(parts: Parts, cohort: Cohort, adata: AnnData | None, source: Expression | None) -> Parts:
-    safe = shareable(parts, cohort, adata, source)
-    unsafe = {key: reason for key, reason in safe.left_out.items() if key not in parts.left_out}
-    _report_left_out(safe, unsafe, " For your own use only, private=True (--private-reference) keeps everything.")
-    return safe
+def _patients(adata: AnnData, subject: obs.Subject) -> Array:
+    """A code for each sample's patient: by the column that is named, here or in a stored call, or else as tools do."""
+    if subject is None:
+        named = [call["params"].get("subject") for call in store.results(adata).values()]
+        subject = next((name for name in named if isinstance(name, str) and name in adata.obs), None)
+    codes = obs.subjects(adata, subject, np.ones(adata.n_obs, dtype=bool))[1]
+    return np.arange(adata.n_obs) if codes is None else codes
 
 
-def _report_left_out(parts: Parts, left_out: dict[str, str], advice: str = "") -> None:
-    reasons = "; ".join(f"{key!r}, since {reason}" for key, reason in left_out.items())
+def _report_stale(parts: Parts) -> None:
+    reasons = with_reasons(parts.left_out)
     if not parts.kept and not reasons:
         raise InputError(
             "There is no result to freeze. Run tools such as deconvolve, score, state_space or surprisal first."
         )
     if not parts.kept:
-        raise InputError(f"No result can be frozen: {reasons}.{advice}")
+        raise InputError(f"No result can be frozen: {reasons}.")
     if reasons:
-        warn(f"The reference leaves out {reasons}.{advice}")
-
-
-def _made_safe(content: Content) -> Content:
-    """Format 1 in the form that is shared. Its percentiles lie on the patients' own values, so they are redrawn."""
-    cohort = content.cohort.coarse()
-    parts = _safe_parts(content.parts, cohort, None, None)
-    levels = np.linspace(0, 100, cohort.n_samples)
-    percentiles = {
-        name: points_of(np.interp(levels, points["percentile"], points["value"]), exact=False)
-        for name, points in content.percentiles.items()
-    }
-    return Content(parts, cohort, percentiles, content.simulated)
+        warn(f"The reference leaves out {reasons}.")

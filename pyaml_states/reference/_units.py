@@ -13,6 +13,10 @@ from ._cohort import Cohort, counts_tags
 _ARRAY_LIKE = ("log", "log2", "logratio")
 
 
+class OtherUnitError(InputError):
+    """The new samples are sound, but their values cannot be compared with the cohort's."""
+
+
 def in_unit_of(cohort: Cohort, new: AnnData, layer: str | None) -> Expression:
     """What the new values leave open is taken to be as in the cohort, if they bear that out."""
     try:
@@ -23,7 +27,7 @@ def in_unit_of(cohort: Cohort, new: AnnData, layer: str | None) -> Expression:
         record = scales.declare(new, layer, cohort.scale, cohort.unit)
     if cohort.scale == "log" and not record.declared and record.scale in ("log2", "log2p1", "log1p"):
         record = scales.declare(new, layer, "log", None, check=False)  # the cohort's were taken as given too
-    if cohort.from_format_1:
+    if cohort.as_given:
         record = replace(record, pseudocount=None)
     if not record.declared:
         record = _settled(cohort, new, layer, record)
@@ -35,13 +39,13 @@ def in_unit_of(cohort: Cohort, new: AnnData, layer: str | None) -> Expression:
         or (cohort.unit and record.unit and cohort.unit != record.unit)
     )
     if differ:
-        raise InputError(
+        raise OtherUnitError(
             f"The reference is of {cohort.scale} values (unit: {cohort.unit or 'none'}), but the new samples are "
             f"{record.scale} (unit: {record.unit or 'none'}). Give them in the reference's unit, or declare it if they "
             "are. Ten or more samples can be aligned instead: align=True (--align)."
         )
     source = Expression(new, layer, record)
-    if per_read and not cohort.from_format_1:
+    if per_read and not cohort.as_given:
         _require_same_counting(cohort, source)
     return source
 
@@ -52,7 +56,7 @@ def _require_same_counting(cohort: Cohort, source: Expression) -> None:
     undecided = cohort.tags and not source.record.reads  # by its values alone, a sample of tags can pass for reads
     if differ and not undecided:
         kinds = ("reads of whole transcripts", "UMIs or 3′ tags")
-        raise InputError(
+        raise OtherUnitError(
             f"The reference counts {kinds[cohort.tags]}, but the new samples seem to count {kinds[not cohort.tags]}. "
             f"If they do not, declare unit={'umi' if cohort.tags else 'reads'!r} (--unit). Ten or more samples can be "
             "aligned instead: align=True (--align)."

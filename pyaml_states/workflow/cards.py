@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,8 +12,8 @@ from anndata import AnnData
 
 from .._core import store
 from .._core.types import Array
-from ..reference import MIN_SAMPLES, place
-from ..tl._shared.card import Entry, Risk, Row, Shares, percent_text
+from ..reference import MIN_SAMPLES, Reference, place
+from ..tl._shared.card import Entry, Risk, Row, Shares, out_of_reach, percent_text
 from ..tl._shared.model import Model
 from .names import heading
 from .step import listed
@@ -21,11 +21,18 @@ from .step import listed
 MAX_CARDS = 10_000
 RELIABLE = "reliable"
 UNCHECKED = "not checked"
+NOT_PLACED = "not placed"
 OUT_OF_RANGE = "out of range"
 ALIGNED = (
     "The samples were aligned to the reference. That assumes a like mix of patients, and makes each result depend on "
     "the other samples."
 )
+SAME_PIPELINE = (
+    "Percentiles and halves hold only for a sample that was taken, sequenced and counted as the cohort’s were. Another "
+    "laboratory’s samples can all be shifted, and one sample cannot show that."
+)
+NEAR_EDGE = "It is less like the cohort than nearly all the cohort’s own samples are, as another laboratory’s often is."
+OTHER_UNIT = "It is in another unit than the cohort, so whether it is like the cohort could not be checked."
 PARTS = {
     "composition": "What is in the sample",
     "scores": "Risk scores",
@@ -85,7 +92,9 @@ class Line:
         risk = self.row.risk
         if risk is None or not risk.prognostic or self.percentiles is None:
             return []
-        return np.where(self.trusted, np.where(risk.high, "higher-risk half", "lower-risk half"), "").tolist()
+        return np.where(
+            ~np.isnan(self.percentiles), np.where(risk.high, "higher-risk half", "lower-risk half"), ""
+        ).tolist()
 
 
 @dataclass(frozen=True)
@@ -138,6 +147,8 @@ class Cards:
     left_out: list[str]
     placed: bool  # in a reference, which checks each sample's range
     caveat: str = ""  # for every result
+    unplaced: list[str] = field(default_factory=list)  # by sample: why it gets no place in the cohort, though in range
+    cohort: str = ""  # which cohort a reference is
 
     @property
     def parts(self) -> dict[str, list[Line]]:
@@ -160,6 +171,9 @@ class Cards:
         checked = self.placed or any(entry.doubted is not None for entry in entries)
         usual = RELIABLE if checked else UNCHECKED
         texts = [f"unreliable {listed(filter(None, found))}" if found else usual for found in causes]
+        for position, reason in enumerate(self.unplaced):
+            if reason and texts[position] == usual:
+                texts[position] = NOT_PLACED
         return [OUT_OF_RANGE if reason else text for reason, text in zip(self.outside, texts, strict=True)]
 
     @cached_property
@@ -171,29 +185,63 @@ class Cards:
         return [sentences[pattern] for pattern in patterns]
 
 
-def make(adata: AnnData, models: Mapping[str, Model], points: Mapping[str, pd.DataFrame], n_cohort: int) -> Cards:
-    """``points`` has the cohort's distribution of each marker."""
+def of_reference(adata: AnnData, reference: Reference, where: str) -> Cards:
+    """For samples that the reference has been applied to. ``where`` is what the user calls it."""
+    made = make(adata, reference.models, reference.distributions, reference.n_samples, reference.summaries)
+    size = f"{reference.n_samples:,} samples"
+    if reference.n_patients not in (None, reference.n_samples):
+        size += f" of {reference.n_patients:,} subjects"
+    name = f"{where} ({reference.name})" if reference.name else where
+    return replace(made, cohort=f"{name}: {size}")
+
+
+def make(
+    adata: AnnData,
+    models: Mapping[str, Model],
+    points: Mapping[str, pd.DataFrame],
+    n_cohort: int,
+    summaries: Mapping[str, pd.DataFrame] | None = None,
+) -> Cards:
+    """``points`` has the cohort's distribution of each marker, and ``summaries`` the form of it that may be printed."""
     applied = store.results(adata, "reference").get("reference", {})
     coverage = applied.get("coverage", pd.DataFrame())
     entries: list[Entry] = []
-    left_out = []
+    missing: dict[str, list[str]] = {}
     for key, model in models.items():
         note = coverage["note"].get(key, "") if len(coverage) else ""
         if key in coverage.index and not coverage.loc[key, "applied"]:
-            left_out.append(f"{model.label} is not given: {note}.")
+            missing.setdefault(note, []).append(model.label)
         else:
             entries += [_approximate(entry, note) for entry in model.describe(adata)]
     outside = np.asarray(adata.obs["out_of_range_reason"] if len(coverage) else [""] * adata.n_obs, dtype=str)
-    if n_cohort < MIN_SAMPLES:  # a place among so few says nothing
+    left_out = [
+        f"{listed(labels)} {'is' if len(labels) == 1 else 'are'} not given: {note}." for note, labels in missing.items()
+    ]
+    if n_cohort < MIN_SAMPLES:
         points = {}
+    unplaced = _unplaced(adata, outside != "")
     percentiles = place(adata.obs, models.values(), points)
+    percentiles.loc[unplaced != ""] = np.nan
     rows = _told_apart([entry for entry in entries if isinstance(entry, Row)])
-    lines = [_line(_with_source(row, rows), percentiles, points, outside != "") for row in rows]
+    printed = points if summaries is None else summaries
+    lines = [_line(_with_source(row, rows), percentiles, printed, outside != "") for row in rows]
     charts = [Chart(entry, _doubts(entry, outside != "")) for entry in entries if isinstance(entry, Shares)]
     charts.sort(key=lambda chart: not chart.shares.groups)  # the marrow's composition leads
-    caveat = ALIGNED if applied and applied["params"].get("align") else ""
+    caveat = ""
+    if applied and applied["params"].get("align"):
+        caveat = ALIGNED
+    elif applied and percentiles.notna().any(axis=None):
+        caveat = SAME_PIPELINE
     names = adata.obs_names.tolist()
-    return Cards(names, n_cohort, lines, charts, outside.tolist(), left_out, bool(len(coverage)), caveat)
+    placed = bool(len(coverage) and adata.n_vars)
+    return Cards(names, n_cohort, lines, charts, outside.tolist(), left_out, placed, caveat, unplaced.tolist())
+
+
+def _unplaced(adata: AnnData, outside: Array) -> Array:
+    far = out_of_reach(adata) & ~outside
+    if not far.any():
+        return np.full(adata.n_obs, "")
+    return np.select([far & adata.obs["reference_distance"].isna(), far], [OTHER_UNIT, NEAR_EDGE], "")
 
 
 def best_first(cards: Cards) -> list[Line]:
@@ -270,9 +318,10 @@ def _line(row: Row, percentiles: pd.DataFrame, points: Mapping[str, pd.DataFrame
     trusted = (np.array(doubts) == "") & ~pd.isna(row.values)
     if row.column not in percentiles:
         return Line(row, None, "", doubts, trusted)
-    known = points[row.column]
-    low, high = row.scale * np.interp([5, 95], known["percentile"], known["value"])
-    return Line(row, np.where(trusted, percentiles[row.column], np.nan), _span(row, low, high), doubts, trusted)
+    spread = ""
+    if len(known := points.get(row.column, pd.DataFrame())):
+        spread = _span(row, *row.scale * np.interp([5, 95], known["percentile"], known["value"]))
+    return Line(row, np.where(trusted, percentiles[row.column], np.nan), spread, doubts, trusted)
 
 
 def _doubts(entry: Entry, outside: Array) -> list[str]:

@@ -37,7 +37,7 @@ def read_samples(path: Path, options: Options) -> AnnData:
 
 
 def read_cohort(path: Path, options: Options) -> AnnData:
-    if options.state and (table := _table_of_states(path, options)) is not None:
+    if options.state and (table := table_of_states(path, options)) is not None:
         return table
     adata = read_samples(path, options)
     scales.resolve(adata, options.layer)
@@ -54,7 +54,7 @@ def _has_names_to_map(adata: AnnData) -> bool:
     return "map_genes" not in adata.uns and (id_kind(names) != "name" or symbol_share(names, species(adata)) > 0.25)
 
 
-def _table_of_states(path: Path, options: Options) -> AnnData | None:
+def table_of_states(path: Path, options: Options) -> AnnData | None:
     """A table with a row per sample that has the --state column, as samples without genes."""
     try:
         table = io.read_clinical(path, id_column=options.id_column, sheet=options.sheet, decimal=options.decimal)

@@ -10,7 +10,7 @@ from .._clinical import obs
 from .._core import store
 from ..reference import ALIGN_ADVICE, could_align
 from . import clinical_options as clinical
-from .cards import ALIGNED, MAX_CARDS, RELIABLE, UNCHECKED, Cards
+from .cards import ALIGNED, MAX_CARDS, NOT_PLACED, RELIABLE, UNCHECKED, Cards
 from .sample_table import identity
 from .step import Analysis, Outcome, count, listed
 from .steps import inputs, survival, variation
@@ -127,8 +127,11 @@ def _of_samples(analysis: Analysis) -> Iterator[Check]:
         yield Check("warning", text, UNRELIABLE if cards else "step-the-two-cohorts")
     if cards is None or UNCHECKED in cards.reliability:
         return
-    doubted = n - outside - cards.reliability.count(RELIABLE)
+    if unplaced := sum(map(bool, cards.unplaced)):
+        text = f"No percentiles for {unplaced:,} of {count(n, 'sample')}, which may be unlike the reference’s."
+        yield Check("warning", text, UNRELIABLE)
+    doubted = n - outside - cards.reliability.count(RELIABLE) - cards.reliability.count(NOT_PLACED)
     if doubted:
         yield Check("warning", f"A result is unreliable in {doubted:,} of {count(n, 'sample')}.", UNRELIABLE)
-    elif not outside:
+    elif not outside and not unplaced:
         yield Check("sound", "No sample’s results are marked unreliable.", "samples")

@@ -1,6 +1,7 @@
 """New samples, placed in a reference."""
 
 import re
+from copy import copy
 from pathlib import Path
 
 from anndata import AnnData
@@ -9,6 +10,7 @@ from .. import get, io, pp
 from .._core.errors import InputError, warn
 from ..reference import Reference
 from ..tl._survival import SurvivalModel
+from ..tl._transition import PassageModel
 from . import cards, load, outputs, tables
 from .card_form import card_form
 from .messages import Tell, collected_warnings
@@ -23,12 +25,13 @@ def predict(reference_path: Path, expression: Path, out: Path, options: Options,
         from . import validation  # which imports the steps, and the plots
     if any((out / name).exists() for name in ("reference.h5ad", "results.xlsx")):
         raise InputError(f"{out} holds a cohort's results. Choose another --out for the new samples.")
-    with outputs.claimed(out, FILES, options.overwrite, [reference_path, expression, *options.clinical]) as folder:
+    inputs = [reference_path, reference_path / outputs.RESULTS, expression, *options.clinical]
+    with outputs.claimed(out, FILES, options.overwrite, inputs) as folder:
         with collected_warnings(tell):
             reference = Reference.load(reference_path)
-            if reference.private:
+            if reference.private and not reference.from_results:
                 warn(f"{reference_path} is private: patients' profiles can be rebuilt from it. Do not share it.")
-            analysis = Analysis(_read(expression, options), options, expression.name, reference)
+            analysis = Analysis(_read(expression, options, reference), options, expression.name, reference)
             if options.time and options.subset and analysis.adata.n_obs == reference.n_samples:
                 validation.refuse_own_cohort(analysis)  # once it is cut down, its means no longer give it away
             load.check_columns(analysis, _written(reference))
@@ -41,7 +44,7 @@ def predict(reference_path: Path, expression: Path, out: Path, options: Options,
             if pages:
                 pages.write(adata, draft)
             tables.write_tsv(get.samples(adata), draft / "samples.tsv", adata)
-            _write_cards(analysis, reference, draft, validated=bool(pages))
+            _write_cards(analysis, reference, draft, _short(reference_path), validated=bool(pages))
     tell("done", f"{adata.n_obs} sample(s), of which {adata.obs['out_of_range'].sum()} out of range")
     if pages:
         tell("done", f"The outside validation is {out / outputs.VALIDATION}")
@@ -54,18 +57,43 @@ def dry_run(reference_path: Path, expression: Path, options: Options, tell: Tell
 
     with collected_warnings(tell):
         reference = Reference.load(reference_path)
-        analysis = Analysis(_read(expression, options), options, expression.name, reference)
+        analysis = Analysis(_read(expression, options, reference), options, expression.name, reference)
     preview.show(analysis, [], _written(reference), tell)
 
 
-def _read(expression: Path, options: Options) -> AnnData:
-    adata = load.read_samples(expression, options)
+def _short(path: Path) -> str:
+    """Every run's files have the same names, so the folder tells which cohort it is."""
+    path = path.resolve()
+    return path.name if path.is_dir() else f"{path.parent.name}/{path.name}"
+
+
+def _read(expression: Path, options: Options, reference: Reference) -> AnnData:
+    adata = _table_of_markers(expression, options, reference)
+    if adata is None:
+        adata = load.read_samples(expression, options)
     if adata.n_obs > cards.MAX_CARDS:
         raise InputError(
             f"predict writes cards for up to {cards.MAX_CARDS:,} samples. For more, use aml.Reference.apply."
         )
     if options.gene_map:
         pp.map_genes(adata, mapping=io.read_gene_map(options.gene_map))
+    return adata
+
+
+def _table_of_markers(path: Path, options: Options, reference: Reference) -> AnnData | None:
+    """For a cohort that was run with --state: a table like the one that it was given, with that column."""
+    series = next((model for model in reference.models.values() if isinstance(model, PassageModel)), None)
+    if series is None or series.x not in reference.needs:
+        return None
+    reading = copy(options)
+    reading.state = series.x
+    reading.subject = options.subject or series.subject
+    adata = load.table_of_states(path, reading)
+    if adata is None and reference.genes.empty:
+        raise InputError(
+            f"This cohort was run on the marker {series.x!r}, and {path.name} has no such column. Give a table with a "
+            "row per sample and that column."
+        )
     return adata
 
 
@@ -78,19 +106,21 @@ def _mark_chances(adata: AnnData, reference: Reference) -> None:
     """The tables keep the chances that the cards withhold, so they say which those are."""
     for model in reference.models.values():
         if isinstance(model, SurvivalModel) and model.name in adata.obsm:
-            adata.obs[f"{model.name}_reliable"] = ~(model.withheld(adata).any(axis=1) | adata.obs["out_of_range"])
+            adata.obs[f"{model.name}_reliable"] = ~model.withheld(adata).any(axis=1)
 
 
-def _write_cards(analysis: Analysis, reference: Reference, folder: Path, *, validated: bool) -> None:
+def _write_cards(analysis: Analysis, reference: Reference, folder: Path, where: str, *, validated: bool) -> None:
     adata = analysis.adata
-    analysis.cards = cards.make(adata, reference.models, reference.distributions, reference.n_samples)
+    analysis.cards = cards.of_reference(adata, reference, where)
     form = card_form(analysis, "card_page.html")
-    for sample, name in enumerate(adata.obs_names):  # a file of its own, so that one can be sent on without the others
-        (folder / outputs.card_name(sample + 1, name)).write_text(form.filled(sample), encoding="utf-8")
+    files = [(name, outputs.card_name(number, name)) for number, name in enumerate(adata.obs_names, 1)]
+    for sample, (_, file) in enumerate(files):  # a file of its own, so that one can be sent on without the others
+        (folder / file).write_text(form.filled(sample), encoding="utf-8")
     if adata.n_obs == 1:
         page = form.filled(0)
     else:
         from . import report  # which imports every step
 
-        page = report.render(analysis, [], title="New samples", validation=outputs.VALIDATION if validated else "")
+        validation = outputs.VALIDATION if validated else ""
+        page = report.render(analysis, [], title="New samples", validation=validation, card_files=files)
     (folder / "report.html").write_text(page, encoding="utf-8")

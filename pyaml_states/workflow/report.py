@@ -2,6 +2,7 @@
 
 import re
 from collections import ChainMap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
@@ -31,8 +32,15 @@ class Headline:
     anchor: str
 
 
-def render(analysis: Analysis, outcomes: list[Outcome], *, title: str = "", validation: str = "") -> str:
-    """Without outcomes, it is the page of new samples: their table and cards, and a link to any validation."""
+def render(
+    analysis: Analysis,
+    outcomes: list[Outcome],
+    *,
+    title: str = "",
+    validation: str = "",
+    card_files: Sequence[tuple[str, str]] = (),
+) -> str:
+    """Without outcomes, it is the page of new samples. That links to each sample's file, and to any validation."""
     adata = analysis.adata
     names = Names(adata, analysis.markers, analysis.words)
     shown = sorted((outcome for outcome in outcomes if outcome.status != "skipped"), key=_position)
@@ -57,6 +65,7 @@ def render(analysis: Analysis, outcomes: list[Outcome], *, title: str = "", vali
         methods=[*(outcome.methods for outcome in outcomes if outcome.methods), _software(adata)],
         samples=_samples(analysis),
         validation=validation,
+        card_files=card_files,
         names=names,
         p_text=p_text,
         notes=_notes(shown, names),

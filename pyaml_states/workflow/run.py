@@ -1,5 +1,6 @@
 """Running the steps, and writing what they found."""
 
+import shlex
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from .messages import EXPECTED, Tell, collected_warnings, for_commands
 from .names import Names
 from .options import Options
 from .step import Analysis, Outcome, SkipStep, Step
-from .steps import STEPS
+from .steps import STEPS, reference
 
 
 def run(
@@ -46,6 +47,8 @@ def run(
         outcomes = analyse(analysis, tell, steps=steps)
         outcomes[0].notes[:0] = notes
         _write(folder, analysis, outcomes)
+    if any(outcome.step is reference.STEP and outcome.status == "done" for outcome in outcomes):
+        tell("next", f"For new samples: pyaml-states predict {shlex.quote(str(out))} NEW_SAMPLES --out DIR")
     return outcomes
 
 

@@ -47,7 +47,7 @@ def pages(analysis: Analysis, tell: Tell) -> Pages:
     """The validation of samples that the reference has been applied to. Its tables are stored with them."""
     reference = _reference(analysis)
     refuse_own_cohort(analysis)
-    analysis.markers = _scores(reference)
+    analysis.markers = {name: title for name, title in _scores(reference).items() if name in analysis.adata.obs}
     if not analysis.markers:
         raise InputError(
             "This reference has no risk score to validate. Make one with run --train, or leave out --time."
@@ -84,7 +84,8 @@ def _reference(analysis: Analysis) -> Reference:
 
 def _survival_model(analysis: Analysis) -> SurvivalModel | None:
     models = _reference(analysis).models.values()
-    return next((model for model in models if isinstance(model, SurvivalModel)), None)
+    given = analysis.adata.obsm
+    return next((model for model in models if isinstance(model, SurvivalModel) and model.name in given), None)
 
 
 def _scores(reference: Reference) -> dict[str, str]:
@@ -102,6 +103,8 @@ def _scores(reference: Reference) -> dict[str, str]:
 
 def _describe(analysis: Analysis) -> Section:
     adata = analysis.adata
+    reference = _reference(analysis)
+    name = f" ({reference.name})" if reference.name else ""
     n_outside = int(adata.obs["out_of_range"].sum())
     findings = []
     if n_outside:
@@ -113,9 +116,9 @@ def _describe(analysis: Analysis) -> Section:
     return Section(
         findings,
         [
-            f"The reference was made of {_reference(analysis).n_samples} other samples, and nothing in it is fitted "
-            "again here. It names no patient, so it cannot tell whether some of these were among its own: leave out "
-            "any that were, with --subset."
+            f"The reference{name} was made of {reference.n_samples} other samples, and nothing in it is fitted again "
+            "here. Whether some of these patients were among its own is not checked: leave out any that were, with "
+            "--subset."
         ],
         "The reference's weights and baseline hazard were applied to this cohort unchanged.",
     )

@@ -1,16 +1,12 @@
 """Files that the first release wrote, from simulated data."""
 
-import lzma
-from pathlib import Path
-
 import anndata
 import h5py
-import numpy as np
-import pandas as pd
 import pytest
 
 import pyaml_states as aml
 from pyaml_states._scale import record
+from tests.formats.files import assert_holds, unpacked
 from tests.helpers import OS, assert_same_results, bare, close
 
 # The ν-SVR that wrote these files stopped up to 2e-8 from the exact optimum, which scores and percentiles magnify.
@@ -19,24 +15,7 @@ OLD_SOLVER = 1e-7
 
 @pytest.fixture
 def stored(tmp_path):
-    def unpack(name):
-        path = tmp_path / f"{name}.h5ad"
-        packed = Path(__file__).with_name("format_1") / f"simulated_{name}.h5ad.xz"
-        path.write_bytes(lzma.decompress(packed.read_bytes()))
-        return path
-
-    return unpack
-
-
-def assert_holds(found, expected):
-    if isinstance(expected, dict):
-        for name in set(expected) - {"format_version"}:
-            assert_holds(found[name], expected[name])
-    elif isinstance(expected, pd.DataFrame):
-        same_values = {"check_dtype": False, "check_categorical": False, "check_column_type": False}
-        pd.testing.assert_frame_equal(found[expected.columns], expected, **same_values)
-    else:
-        np.testing.assert_equal(found, expected)
+    return lambda name: unpacked(1, name, tmp_path)
 
 
 @pytest.mark.parametrize("name", ["cohort_results", "series_results", "cells_results", "cohort_applied"])
@@ -63,7 +42,7 @@ def test_a_reference_gives_what_it_gave(stored, study):
     expected = aml.io.read(stored(f"{study}_applied"))
     with pytest.warns(aml.DataWarning, match="can be rebuilt"):
         reference = aml.Reference.load(stored(f"{study}_reference"))
-    written = assert_same_results(reference.apply(bare(expected), copy=True), expected, OLD_SOLVER, gsva_atol=1e-8)
+    written = assert_same_results(reference.apply(bare(expected), copy=True), expected, OLD_SOLVER)
     gave = {name for names in expected.uns["reference"]["slots"].values() for name in names}
     assert gave - written <= {"fractions_low", "fractions_high"}  # these intervals covered too seldom to be given
 
@@ -81,14 +60,14 @@ def test_saving_a_reference_writes_the_safe_form(stored, tmp_path):
     new = aml.Reference.load(tmp_path / "safe.h5ad").apply(bare(expected), copy=True)
     del new.obsm["percentiles"], new.obs["reference_distance"]
     new.uns["reference"]["slots"] = {"obs": list(new.obs), "obsm": list(new.obsm)}
-    assert {"fractions", "score", "trained", "gsva", "rxa_gsp", "ccc"} <= assert_same_results(new, expected, OLD_SOLVER)
+    assert {"fractions", "score", "trained", "rxa_gsp", "ccc"} <= assert_same_results(new, expected, OLD_SOLVER)
 
 
 def test_a_reference_can_be_kept_whole_as_private(stored, tmp_path):
     expected = aml.io.read(stored("cohort_applied"))
     aml.Reference.load(stored("cohort_reference"), private=True).save(tmp_path / "own.h5ad")
     new = aml.Reference.load(tmp_path / "own.h5ad").apply(bare(expected), copy=True)
-    assert {"state_label", "fec"} <= assert_same_results(new, expected, OLD_SOLVER, gsva_atol=1e-8)
+    assert {"state_label", "fec"} <= assert_same_results(new, expected, OLD_SOLVER)
 
 
 def test_results_can_be_frozen_and_worked_on(stored):

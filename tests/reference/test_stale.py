@@ -34,7 +34,7 @@ def test_gsva_needs_the_samples_that_it_compared(cohort):
         with pytest.raises(aml.InputError, match="stale"):
             aml.Reference.from_adata(changed)
     reordered = cohort[::-1].copy()
-    assert_same_results(aml.Reference.from_adata(reordered).apply(bare(cohort), copy=True), cohort)
+    assert_same_results(aml.Reference.from_adata(reordered, private=True).apply(bare(cohort), copy=True), cohort)
 
 
 def test_a_matrix_that_has_changed_is_noticed(cohort):

@@ -35,7 +35,7 @@ def test_the_weakest_tenth_of_the_genes_can_be_missing(reference, frozen, target
         )
         for name in [*SCORES, "state_x"]:
             close(cut.obs[name], whole.obs[name], 0.05 * cohort.obs[name].std())
-        for name in ("gsva", "faime"):
+        for name in ["faime"]:
             close((cut.obsm[name] - whole.obsm[name]) / cohort.obsm[name].std(), 0, 0.05)
 
 
@@ -61,9 +61,12 @@ def test_rounded_cpm_is_not_taken_for_a_references_tpm(data, tcga):
     aml.tl.deconvolve(cohort, aml.datasets.hemlin9())
     reference = aml.Reference.from_adata(cohort)
     cpm = (tcga.to_df().div(tcga.X.sum(axis=1), axis=0) * 1e6).round(2)
+    signature = aml.datasets.hemlin9().loc[reference.models["deconvolve"].signature.index]
+    own = aml.tl.deconvolve(AnnData(cpm), signature, copy=True)
     for table in (cpm, cpm[:1]):
-        with pytest.raises(aml.InputError, match="unit"):
-            reference.apply(AnnData(table))
+        new = reference.apply(AnnData(table), copy=True)
+        close(new.obsm["fractions"], own.obsm["fractions"][: len(table)], 1e-8)
+        assert new.obs["reference_distance"].isna().all()
     one = reference.apply(AnnData(cohort[:1].to_df()), copy=True)
     close(one.obsm["fractions"], cohort.obsm["fractions"][:1], 1e-8)
 
@@ -71,8 +74,9 @@ def test_rounded_cpm_is_not_taken_for_a_references_tpm(data, tcga):
 def test_aligning_brings_the_same_patients_rpkm_to_their_counts_results(reference, data):
     rpkm = aml.io.read(data / "target_aml/rpkm_30.tsv.gz")
     truth = reference.apply(aml.io.read(data / "target_aml/counts.tsv.gz")[rpkm.obs_names], copy=True)
-    with pytest.raises(aml.InputError, match="align=True"):
-        reference.apply(rpkm)
+    with pytest.warns(aml.DataWarning, match="align=True"):
+        unaligned = reference.apply(rpkm, copy=True)
+    assert "lsc17" not in unaligned.obs and unaligned.obs["lsca"].corr(truth.obs["lsca"]) > 0.9
     with pytest.raises(aml.InputError, match="needs 10"):
         reference.apply(rpkm[:9], align=True)
     reference.apply(rpkm, align=True)
@@ -87,8 +91,8 @@ def test_umis_are_not_placed_in_a_reference_of_reads(reference, data):
     cells = AnnData(pools.groupby(lambda name: name.split("|")[0]).sum().astype(float))
     for unit in (None, "umi"):
         aml.pp.set_scale(cells, "counts", unit=unit)
-        with pytest.raises(aml.InputError, match="seem to count UMIs"):
-            reference.apply(cells[:2].copy())
+        with pytest.warns(aml.DataWarning, match="seem to count UMIs") if unit else pytest.raises(aml.InputError):
+            assert "lsc17" not in reference.apply(cells[:2], copy=True).obs
     aml.tl.score(cells, {"CD34": 1})
     own = aml.Reference.from_adata(cells).apply(cells[:1].copy(), key_added="new", copy=True)
     close(own.obs["new_score"], cells.obs["score"][:1], 1e-8)

@@ -6,7 +6,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 import pyaml_states as aml
-from pyaml_states.reference._percentiles import points_of
+from pyaml_states.reference._percentiles import exact_points
 from pyaml_states.tl._shared.card import percent_text, value_text
 from pyaml_states.tl._survival import ScoreModel
 from pyaml_states.workflow import blocks, cards, glossary, overview
@@ -86,7 +86,7 @@ def test_a_card_says_when_scores_disagree_and_which_predicted(cohort):
     aml.tl.score(cohort, {"parity": 1}, use="truth", key_added="noise")
     table = aml.tl.concordance(cohort, ["good", "noise"], **OS)
     models = {key: ScoreModel.load(cohort, cohort.uns[key]) for key in ("good", "noise")}
-    points = {key: points_of(cohort.obs[key].to_numpy(), exact=True) for key in models}
+    points = {key: exact_points(cohort.obs[key].to_numpy()) for key in models}
     made = cards.make(cohort, models, points, cohort.n_obs)
     differ = (cohort.obs["good_group"] != cohort.obs["noise_group"]).tolist()
     assert [text.startswith("The scores disagree") for text in made.verdicts] == differ
@@ -122,7 +122,8 @@ def test_a_new_samples_card_needs_no_script_and_holds_no_other_sample(cohort_rep
     assert "XYLB" in rows["APS score"] and "XYLB" not in rows["LSC17 score"]
     assert "genes are missing: APS score" in parsed(new_cards / "report.html").select_one(".checks").text
     concordance = cohort_report[1].uns["concordance"]["table"].loc["lsc17", "concordance"]
-    assert f"C {concordance:.2f}" in rows["LSC17 score"] and "Chance of survival to 12 months" in rows
+    close(float(re.search(r"C (\S+)", rows["LSC17 score"])[1]), concordance, 0.04)  # a shared file's has noise
+    assert "Chance of survival to 12 months" in rows
 
 
 def test_the_first_screen_gives_each_warning_its_own_cause(cohort):

@@ -125,9 +125,8 @@ def test_binned_gsva_is_near_the_exact_one_on_real_counts(data):
     assert 0 < binned_error(aml.datasets.corces2016(), aml.datasets.hallmark()) < 1e-3
 
 
-@pytest.mark.parametrize("private", [False, True])
-def test_binned_gsva_is_frozen_as_the_exact_one_is(private):
+def test_binned_gsva_is_frozen_as_the_exact_one_is():
     cohort = aml.datasets.simulate_cohort(40)
     new = aml.datasets.simulate_cohort(3, rng=5)
     fitted = (aml.tl.gsva(cohort, SETS, kcdf=kcdf, copy=True) for kcdf in ("gaussian", "binned"))
-    close(*(aml.Reference.from_adata(own, private=private).apply(new, copy=True).obsm["gsva"] for own in fitted), 0)
+    close(*(aml.Reference.from_adata(own, private=True).apply(new, copy=True).obsm["gsva"] for own in fitted), 0)

@@ -219,7 +219,11 @@ def test_a_reference_gives_the_chances_and_holds_no_patients_time(tmp_path):
     aml.Reference.from_adata(cohort).save(tmp_path / "reference.h5ad")
     reference = aml.Reference.load(tmp_path / "reference.h5ad")
     again = reference.apply(aml.datasets.simulate_cohort(120), copy=True)
-    close(again.obsm["survival_probability_low"], cohort.obsm["survival_probability_low"], 1e-12)
+    exact = aml.Reference.from_adata(cohort, private=True).apply(aml.datasets.simulate_cohort(120), copy=True)
+    close(exact.obsm["survival_probability_low"], cohort.obsm["survival_probability_low"], 1e-12)
+    shared = again.obsm["survival_probability"]  # with noise, which stays within the intervals
+    assert shared.gt(cohort.obsm["survival_probability_low"]).all(axis=None)
+    assert shared.lt(cohort.obsm["survival_probability_high"]).all(axis=None)
     model = reference.models["survival_probability"]
     assert list(model.horizons) == [12, 24, 36]
     assert max(np.size(value) for value in vars(model).values()) == 3

@@ -232,7 +232,7 @@ def test_new_samples_are_placed_and_labelled_like_the_cohort():
         values, ill = faint_disease(240, 500, rng)
         cohort = axis_of(values[:40], ill[:40], combine=True, n_folds=0)
         aml.tl.critical_points(cohort, n_boot=0)
-        new = aml.Reference.from_adata(cohort).apply(matrix(values[40:], "log2"), copy=True)
+        new = aml.Reference.from_adata(cohort, private=True).apply(matrix(values[40:], "log2"), copy=True)
         for adata, sick in ((cohort, ill[:40]), (new, ill[40:])):
             x = adata.obs["state_x"]
             found.append([(adata.obs["state_label"] == "c2").mean(), x[~sick].mean(), x[sick].mean(), x[sick].std()])
@@ -281,8 +281,8 @@ def test_a_group_of_one_subject_is_left_out_a_sample_at_a_time():
 
 def test_a_reference_still_sees_changes_behind_held_out_places():
     adata = axis_of(*faint_disease(30, 200, np.random.default_rng(0)), combine=True, n_folds=0)
-    again = aml.Reference.from_adata(adata).apply(matrix(adata.X, "log2"), copy=True)
-    close(again.obs["state_x"], adata.obs["state_x"] + adata.obs["state_optimism"], 1e-8)
+    again = aml.Reference.from_adata(adata, private=True).apply(matrix(adata.X, "log2"), copy=True)
+    close(again.obs["state_x"], adata.obs["state_x"], 1e-8)
     moved = adata.copy()
     moved.obs["state_x"] *= 2
     changed = adata.copy()

@@ -34,70 +34,96 @@ def _kernel_less_step() -> Array:
 _REST = _kernel_less_step()
 
 
-def sums(x: Array) -> Array:
-    """For genes × samples, each value's sum of the kernel over its gene's samples. No gene may be constant."""
+def sums(x: Array, others: Array) -> Array:
+    """For genes × samples, each value's sum of the kernel over its gene's ``others``. No gene may be constant there.
+
+    A value that is one of the others gets the sum that it had among them. Any other is summed exactly.
+    """
     totals = np.empty(x.shape)
-    lowest = x.min(axis=1)
-    steps = steps_per_unit(x)
-    _interpolate(x, lowest, x.max(axis=1), steps, _REST, PHI, totals)
-    _redo_crowded(x, lowest, steps, PHI, totals)
+    lowest = others.min(axis=1)
+    steps = steps_per_unit(others)
+    _interpolate(x, others, x is others, lowest, others.max(axis=1), steps, _REST, PHI, totals)
+    _redo_crowded(x, others, lowest, steps, PHI, totals)
     return totals
 
 
 @kernel
 def _interpolate(
-    x: Array, lowest: Array, highest: Array, steps: Array, rest: Array, table: Array, totals: Array
+    x: Array,
+    others: Array,
+    same: bool,
+    lowest: Array,
+    highest: Array,
+    steps: Array,
+    rest: Array,
+    table: Array,
+    totals: Array,
 ) -> None:
+    """A value that is off the grid gets NaN."""
     for gene in range(len(x)):
         row = x[gene]
         low = lowest[gene]
+        on_grid = row > low
+        if not same:
+            for j in range(len(row)):
+                on_grid[j] = on_grid[j] and row[j] in others[gene]
+            if not on_grid.any():
+                totals[gene] = np.nan
+                continue
         scale = steps[gene] * PER_BANDWIDTH / 1000
         counts = np.zeros(int((highest[gene] - low) * scale) + 2)
         n_lowest = 0
-        for value in row:
+        for value in others[gene]:
             place = (value - low) * scale
             point = np.uint32(place)
             n_lowest += value == low
             counts[point] += (value != low) - (place - point)
             counts[point + 1] += place - point
-        grid = _sum_on_grid(counts, rest)
+        wanted = np.zeros(len(counts), dtype=np.bool_)
         for j in range(len(row)):
+            if on_grid[j]:
+                point = np.uint32((row[j] - low) * scale)
+                wanted[point] = wanted[point + 1] = True
+        grid = _sum_on_grid(counts, wanted, rest)
+        for j in range(len(row)):
+            if not on_grid[j]:
+                totals[gene, j] = np.nan
+                continue
             place = (row[j] - low) * scale
             point = np.uint32(place)
-            others = grid[point] + (place - point) * (grid[point + 1] - grid[point])
-            totals[gene, j] = others + n_lowest * table[table_index((row[j] - low) * steps[gene])]
+            rest_of_sum = grid[point] + (place - point) * (grid[point + 1] - grid[point])
+            totals[gene, j] = rest_of_sum + n_lowest * table[table_index((row[j] - low) * steps[gene])]
 
 
 @fast_kernel
-def _sum_on_grid(counts: Array, rest: Array) -> Array:
-    """Only at the points that hold a count, since no others are read."""
+def _sum_on_grid(counts: Array, wanted: Array, rest: Array) -> Array:
     padded = np.zeros(len(counts) + 2 * REACH, dtype=np.float32)
     for point in range(len(counts)):
         padded[np.uint32(point + REACH)] = counts[point]
     grid = np.zeros(len(counts))
     below = 0.0
     for point in range(len(counts)):
-        if counts[point] > 0:
+        if wanted[point]:
             near = np.float32(0)
             for gap in range(2 * REACH):
                 near += padded[np.uint64(point + gap)] * rest[gap]
             grid[point] = below + counts[point] / 2 + near
-            below += counts[point]
+        below += counts[point]
     return grid
 
 
 @kernel
-def _redo_crowded(x: Array, lowest: Array, steps: Array, table: Array, totals: Array) -> None:
-    n = x.shape[1]
+def _redo_crowded(x: Array, others: Array, lowest: Array, steps: Array, table: Array, totals: Array) -> None:
+    n = others.shape[1]
     for gene in range(len(x)):
         row = x[gene]
-        at_lowest = _exact_sum(row, lowest[gene], steps[gene], table)
-        for j in range(n):
+        at_lowest = _exact_sum(others[gene], lowest[gene], steps[gene], table)
+        for j in range(len(row)):
             total = totals[gene, j]
             if row[j] == lowest[gene]:
                 totals[gene, j] = at_lowest
-            elif abs(total - np.rint(2 * total) / 2) < CROWD_WIDTH and _may_crowd(total, n):
-                totals[gene, j] = _exact_sum(row, row[j], steps[gene], table)
+            elif np.isnan(total) or (abs(total - np.rint(2 * total) / 2) < CROWD_WIDTH and _may_crowd(total, n)):
+                totals[gene, j] = _exact_sum(others[gene], row[j], steps[gene], table)
 
 
 @kernel

@@ -1,5 +1,7 @@
 """Each gene's distribution over a cohort as a histogram, from which GSVA's Gaussian kernel sums follow closely.
 
+Shared references in format 2 hold these. No new ones are made: two cohorts' histograms give an added patient back.
+
 One sample of a new value's own bin is taken to equal it. Genes that tie in the cohort then still tie, which matters: a
 sample can be alone at the top of thousands of them.
 """
@@ -14,9 +16,6 @@ from scipy.special import ndtr
 from ..._core.types import Array
 from .._jit import in_threads, inline_kernel, kernel
 
-# For a set's genes, and for the others, which only set the background of the ranks.
-BINS_PER_SD = (64, 16)
-MIN_WIDTH = (2**-10, 2**-6)  # in log2; fine bins show the steps between a patient's single reads
 WIDTHS_PER_DOUBLING = 8
 GENES = 1024  # at a time
 KEEP_FROM = 24  # samples, from which it pays to have the sums at all the bins
@@ -31,33 +30,6 @@ class Histograms:
     level: Array  # per gene: its bins are centred on the multiples of 2 ** (level / WIDTHS_PER_DOUBLING)
     first: Array  # the multiple on which its first bin lies
     counts: sparse.csr_array  # genes × bins
-
-    @classmethod
-    def of(cls, ordered: Array, in_sets: Array) -> "Histograms":
-        """``ordered`` is samples × genes, with each gene's values rising."""
-        spread = np.concatenate(in_threads(lambda genes: ordered[:, genes].std(axis=0, ddof=1), len(in_sets), GENES))
-        wanted = np.maximum(spread / np.where(in_sets, *BINS_PER_SD), np.where(in_sets, *MIN_WIDTH))
-        wanted = np.minimum(wanted, (ordered[-1] - ordered[0]) / 2)  # so that no gene becomes constant
-        level = np.floor(WIDTHS_PER_DOUBLING * np.log2(wanted)).astype(np.int16)
-        # Unlike widths, or one read of a sample would be rounded the same way in every gene.
-        level -= (np.arange(len(level)) % WIDTHS_PER_DOUBLING).astype(np.int16)
-        first = np.rint(ordered[0] / _width(level)).astype(np.int64)
-        counts = np.empty(ordered.size, dtype=np.uint16 if len(ordered) < 2**16 else np.uint32)
-        bins = np.empty(ordered.size, dtype=np.int32)
-        starts = np.zeros(len(level) + 1, dtype=np.int32)
-        _count(ordered.T, _width(level), first, counts, bins, starts)
-        return cls(level, first, sparse.csr_array((counts[: starts[-1]].copy(), bins[: starts[-1]].copy(), starts)))
-
-    def ends(self) -> Array:
-        """Genes × the middles of the first bin, the last, and whichever of those lies further from the mean.
-
-        The third is the profile of a patient who is unlike the others in both directions.
-        """
-        mean = self.counts @ np.arange(self.counts.shape[1], dtype=float) / self._sizes_and_scales[0]
-        further = np.where(self._last - mean > mean, self._last, 0)
-        return (
-            np.column_stack([self.first, self.first + self._last, self.first + further]) * _width(self.level)[:, None]
-        )
 
     def shares(self, values: Array) -> Array:
         """The cumulative probability of each of samples × genes, interpolated between the middles of the bins.
@@ -99,22 +71,6 @@ class Histograms:
 
 def _width(level: Array) -> Array:
     return np.exp2(level.astype(np.float64) / WIDTHS_PER_DOUBLING)
-
-
-@kernel
-def _count(ordered: Array, width: Array, first: Array, counts: Array, bins: Array, starts: Array) -> None:
-    """``ordered`` is genes × samples."""
-    entry = -1
-    for gene in range(len(ordered)):
-        previous = -1
-        count = 0
-        for value in ordered[gene]:
-            own = int(np.rint(value / width[gene])) - first[gene]
-            entry += own != previous
-            count = 1 + count * (own == previous)
-            bins[entry] = previous = own
-            counts[entry] = count
-        starts[gene + 1] = entry + 1
 
 
 @kernel

@@ -20,7 +20,7 @@ SMALL_COUNT = 256  # below it, Poisson probabilities come from one table
 
 def transform(values: Array, kind: str, reference: Array | None = None) -> Array:
     """The log odds of each value's cumulative probability, which overwrite the values."""
-    kernels = {"gaussian": _gaussian, "binned": _binned, "poisson": _poisson, "none": _empirical}
+    kernels = {"gaussian": _gaussian, "binned": binned.sums, "poisson": _poisson, "none": _empirical}
 
     def work(genes: slice) -> None:
         x = np.ascontiguousarray(values[:, genes].T)
@@ -39,11 +39,6 @@ def _gaussian(x: Array, others: Array) -> Array:
     totals = np.zeros(x.shape)
     _gaussian_terms(x, others, x is others, steps_per_unit(others), PHI, totals)
     return totals
-
-
-def _binned(x: Array, others: Array) -> Array:
-    """New samples are placed exactly: that is linear in their number already."""
-    return binned.sums(x) if x is others else _gaussian(x, others)
 
 
 @kernel

@@ -1,6 +1,6 @@
 """The composition of a leukaemic marrow, from the built-in model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Self
 
@@ -14,7 +14,7 @@ from ..._core.arguments import check_anndata
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import check_range, warn
 from ..._core.types import Array
-from ..._scale.expression import Expression
+from ..._scale import Expression
 from ...datasets._marrow_model import N_PATIENTS, marrow_model
 from ...methods.deconvolution import marrow
 from ...pp._match import match
@@ -23,6 +23,7 @@ from .._shared import inputs
 from .._shared.card import Entry, Row, Shares, percent_text
 from .._shared.model import Call, CannotFreezeError, Model
 from .._shared.samples import GeneView, Samples, Slots
+from .._shared.sharing import Sharing
 from ._fractions import FractionKeys, percents, poor_fits, report_fits
 
 MIN_MARROW_COVERAGE = 0.2
@@ -52,10 +53,32 @@ class CompositionModel(Model, tools=("composition",)):
     figures: marrow.Figures  # on the measured genes
     per_read: bool  # the values are yet to be divided by gene length
     platform: marrow.Platform
+    measured: pd.Index = field(default_factory=lambda: pd.Index([]), metadata={"saved": False})  # the genes' names
 
     @property
     def keys(self) -> FractionKeys:
         return FractionKeys(self.name)
+
+    @classmethod
+    def of(cls, name: str, adata: AnnData, source: Expression, min_coverage: float) -> Self:
+        genes, figures = marrow_model()
+        found = match(adata, genes.tolist(), what="the marrow model", min_share=min_coverage, aliases=True)
+        source.require("linear")
+        require_whole_transcripts(source)
+        if not has_intervals(len(found.found)):
+            warn(
+                f"Only {len(found.found)} of the marrow model's {len(genes)} genes are measured, so it is less "
+                "precise, and there are no intervals. If weak genes were filtered out, give the matrix with them."
+            )
+        return cls(
+            name=name,
+            genes=GeneView("linear", found.columns),
+            figures=figures.of_genes(found.found),
+            # Where the values do not show it, the model's pattern of gene length takes up the difference.
+            per_read=bool(is_per_read(source)),
+            platform=_platform(source),
+            measured=genes[found.found],
+        )
 
     @classmethod
     def load(cls, adata: AnnData, call: Call) -> Self:
@@ -102,6 +125,12 @@ class CompositionModel(Model, tools=("composition",)):
 
     def influence(self) -> Array:
         return np.sqrt(self.figures.precision)
+
+    def for_unit(self, new: AnnData, source: Expression) -> Self:
+        return self.of(self.name, new, source, MIN_MARROW_COVERAGE)
+
+    def shareable(self, cohort: Sharing) -> Self:
+        return self  # it is built in, and learns nothing from the cohort
 
     def markers(self, table: pd.DataFrame) -> dict[str, pd.Series]:
         return {self.keys.of(quantity): table[self.keys.of(quantity)] for quantity in SUMMARIES}
@@ -227,32 +256,16 @@ def composition(
     adata = store.target(adata, copy)
     rows = obs.mask(adata, mask_obs)
     source = inputs.expression(adata, layer)
-    genes, figures = marrow_model()
-    found = match(adata, genes.tolist(), what="the marrow model", min_share=min_coverage, aliases=True)
-    source.require("linear")
-    require_whole_transcripts(source)
-    if not has_intervals(len(found.found)):
-        warn(
-            f"Only {len(found.found)} of the marrow model's {len(genes)} genes are measured, so it is less precise, "
-            "and there are no intervals. If weak genes were filtered out, give the matrix with them."
-        )
-    model = CompositionModel(
-        name=key_added,
-        genes=GeneView("linear", found.columns),
-        figures=figures.of_genes(found.found),
-        # Where the values do not show it, the model's pattern of gene length takes up the difference.
-        per_read=bool(is_per_read(source)),
-        platform=_platform(source),
-    )
+    model = CompositionModel.of(key_added, adata, source, min_coverage)
     slots = model.transform(Samples(adata, source, rows))
     report_fits(adata.obs_names, rows, slots, model.keys, "the model of a marrow")
     params = {
         "min_coverage": min_coverage,
-        "n_genes": len(found.found),
+        "n_genes": len(model.figures.signature),
         "per_read": model.per_read,
         "platform": model.platform,
-        "model_fingerprint": _fingerprint(figures),
+        "model_fingerprint": _fingerprint(marrow_model()[1]),
     }
-    used = genes[found.found].tolist()
+    used = model.measured.tolist()
     inputs.save(adata, source, key_added, "composition", params, **slots, name=key_added, genes=used)
     return adata if copy else None

@@ -1,7 +1,7 @@
 """A signature, ready to give any sample its fractions."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,15 +9,19 @@ from anndata import AnnData
 
 from ..._core.labels import original, restored
 from ..._core.types import Array
+from ..._scale import Expression
 from ...datasets._weights import HEMLIN9_FINGERPRINT
+from ...io._signature import with_unit
 from ...methods.deconvolution import cibersort, intervals, quality
 from ...methods.stats import empirical_p
 from .._shared.card import Entry, Shares
-from .._shared.model import Call, Model
+from .._shared.model import Call, CannotFreezeError, Model
 from .._shared.samples import GeneView, Samples, Slots
+from .._shared.sharing import Sharing
 from ._fractions import FractionKeys, percents, poor_fits
-from ._mixtures import checked_signature, fingerprint
+from ._mixtures import checked_signature, fingerprint, share_genes
 
+MIN_COVERAGE = 0.75  # of the genes that the cohort had, in samples of another unit
 OPTIONS = ("method", "solver", "absolute", "signature_fingerprint")
 
 
@@ -39,6 +43,8 @@ class FractionModel(Model, tools=("deconvolve",)):
     absolute: bool
     signature_fingerprint: float
     calibration: intervals.Calibration | None = None
+    batch_corrected: bool = False  # the factors were fitted to the cohort
+    signature_facts: dict[str, Any] | None = None  # its unit, and whether its genes are matched through aliases
 
     @property
     def keys(self) -> FractionKeys:
@@ -47,12 +53,15 @@ class FractionModel(Model, tools=("deconvolve",)):
     @classmethod
     def load(cls, adata: AnnData, call: Call) -> Self:
         genes = call["model"].index
+        aliases = bool(call["params"].get("aliases"))
         return cls(
             name=call["name"],
-            genes=GeneView.find(adata, call, "linear", genes, aliases=bool(call["params"].get("aliases"))),
+            genes=GeneView.find(adata, call, "linear", genes, aliases=aliases),
             signature=restored(call["signature"].loc[genes]),
             factors=call["model"]["factor"].to_numpy(),
             null=call["null"],
+            batch_corrected=bool(call["params"].get("batch_correction")),
+            signature_facts={"unit": call["params"].get("signature_unit"), "aliases": aliases},
             calibration=intervals.Calibration(**call["calibration"]) if "calibration" in call else None,
             **{name: call["params"][name] for name in OPTIONS},
         )
@@ -93,6 +102,23 @@ class FractionModel(Model, tools=("deconvolve",)):
 
     def influence(self) -> Array:
         return self.signature.to_numpy().std(axis=1)
+
+    def for_unit(self, new: AnnData, source: Expression) -> Self:
+        if self.batch_corrected or self.signature_facts is None:
+            return super().for_unit(new, source)
+        signature = with_unit(self.signature, self.signature_facts.get("unit"))
+        signature.attrs["aliases"] = self.signature_facts["aliases"]
+        shared = share_genes(new, source, signature, MIN_COVERAGE)
+        genes = GeneView("linear", shared.columns)
+        # The null correlations and the intervals were measured in the cohort's unit.
+        return replace(
+            self, genes=genes, signature=shared.signature, factors=shared.factors, null=np.empty(0), calibration=None
+        )
+
+    def shareable(self, cohort: Sharing) -> Self:
+        if self.batch_corrected:
+            raise CannotFreezeError("its batch correction holds the cohort's exact mean of each of its genes")
+        return self
 
     @property
     def label(self) -> str:

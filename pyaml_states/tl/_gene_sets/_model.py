@@ -18,10 +18,11 @@ from ...methods.gene_sets.histograms import Histograms
 from ...methods.stats import standardize
 from .._shared.model import Call, CannotFreezeError, Model
 from .._shared.samples import GeneView, Samples, Slots
+from .._shared.sharing import Sharing
 
 SCORERS = ("faime", "gsva", "ssgsea")
+TITLES = {"faime": "FAIME", "gsva": "GSVA", "ssgsea": "ssGSEA"}
 OPTIONS = ("alpha", "normalize", "kcdf", "tau", "max_diff", "abs_ranking")
-GAUSSIAN = ("gaussian", "binned")
 MIN_SETS = 3  # to z-score a sample across
 MAX_MISSING = 0.25  # of a set's genes; beyond it the set has no score
 
@@ -35,7 +36,7 @@ class GeneSetModel(Model, tools=SCORERS):
     spread: float = 1.0  # what ssGSEA's scores are divided by
     # GSVA places a value among the cohort's: by these, by histograms that summarise them, or with neither among the
     # samples that it is given.
-    distributions: Array | None = None  # each gene's values in rising order
+    distributions: Array | None = None  # samples × genes, in the cohort's order, which decides how tied sums round
     histograms: Histograms | None = None
 
     @classmethod
@@ -56,7 +57,6 @@ class GeneSetModel(Model, tools=SCORERS):
             return model
         rows = provenance.used_rows(adata, call)
         values = Expression(adata, params.get("layer")).values(genes.view, genes.columns, rows)
-        values.sort(axis=0)
         return replace(model, distributions=values, trained_on=adata.obs_names[rows])
 
     def transform(self, samples: Samples) -> Slots:
@@ -101,19 +101,14 @@ class GeneSetModel(Model, tools=SCORERS):
         """The other genes only set the ranks' background, which a reference judges by their reads."""
         return (np.bincount(self.members.indices, minlength=self.members.shape[1]) > 0).astype(float)
 
-    def loadings(self) -> Array | None:
-        return None if self.histograms is None else self.histograms.ends()
-
     @property
-    def holds_values(self) -> bool:
-        return self.distributions is not None
+    def label(self) -> str:
+        return f"Scoring gene sets by {TITLES[self.method]}"
 
-    def shareable(self, cohort: AnnData | None) -> Self:
-        if self.distributions is None:
-            return self
-        if self.options["kcdf"] not in GAUSSIAN:
-            raise CannotFreezeError(f"with kcdf={self.options['kcdf']!r} it needs the patients' own values")
-        return replace(self, distributions=None, histograms=Histograms.of(self.distributions, self.influence() > 0))
+    def shareable(self, cohort: Sharing) -> Self:
+        if self.method == "gsva":
+            raise CannotFreezeError("it needs every gene's distribution, which is the patients' own values")
+        return self
 
 
 def options_of(params: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import pandas as pd
 from anndata import AnnData
 
 from ..._clinical import obs
-from ..._core.arguments import as_list, check_anndata, check_counts
+from ..._core.arguments import check_anndata, check_counts
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_range, format_names, warn
 from ..._core.log import track
@@ -78,7 +78,6 @@ def group_ccc(
     """
     check_anndata(adata)
     check_counts(n_samples=n_samples, n_draws=n_draws, n_null=n_null, n_perm=n_perm)
-    genes = as_list(genes)
     check_range("n_draws", n_draws, 1)
     check_range("n_null", n_null, 2)
     check_range("n_perm", n_perm, 0)

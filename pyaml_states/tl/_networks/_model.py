@@ -19,6 +19,7 @@ from .._shared import inputs
 from .._shared.card import Entry, Row
 from .._shared.model import Call, CannotFreezeError, Model
 from .._shared.samples import GeneView, Samples, Slots
+from .._shared.sharing import Sharing
 from ._adjacency import checked
 
 
@@ -40,6 +41,9 @@ class HierarchyModel(Model, tools=("sample_ccc",)):
         complete = ~np.any(np.isnan(values), axis=1)
         network = partial(hierarchy.tissue_network, np.ascontiguousarray(self.others))
         return inputs.spread(measure(map(network, values[complete]), complete.sum()), complete)
+
+    def shareable(self, cohort: Sharing) -> Self:
+        return self  # the tissues are the user's, and nothing is learned from the cohort
 
     def markers(self, table: pd.DataFrame) -> dict[str, pd.Series]:
         return {self.name: table[self.name]}

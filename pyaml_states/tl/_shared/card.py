@@ -6,10 +6,14 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 
+from ..._core import store
 from ..._core.types import Array
+from ...methods.privacy import NOISE, Noise
 
 Part = Literal["composition", "scores", "survival", "state", "other"]
+NEAR_EDGE = 0.85  # of the distance at which a sample is out of range; about 1 in 20 like samples lies further
 
 
 def value_text(value: float) -> str:
@@ -44,12 +48,38 @@ class Skill:
     concordance: Array
     p_value: float  # against chance, corrected for the number of scores that were judged together
     n: int
-    n_events: int
+    n_events: int | None = None  # a shared file does not say
     gain: Array | None = None  # in concordance, over the clinical covariates
 
     @property
     def beats_chance(self) -> bool:
         return bool(self.concordance[1] > 0.5 and self.p_value < 0.05)
+
+    def shareable(self, noise: Noise) -> "Skill":
+        """With the same verdict. The number of events, or exact figures, would tell an added patient's outcome."""
+        draws = noise.of(self.concordance).normal(2)
+        concordance = _blurred(self.concordance, self.n, draws[0], 2)
+        if self.beats_chance:
+            concordance = concordance.clip(0.51)
+        gain = None if self.gain is None else _blurred(self.gain, self.n, draws[1], 3)
+        bound = 0.049 if self.beats_chance else 1.0
+        return Skill(concordance, bound, self.n, gain=gain)
+
+
+def _blurred(triple: Array, n: int, draw: float, digits: int) -> Array:
+    """One of n patients moves an estimate by about its standard error over √n."""
+    error = (triple[2] - triple[1]) / 4
+    return np.round(triple + NOISE * error / np.sqrt(n) * draw, digits)
+
+
+def out_of_reach(adata: AnnData) -> Array:
+    """Which of a reference's new samples are not known to be like its cohort, so that no place in it can be given."""
+    applied = list(store.results(adata, "reference").values())
+    if not applied or "reference_distance" not in adata.obs:
+        return np.zeros(adata.n_obs, dtype=bool)
+    # A small cohort lies closer to its own mean than new samples of its kind do.
+    limit = min(1, NEAR_EDGE * (1 + 3 / applied[-1]["params"]["n_samples"]))
+    return ~(adata.obs["reference_distance"].to_numpy() <= limit)
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ..._core.errors import InputError
 from ..._core.types import Array
+from ..._scale import Expression
 from .card import Entry
 from .samples import GeneView, Samples, Slots
+from .sharing import Sharing
 
 Call = Mapping[str, Any]
 _TYPES: dict[str, type["Model"]] = {}
@@ -49,10 +52,6 @@ class Model(ABC):
     def transform(self, samples: Samples) -> Slots:
         """Each sample's results, under the names that the tool writes."""
 
-    def stored(self, adata: AnnData, call: Call) -> dict[str, Any]:
-        """By slot and name, what :meth:`transform` must give the cohort unless the call is stale."""
-        return {"obs": adata.obs, "obsm": adata.obsm}
-
     @property
     def needs(self) -> tuple[str, ...]:
         """The columns and tables of other models that it is computed from."""
@@ -84,18 +83,16 @@ class Model(ABC):
         """How much each gene's log value bears on the result, in any unit. It decides whether one can be missing."""
         return np.ones(self.genes.columns.size if self.genes else 0)
 
-    def loadings(self) -> Array | None:
-        """Genes × the vectors that were learned from the cohort's profiles, and so could give a patient back."""
-        return None
+    def for_unit(self, new: AnnData, source: Expression) -> Self:
+        """The model for the genes of samples in another unit than the cohort's, if it does not depend on the unit."""
+        raise InputError("it depends on the unit")
 
-    @property
-    def holds_values(self) -> bool:
-        """Whether it holds the cohort's own expression values."""
-        return False
+    def shareable(self, cohort: Sharing) -> Self:
+        """The model for a file that others get, or a :class:`CannotFreezeError` that says why there is none.
 
-    def shareable(self, cohort: AnnData | None) -> Self:
-        """The same model without any patient's own value. A reference from an older file has no ``cohort``."""
-        return self
+        Whatever was learned from the cohort gene by gene needs noise that hides one patient's part in it.
+        """
+        raise CannotFreezeError("it has no form that hides the cohort's patients")
 
 
 def model_type(tool: str) -> type[Model] | None:

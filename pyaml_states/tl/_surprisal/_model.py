@@ -13,8 +13,9 @@ from ..._core.types import Array
 from ..._scale import Columns
 from ...methods.surprisal import decomposition, support
 from .._shared.card import Entry, Row
-from .._shared.model import Call, Model
+from .._shared.model import Call, CannotFreezeError, Model
 from .._shared.samples import GeneView, Samples, Slots
+from .._shared.sharing import Sharing
 
 
 @dataclass(frozen=True)
@@ -135,8 +136,9 @@ class SurprisalModel(Model, tools=("surprisal",)):
     def influence(self) -> Array:
         return np.linalg.norm(self.weights, axis=1)
 
-    def loadings(self) -> Array:
-        return self.weights
+    def shareable(self, cohort: Sharing) -> Self:
+        # The free energy rests on a few strong genes, so noise in the weights would not average out of it.
+        raise CannotFreezeError("its processes together describe much of each patient's profile")
 
     def describe(self, adata: AnnData) -> list[Entry]:
         keys = self.keys

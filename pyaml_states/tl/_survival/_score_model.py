@@ -15,11 +15,13 @@ from ...datasets._weights import TITLES
 from ...methods.privacy import shortest_between
 from .._shared.card import Entry, Risk, Row, Skill
 from .._shared.groups import risk_groups
-from .._shared.model import Call, Model
+from .._shared.model import Call, CannotFreezeError, Model
 from .._shared.samples import GeneView, Samples, Slots
+from .._shared.sharing import Sharing
 from .._shared.training import ScoreKeys
 
 NATURAL_LOG_CPM = {"linclass7"}
+MAX_TRAINED_GENES = 100
 MIN_BATCH = 20
 LOPSIDED = 0.85  # by chance, under one batch in 300 has this share in one half
 MEANINGS = {
@@ -108,16 +110,24 @@ class ScoreModel(Model, tools=("score",)):
     def influence(self) -> Array:
         return np.abs(self.weights)
 
-    def shareable(self, cohort: AnnData | None) -> Self:
+    def shareable(self, cohort: Sharing) -> Self:
+        if self.title == "Trained" and self.use is None and len(self.weights) > MAX_TRAINED_GENES:
+            raise CannotFreezeError(
+                f"its trained weights cover over {MAX_TRAINED_GENES} genes, and so would show much of an added patient"
+            )
+        skill = None if self.skill is None else self.skill.shareable(cohort.noise)
+        return replace(self, cutoff=self._round_cutoff(cohort.adata), skill=skill)
+
+    def _round_cutoff(self, cohort: AnnData | None) -> float:
         """A median can be one patient's score. A round number just above it splits the cohort in the same way."""
         gap = 1e-3 * abs(self.cutoff)
         if cohort is not None:
             scores = cohort.obs[self.keys.score]
             if not np.isclose(scores, self.cutoff, rtol=1e-9, atol=0).any():
-                return self
+                return self.cutoff
             above = scores[np.asarray(risk_groups(scores.to_numpy(), self.cutoff) == "high")]
             gap = above.min() - self.cutoff if len(above) else gap
-        return replace(self, cutoff=shortest_between(self.cutoff, self.cutoff + gap))
+        return shortest_between(self.cutoff, self.cutoff + gap)
 
     @property
     def label(self) -> str:

@@ -1,6 +1,6 @@
 """From a score to each patient's chance of survival."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,11 +13,13 @@ from ..._core.arguments import check_anndata
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_range, warn
 from ..._core.types import Array
+from ...methods.privacy import NOISE
 from ...methods.survival import prediction
-from .._shared.card import Entry, Row, percent_text
+from .._shared.card import Entry, Row, out_of_reach, percent_text
 from .._shared.model import Call, Model
 from .._shared.outcome import Outcome
 from .._shared.samples import Samples, Slots
+from .._shared.sharing import Sharing
 from .._shared.training import cross_validated_column
 from ._cox import fit_model
 from ._endpoint import OVERALL, censored_rivals, endpoint_name, rivals_text
@@ -28,6 +30,8 @@ from ._time_unit import time_text, time_unit
 MIN_EVENTS = 10
 MAX_HORIZONS = 12  # many would trace the patients' own times
 TOLERANCE = 0.05  # an error in a chance that is too small to withhold it for
+MAX_STEP = 0.1  # in the log hazard: a time with under ten events gets the noise of ten
+HAZARD_SHARE = 0.75  # of the usual noise, since the log hazard's goes straight into every chance
 SHIFT_Z = 3.3  # one like batch in a thousand lies this many standard errors off
 
 
@@ -45,7 +49,7 @@ class SurvivalModel(Model, tools=("survival_model",)):
     covariance: Array  # with coef
     unit: str
     n: int
-    n_events: int
+    n_events: int | None = None  # a shared file does not say
     spread: float = 0.0  # the SD of the cohort's scores
     endpoint: str = ""
 
@@ -74,6 +78,31 @@ class SurvivalModel(Model, tools=("survival_model",)):
         found = self.chances(obs.numbers(samples.adata, self.score))
         frames = [pd.DataFrame(samples.masked(values), samples.names, self.labels) for values in found]
         return {"obsm": dict(zip(self.tables, frames, strict=True))}
+
+    def shareable(self, cohort: Sharing) -> Self:
+        """Exact figures of two cohorts would tell whether an added patient died, and between which of the times."""
+        draws = NOISE * cohort.noise.of(self.log_hazard, self.coef).normal(4, max(len(self.horizons), 4))
+        by_time = draws[:3, : len(self.horizons)]
+        # The variance is about 1 / the events so far, which is also what one event adds to the log hazard.
+        step = np.minimum(self.variance, MAX_STEP)
+        last = step[-1]
+        error = np.sqrt(self.coef_variance)
+        # The intervals' figures count the events too, and can bear more noise.
+        variance = self.variance * np.exp(2 * step * by_time[1])
+        coef_variance = self.coef_variance * np.exp(2 * last * draws[3, 0])
+        correlation = self.covariance / np.sqrt(self.variance * self.coef_variance).clip(1e-300)
+        correlation = (correlation + step * by_time[2]).clip(-1, 1)
+        return replace(
+            self,
+            centre=self.centre + self.spread / self.n * draws[3, 1],
+            spread=self.spread * np.exp(draws[3, 2] / self.n),
+            coef=self.coef and self.coef + error / np.sqrt(self.n) * draws[3, 3],
+            coef_variance=coef_variance,
+            log_hazard=np.sort(self.log_hazard + step * by_time[0] * HAZARD_SHARE),
+            variance=variance,
+            covariance=correlation * np.sqrt(variance * coef_variance),
+            n_events=None,
+        )
 
     @property
     def label(self) -> str:
@@ -124,10 +153,11 @@ class SurvivalModel(Model, tools=("survival_model",)):
     def withheld(self, adata: AnnData) -> Array:
         """Samples × times: which chances are in doubt."""
         poor = ~adata.obs.get(f"{self.score}_reliable", pd.Series(True, adata.obs_names)).to_numpy(bool)
-        return poor[:, None] | (np.array(self.doubts(adata)) != "")
+        return (poor | out_of_reach(adata))[:, None] | (np.array(self.doubts(adata)) != "")
 
     def describe(self, adata: AnnData) -> list[Entry]:
         unit = "" if self.unit else " (in the unit of the cohort’s times)"
+        events = "" if self.n_events is None else f" with {self.n_events} events"
         rows: list[Entry] = []
         for time, doubt, doubted in zip(self.labels, self.doubts(adata), self.withheld(adata).T, strict=True):
             # Kept from 0 and 100, which rounding in the model could reach.
@@ -136,13 +166,12 @@ class SurvivalModel(Model, tools=("survival_model",)):
             row = Row(
                 part="survival",
                 label=f"{self.label} to {time}{unit}",
-                meaning=f"Counted from the start of follow-up; fitted to {self.n} patients with {self.n_events} "
-                "events.",
+                meaning=f"Counted from the start of follow-up; fitted to {self.n} patients{events}.",
                 values=chance,
                 style=percent_text,
                 unit="%",
                 limits=(low, high),
-                doubt=doubt or "The score that it comes from is unreliable.",
+                doubt=doubt or "It needs a reliable score, from a sample that is like the cohort’s.",
                 doubted=doubted,
                 warning="" if doubt else self._warning(adata, time),
                 source=self.score,

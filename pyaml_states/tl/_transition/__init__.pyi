@@ -3,6 +3,7 @@ from ._critical_points import MIN_SAMPLES as MIN_SAMPLES
 from ._critical_points import critical_points as critical_points
 from ._dosing import stored_dosing as stored_dosing
 from ._fit_dynamics import fit_dynamics as fit_dynamics
+from ._passage_model import PassageModel as PassageModel
 from ._passage_model import TimeKeys as TimeKeys
 from ._passage_model import clock_unit as clock_unit
 from ._pathways import eigengenes as eigengenes

@@ -17,6 +17,7 @@ from ...methods.transition.visits import Visits
 from .._shared.card import Entry, Row, percent_text, value_text
 from .._shared.model import Call, CannotFreezeError, Model
 from .._shared.samples import Samples, Slots
+from .._shared.sharing import Sharing
 from ._axis import Axis
 from ._series import read_series
 from ._stored_arms import arm_ensemble, arm_row, known_landscape, sign_of, threshold_of
@@ -124,6 +125,9 @@ class PassageModel(Model, tools=("time_to_leukemia", "fit_dynamics")):
         if not series.known[rows].all():
             raise InputError(f"history=True needs {self.subject!r} and {self.timepoint!r} for every sample.")
         return series.subject.codes.astype(np.int64), series.time
+
+    def shareable(self, cohort: Sharing) -> Self:
+        return self  # a few numbers on one axis, and none by gene
 
     @property
     def label(self) -> str:

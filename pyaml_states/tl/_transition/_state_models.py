@@ -1,19 +1,24 @@
 """The disease axis and its landmarks, ready to place any sample."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from ..._clinical import obs
-from ..._core import store
+from ..._core import provenance, store
+from ..._core.errors import format_names
 from ..._core.types import Array
 from ...methods.transition.wells import nearest
 from .._shared.card import Entry, Row, value_text
-from .._shared.model import Call, CannotFreezeError, Model
+from .._shared.model import Call, Model
 from .._shared.samples import GeneView, Samples, Slots
+from .._shared.sharing import Sharing
+from ._shared_axes import noisy_axes
+
+SAME = 1e-10  # of the cohort's range: only the very same sample has a projection this close
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,8 @@ class StateModel(Model, tools=("state_space",)):
     # The origin's own coordinates. As a profile it would hold the exact value of a gene that one patient expresses.
     offset: Array
     is_disease_axis: bool = True
+    # For the samples with held-out places: their projections, and how far those lie above the places.
+    optimism: Array | None = None
 
     @property
     def keys(self) -> StateKeys:
@@ -74,6 +81,7 @@ class StateModel(Model, tools=("state_space",)):
             axes=axes,
             offset=fitted["origin"].to_numpy() @ axes,
             is_disease_axis=in_series or not lacks_separation(call),
+            optimism=_optimism(adata, call),
         )
 
     def transform(self, samples: Samples) -> Slots:
@@ -82,23 +90,14 @@ class StateModel(Model, tools=("state_space",)):
     def slots(self, coordinates: Array) -> Slots:
         return {"obs": {self.keys.x: coordinates[:, 1]}, "obsm": {self.keys.embedding: coordinates}}
 
-    def stored(self, adata: AnnData, call: Call) -> dict[str, Any]:
-        """Where the cohort has held-out places, the whole axis puts each sample off its own by the optimism."""
-        keys = self.keys
-        if keys.optimism not in call["slots"]["obs"]:
-            return super().stored(adata, call)
-        if keys.optimism not in adata.obs:
-            raise CannotFreezeError(f"it is stale, as {keys.optimism!r} has been removed since")
-        optimism = obs.numbers(adata, keys.optimism)
-        found: dict[str, Any] = {"obs": {}, "obsm": {}}
-        if keys.x in adata.obs:
-            found["obs"][keys.x] = obs.numbers(adata, keys.x) + optimism
-        if keys.embedding in adata.obsm:
-            found["obsm"][keys.embedding] = adata.obsm[keys.embedding] + np.outer(optimism, [0, 1])
-        return found
-
     def _project(self, values: Array) -> Array:
-        return values @ self.axes - self.offset
+        coordinates = values @ self.axes - self.offset
+        if self.optimism is not None:
+            # The axis flatters a sample that it was fitted to, which therefore gets its held-out place again.
+            projections, optimism = self.optimism.T
+            own = pd.Index(projections).get_indexer(coordinates[:, 1], "nearest", tolerance=SAME * np.ptp(projections))
+            coordinates[:, 1] -= np.where(own >= 0, optimism[own], 0)
+        return coordinates
 
     def markers(self, table: pd.DataFrame) -> dict[str, pd.Series]:
         return {self.keys.x: table[self.keys.x]}
@@ -106,8 +105,11 @@ class StateModel(Model, tools=("state_space",)):
     def influence(self) -> Array:
         return np.abs(self.axes[:, 1])
 
-    def loadings(self) -> Array:
-        return self.axes
+    def shareable(self, cohort: Sharing) -> Self:
+        if self.genes is None:
+            return self
+        genes, axes, offset = noisy_axes(self.genes, self.axes, self.offset, cohort)
+        return replace(self, genes=genes, axes=axes, offset=offset, optimism=None)
 
     @property
     def label(self) -> str:
@@ -156,6 +158,9 @@ class PointsModel(Model, tools=("critical_points",)):
         labels = pd.Categorical.from_codes(codes, categories=point_names(len(self.points)), ordered=True)
         return {"obs": {self.keys.label: labels}}
 
+    def shareable(self, cohort: Sharing) -> Self:
+        return self  # a few numbers on one axis, and none by gene
+
     @property
     def label(self) -> str:
         return "Nearest state"
@@ -171,6 +176,19 @@ class PointsModel(Model, tools=("critical_points",)):
         column = self.keys.label
         values = adata.obs[column].map(texts).to_numpy(object)
         return [Row(part="state", label=self.label, meaning=meaning, values=values, column=column, listed=True)]
+
+
+def _optimism(adata: AnnData, call: Call) -> Array | None:
+    keys = StateKeys(call["name"])
+    if keys.optimism not in call["slots"]["obs"]:
+        return None
+    if gone := [name for name in (keys.x, keys.optimism) if name not in adata.obs]:
+        raise provenance.stale(call, f"{format_names(gone)} has been removed")
+    optimism = obs.numbers(adata, keys.optimism)
+    projections = obs.numbers(adata, keys.x) + optimism
+    known = ~np.isnan(projections)
+    distinct, first = np.unique(projections[known], return_index=True)
+    return np.column_stack([distinct, optimism[known][first]])
 
 
 def point_names(n: int) -> list[str]:

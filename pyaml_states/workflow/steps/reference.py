@@ -1,36 +1,45 @@
 from ... import reference
+from ..._core import store
 from ..._core.errors import InputError, warn
-from ...reference import MIN_SAMPLES, Reference
+from ...reference import Reference
 from .. import cards
 from ..step import Analysis, Section, SkipStep, Step
 
-_HOW = "To place a new patient in it, run: pyaml-states predict reference.h5ad EXPRESSION --out DIR"
+_HOW = (
+    "To give new samples these results, run: pyaml-states predict RESULTS_FOLDER NEW_SAMPLES --out DIR. That uses "
+    "every model of this run exactly. The folder holds the patients’ data, so it stays in your lab."
+)
+_SHARED = (
+    "reference.h5ad is the file to send to another lab, and predict takes it in place of the folder. It holds no "
+    "sample name or clinical column, and its figures for each gene carry noise that hides a single patient. Someone "
+    "who has a sample can still tell whether it took part; the manual’s page on references says what else remains."
+)
 
 
 def freeze(analysis: Analysis) -> Section:
     adata = analysis.adata
-    private = analysis.options.private_reference
+    store.note(adata, source=analysis.source)
     parts, source = reference.freeze(adata)
-    if adata.n_obs <= cards.MAX_CARDS:  # they show every result, also those that the shared file leaves out
-        points = reference.marker_points(adata, parts, exact=True)
-        analysis.cards = cards.make(adata, parts.loaded, points, adata.n_obs)
-    if not adata.n_vars:
-        raise SkipStep("This needs an expression matrix.")
-    if adata.n_obs < MIN_SAMPLES and not private:
-        raise SkipStep(f"This needs at least {MIN_SAMPLES} samples. The profiles of fewer could be read from the file.")
+    if adata.n_obs <= cards.MAX_CARDS:
+        models = {key: part.model for key, part in parts.kept.items()}
+        analysis.cards = cards.make(adata, models, reference.marker_points(adata, parts), adata.n_obs)
     if not parts.kept:
         raise SkipStep("No step gave a result that a new sample could be placed in.")
+    if not adata.n_vars:
+        return Section(blocks=[_HOW])
+    private = analysis.options.private_reference
     try:
-        analysis.reference = Reference.from_parts(adata, parts, source, private)
+        frozen = Reference.from_parts(adata, parts, source, private)
     except InputError as cause:
-        raise SkipStep(str(cause)) from cause
+        return Section(blocks=[_HOW, f"There is no reference.h5ad. {str(cause).partition('. ')[0]}."])
+    left_out = f"It leaves out {reference.with_reasons(frozen.left_out)}."
+    if not frozen.models:
+        return Section(blocks=[_HOW, f"There is no reference.h5ad, since nothing is left to share. {left_out}"])
+    analysis.reference = frozen
     if private:
         warn("reference.h5ad is private: patients' expression profiles can be rebuilt from it. Do not share it.")
-        return Section(blocks=[f"The cohort is frozen in reference.h5ad, for your own lab's use. {_HOW}"])
-    return Section(blocks=[
-        "The cohort is frozen in reference.h5ad, which can be shared. It holds no sample name or clinical value, and "
-        f"no profile can be rebuilt from it; but someone who has a sample can tell whether it took part. {_HOW}"
-    ])  # fmt: skip
+        return Section(blocks=[_HOW, "reference.h5ad holds the same models, for your own lab’s use."])
+    return Section(blocks=[_HOW, f"{_SHARED} {left_out}" if frozen.left_out else _SHARED])
 
 
 STEP = Step("Reference for new samples", freeze, "The data", 30, needs_genes=False)  # it makes the cards too
