@@ -133,6 +133,8 @@ def _codes_for_gaps(amounts: Array) -> list[float]:
     distinct, counts = np.unique(amounts, return_counts=True)
     ends = {*distinct[:2].tolist(), *distinct[-3:].tolist()}
     typical = np.isin(distinct, [value for value in ends if _REPEATED_DIGIT.fullmatch(label(value))])
+    if np.isin([-2, -1, 0], distinct).all():  # a scale that runs through zero, as copy numbers do
+        typical &= np.abs(distinct) > 2
     small = np.isin(distinct, (0, 1, 2, 3, 4))
     if 2 <= small.sum() <= 3 and not small.all():  # two or three codes
         others = distinct[~small]

@@ -49,9 +49,11 @@ def _status(adata: AnnData, name: str, event_value: Any, rows: Array | None, ask
     if keys <= known.YES | known.NO | {"t", "f"}:
         found = [float(folded(level) in known.YES | {"t"}) for level in levels]
         is_coded = keys <= {"0", "1", "true", "false", "t", "f"}
-        if ask and known.NO_EVENT.search(title) and not known.DEATH.search(title):
+        names_living = known.NO_EVENT.search(title)
+        if ask and names_living and not known.DEATH.search(title):
             raise _which_event(name, levels, "by its name it may mark the samples without an event")
-        if ask and not (known.EVENT.search(title) or (is_coded and known.STATUS.search(title))):
+        # "Dead or alive" names both, and so neither.
+        if ask and (names_living or not (known.EVENT.search(title) or (is_coded and known.STATUS.search(title)))):
             if not keys <= {"0", "1"}:
                 raise _which_event(name, levels, "its name does not say whether yes is the event")
             basis = "convention"

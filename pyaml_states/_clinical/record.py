@@ -221,8 +221,8 @@ def _used(values: pd.Series, rows: Array | None) -> list[str]:
     return [texts[code] for code in np.unique(codes[codes >= 0])]
 
 
-def numbers(adata: AnnData, name: str, rows: Array | None = None) -> Array:
-    """A column as floats. Only the cells in ``rows`` must be sound."""
+def numbers(adata: AnnData, name: str, rows: Array | None = None, *, as_given: bool = False) -> Array:
+    """A column as floats. Only the cells in ``rows`` must be sound. ``as_given`` takes no number for a code."""
     values, entry = read(adata, name)
     if entry.kind == "date":
         raise InputError(
@@ -235,7 +235,8 @@ def numbers(adata: AnnData, name: str, rows: Array | None = None) -> Array:
             raise InputError(
                 f"Column {name!r} must hold numbers, but it has {format_names(strays)}. Correct or empty those cells."
             )
-    _ask(values, entry, rows)
+    if not (as_given and values.dtype.kind in "fiu"):
+        _ask(values, entry, rows)
     return amounts
 
 

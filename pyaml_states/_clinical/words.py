@@ -15,7 +15,8 @@ def _any(phrases: str) -> re.Pattern[str]:
 # Cells
 MISSING = text.MISSING | {"n.a", "k.a", "k. a", "unk", "not tested", "not known", "unbekannt", "inconnu", "desconocido"}
 MAY_BE_LEVELS = ("-", "–", "nd", "null")  # also: negative, newly diagnosed, a deleted gene
-YES = {"1", "true", "yes", "y", "ja", "oui", "si", "sí", "+", "present", "positive", "pos", "mut", "mutant", "mutated"}
+YES = {"1", "true", "yes", "y", "ja", "j", "oui", "si", "sí", "+", "present", "positive", "pos", "mut", "mutant",
+       "mutated"}  # fmt: skip
 NO = {"0", "false", "no", "n", "nein", "non", "-", "–", "none", "absent", "negative", "neg", "wt", "wildtype",
       "wild type", "unmutated"}  # fmt: skip
 NEVER = _any("no|not|non|none|never|without")

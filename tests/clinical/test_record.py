@@ -64,7 +64,7 @@ def with_cells(column, cell, n=6):
 
 
 @pytest.mark.parametrize(
-    "name", ["Event free", "Survival", "relapse_free", "vivant", "lebt", "zensiert", "c3", "event"]
+    "name", ["Event free", "Survival", "relapse_free", "vivant", "lebt", "zensiert", "alive or dead", "c3", "event"]
 )
 @pytest.mark.parametrize("levels", [(1, 0), ("yes", "no"), (True, False)])
 def test_a_status_that_marks_the_living_is_asked_about(table, cohort, name, levels):
@@ -77,8 +77,8 @@ def test_a_status_that_marks_the_living_is_asked_about(table, cohort, name, leve
 
 @pytest.mark.parametrize(
     ("name", "levels"),
-    [("os_event", (1, 0)), ("status", (1, 0)), ("Tod", ("ja", "nein")), ("c3", ("Dead", "Alive")), ("OS", (True, False)),
-     ("event_free_survival_event", (1, 0)), ("c3", ("1:DECEASED", "0:LIVING"))],
+    [("os_event", (1, 0)), ("status", (1, 0)), ("Tod", ("ja", "nein")), ("c3", ("Dead", "Alive")),
+     ("OS", (True, False)), ("event_free_survival_event", (1, 0)), ("c3", ("1:DECEASED", "0:LIVING"))],
 )  # fmt: skip
 @pytest.mark.parametrize("n", [12, N])
 def test_an_ordinary_status_needs_no_answer(table, cohort, name, levels, n):
@@ -118,8 +118,8 @@ def test_a_doubtful_cell_can_be_declared_real(table, cohort, code, n_terms):
 
 @pytest.mark.parametrize(
     "values",
-    [[1, 2, 3], range(8), [0] * 50 + [1, 1, 1, 2, 2, 3, 12], [0] * 30 + [1, 1, 2, 4], [*range(20, 300, 3), 999], [-1, 1],
-     [*range(40, 100), 99, 99]],
+    [[1, 2, 3], range(8), [0] * 50 + [1, 1, 1, 2, 2, 3, 12], [0] * 30 + [1, 1, 2, 4], [*range(20, 300, 3), 999],
+     [-1, 1], range(-2, 3), [*range(40, 100), 99, 99]],
 )  # fmt: skip
 def test_ordinary_numbers_are_fitted(table, cohort, values):
     assert fit(cohort(table.assign(x=np.resize(list(values), N))), "x")[:, 2].tolist() == [N]
@@ -246,7 +246,7 @@ def test_the_record_is_stored_renewed_and_makes_results_stale(table, tmp_path):
 
 
 def test_one_sample_is_in_neither_half():
-    adata = aml.datasets.simulate_cohort(20, 300)
+    adata = aml.datasets.simulate_cohort(20, 1000)
     alone = aml.tl.score(adata, {"SIM0001": 1.0}, mask_obs=np.arange(adata.n_obs) == 0, copy=True)
     assert alone.obs["score"].count() == 1 and alone.obs["score_group"].isna().all()
 

@@ -88,6 +88,8 @@ def fit(x: Array, risk: RiskSets, cluster: Array | None = None, fixed: Array | N
         return _fit(np.concatenate([own, shared[:, :, None].repeat(own.shape[2], axis=2)], axis=1), risk, cluster)
 
     chunk = max(1, 60_000 // (len(x) * (x.shape[1] + shared.shape[1])))  # so that a chunk's arrays stay in the cache
+    if x.shape[2] == 1:
+        return work(slice(None))
     parts = in_threads(work, x.shape[2], chunk, "Fitting Cox models")
     return Fit(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Fit)))
 

@@ -58,7 +58,7 @@ def read_series(
     ``last_label`` puts a subject whose label changes, as from healthy to ill, in the arm of its last visit.
     """
     who = obs.factor(adata, subject)
-    time = obs.numbers(adata, timepoint)
+    time = obs.numbers(adata, timepoint, as_given=True)  # week −1 is a visit like any other
     known = who.notna() & ~np.isnan(time) & ~np.isnan(axis.rising)
     if not known.any():
         raise InputError(f"No sample has {subject!r}, {timepoint!r} and {axis.name!r} all filled in.")
