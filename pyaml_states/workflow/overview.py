@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from .._clinical import obs
 from .._core import store
@@ -36,7 +37,12 @@ def facts(analysis: Analysis) -> list[tuple[str, str]]:
     if adata.n_vars:
         found.append((f"{adata.n_vars:,}", "genes"))
     if analysis.options.time:
-        times, events = obs.outcome(adata, **analysis.outcome)
+        times, events = clinical.baseline_outcome(analysis)
+        # Samples of one patient that nothing tells apart are all used, but count once.
+        patient = obs.subjects(adata, None, obs.mask(adata, None))[1]
+        if patient is not None:
+            again = pd.DataFrame({"patient": patient, "time": times}).duplicated().to_numpy()
+            times, events = np.where(again, np.nan, [times, events])
         if np.isnan(times).any():
             found.append((f"{(~np.isnan(times)).sum():,}", "with outcomes"))
         found.append((f"{np.nansum(events):,.0f}", "events"))

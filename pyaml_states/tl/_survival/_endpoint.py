@@ -19,8 +19,3 @@ def rivals_text(rivals: list[str], event: str) -> str:
 def warn_of_rivals(adata: AnnData, event: str, event_value: Any) -> None:
     if rivals := obs.censored_rivals(adata, event, event_value):
         warn(f"These Kaplan–Meier curves may mislead: {rivals_text(rivals, event)}")
-
-
-OVERALL = obs.OVERALL
-censored_rivals = obs.censored_rivals
-endpoint_name = obs.endpoint_name

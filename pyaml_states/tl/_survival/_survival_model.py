@@ -22,10 +22,10 @@ from .._shared.samples import Samples, Slots
 from .._shared.sharing import Sharing
 from .._shared.training import cross_validated_column
 from ._cox import fit_model
-from ._endpoint import OVERALL, censored_rivals, endpoint_name, rivals_text
+from ._endpoint import rivals_text
 from ._horizons import Horizons, chosen_horizons
 from ._regression import Study
-from ._time_unit import time_text, time_unit
+from ._time_unit import time_text
 
 MIN_EVENTS = 10
 MAX_HORIZONS = 12  # many would trace the patients' own times
@@ -106,7 +106,7 @@ class SurvivalModel(Model, tools=("survival_model",)):
 
     @property
     def label(self) -> str:
-        return f"Chance of {'survival' if self.endpoint in ('', OVERALL) else self.endpoint}"
+        return f"Chance of {'survival' if self.endpoint in ('', obs.OVERALL) else self.endpoint}"
 
     def caution(self, adata: AnnData) -> str:
         """Another platform moves all the scores together, and every chance with them, though each looks ordinary."""
@@ -255,8 +255,8 @@ def survival_model(
     check_anndata(adata)
     adata = store.target(adata, copy)
     rows = obs.mask(adata, mask_obs)
-    values = obs.numbers(adata, score)
-    if rivals := censored_rivals(adata, event, event_value):
+    values = obs.numbers(adata, score, rows)
+    if rivals := obs.censored_rivals(adata, event, event_value):
         raise InputError(rivals_text(rivals, event))
     column = cross_validated_column(adata, score, rows)
     known = Study(time, event, event_value, subject).outcome(adata, [column], rows)
@@ -271,11 +271,13 @@ def survival_model(
         "score": score if ":" in score else str(obs.column(adata, score).name),
         "centre": centre,
         "spread": float(values[known.rows].std()),
-        "endpoint": endpoint_name(time, event),
+        "endpoint": obs.endpoint_name(time, event),
         "horizons": horizons,
-        "unit": time_unit(adata, time),
+        "unit": obs.time_unit(adata, time),
         **known.counts,
-        **_fit(obs.numbers(adata, column)[known.rows] - centre, known, table.iloc[0], horizons, column != score),
+        **_fit(
+            obs.numbers(adata, column, known.rows)[known.rows] - centre, known, table.iloc[0], horizons, column != score
+        ),
     }
     slots = SurvivalModel(**fields).transform(Samples(adata))
     params = {**known.params, "scores": [score], "covariates": [column], "at": horizons}

@@ -18,6 +18,3 @@ def converted(values: Array, unit: str, to: str) -> Array:
 
 def time_text(value: float, unit: str) -> str:
     return f"{value:.10g} {unit.removesuffix('s') if value == 1 else unit}".strip()
-
-
-time_unit = obs.time_unit
