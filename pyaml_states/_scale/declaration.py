@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core.errors import InputError
+from .._core.errors import InputError, format_names
+from .._core.types import Array
 from . import inference
-from .evidence import MOST_NORMALISED_TOTAL, Evidence, Values
-from .inference import COUNTS_LEVEL, FLOOR, NO_LINEAR_FORM, SEQUENCING_UNITS, Verdict
+from .evidence import MILLION, MOST_NORMALISED_TOTAL, Evidence, Values
+from .inference import COUNTS_LEVEL, FLOOR, NO_LINEAR_FORM, OTHER_BASE, SEQUENCING_UNITS, Verdict
 
 CORRECT = "Correct the declaration (set_scale, or --scale and --unit), or leave it out to have it inferred."
 INSIST = "If you are sure of it, pass check=False (--no-scale-check)."
@@ -79,6 +80,16 @@ def check_declaration(values: Values, scale: str, unit: str | None, pseudocount:
         raise InputError(f"{refusal}: {cause}. {CORRECT} {INSIST}")
 
 
+def check_library(seen: Evidence, library: Array) -> None:
+    """Normalisation factors move a library size, but not tenfold."""
+    bad = ~(np.isfinite(library) & (library >= 0.1 * seen.sizes.totals))
+    if bad.any():
+        raise InputError(
+            f"The library sizes of {format_names(seen.values.samples[bad])} are missing, or far below the samples' own "
+            "totals. Give them in the values' unit: reads, not millions of reads or size factors."
+        )
+
+
 def _against_linear(values: Values) -> str | None:
     summary = values.summary
     if summary.integer or not 3 < summary.maximum <= 30:
@@ -100,7 +111,14 @@ def _against_logarithm(values: Values, scale: str) -> str | None:
     proven = None if summary.integer else inference.proven_logarithm(values)
     if proven is not None and (proven.scale == "log1p") != (scale == "log1p"):
         return f"inverted as {proven.scale!r}, and only so, its values are counts or shares of one total"
+    if proven is None and not summary.integer and _is_decimal(values):
+        return f"its values invert exactly as log10(x + 1). {OTHER_BASE.removesuffix('.')}"
     return None
+
+
+def _is_decimal(values: Values) -> bool:
+    seen = values.read_as("log10p1")
+    return seen.whole_share > 0.1 or seen.common_total in (1e4, MILLION)
 
 
 def _against_unit(seen: Evidence, unit: str | None) -> str | None:

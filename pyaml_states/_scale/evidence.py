@@ -19,11 +19,12 @@ MOST_READS = 20_000  # in a sample's weakest gene, for its value of one read to 
 MOST_READS_BESIDE_ZEROS = 200
 MIDWAY = -0.4  # between the slope on gene length of reads, about 0, and that of TPM and FPKM, about −1
 STRAY = 0.35  # how far past MIDWAY the slopes of one biased library can lie
+_BASES = {"log2p1": 2, "log1p": np.e, "log10p1": 10}  # the last is only read to refuse another
 
 
 def to_linear(values: Array, scale: str, pseudocount: float | None = None) -> Array:
-    if scale in ("log2p1", "log1p"):
-        natural = values * np.log(2) if scale == "log2p1" else values
+    if scale in _BASES:
+        natural = values if scale == "log1p" else values * np.log(_BASES[scale])
         return np.expm1(np.maximum(natural, 0))  # batch correction moves some zeros below zero
     if scale != "log2":
         return values

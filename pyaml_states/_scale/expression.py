@@ -13,7 +13,7 @@ from .._core.blocks import check_size, dense, is_dask, map_blocks
 from .._core.errors import InputError
 from .._core.types import Array
 from .evidence import Evidence, Values, to_linear
-from .inference import COUNTS_LEVEL, HOW, NO_LINEAR_FORM, PER_MILLION_LEVELS, SEQUENCING_UNITS, UNKNOWN_LOG
+from .inference import COUNTS_LEVEL, HOW, NO_LINEAR_FORM, OTHER_BASE, PER_MILLION_LEVELS, SEQUENCING_UNITS, UNKNOWN_LOG
 from .record import Scale
 from .scale import get_matrix, resolve
 
@@ -148,7 +148,9 @@ class Expression:
             )
         if view in ("log2", "linear") and self.scale == UNKNOWN_LOG:
             self.require_levels()
-            raise InputError(f"{where} looks logarithmic ({record.reason}), and this step must know the base. {HOW}")
+            raise InputError(
+                f"{where} looks logarithmic ({record.reason}), and this step must know the base. {HOW} {OTHER_BASE}"
+            )
 
     def require_levels(self) -> None:
         """For a step that compares the genes within one sample, which z-scores have made alike."""

@@ -20,6 +20,7 @@ HOW = (
     f"the scales are {', '.join(SCALES)}, and the units {', '.join(UNITS)}."
 )
 FLOOR = "For an array, raise the negative values to a floor, and declare unit='intensity' (--unit intensity)."
+OTHER_BASE = "Undo a logarithm of base 10 first, as with 10**x - 1."
 LOST_TOTAL = (
     "holds normalised values whose total is not known. If that was not a million, as with scanpy's normalize_total, "
     "give it too, with library_size= (--library-size)"

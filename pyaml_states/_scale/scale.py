@@ -81,6 +81,7 @@ def declare(
     verdict = declaration.complete(values, scale, unit, pseudocount)
     if library is not None:
         seen = values.read_as(scale, pseudocount)
+        declaration.check_library(seen, library)
         if verdict.unit is None and scale != "counts" and (seen.whole or seen.multiples):
             verdict = replace(verdict, unit="cpm")
         return replace(_build(adata, values, replace(verdict, own_totals=False), declared=True), library=library)

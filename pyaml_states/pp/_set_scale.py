@@ -9,7 +9,7 @@ from .. import _scale as scales
 from .._clinical.obs import find
 from .._core.arguments import check_anndata, check_flags
 from .._core.docstrings import shared_parameters
-from .._core.errors import InputError, check_range, format_names
+from .._core.errors import InputError, check_range
 from .._core.types import Array
 from ._match import check_orientation
 
@@ -119,10 +119,9 @@ def _library(
     record = scales.declare(adata, layer, scale, unit, pseudocount=pseudocount, check=False)
     if record.scale in scales.NO_LINEAR_FORM:
         raise InputError(f"Values on the scale {scale!r} have no library size.")
-    totals = scales.values_of(adata, layer).read_as(record.scale, record.pseudocount).sizes.totals
     if isinstance(given, str):
         if given == "total" and given not in adata.obs:
-            return totals
+            return scales.values_of(adata, layer).read_as(record.scale, record.pseudocount).sizes.totals
         try:
             given = adata.obs[given] if given in adata.obs else float(given)  # the command line's numbers are text
         except ValueError:
@@ -131,11 +130,4 @@ def _library(
         given = given.reindex(adata.obs_names)
     if np.size(given) not in (1, adata.n_obs):
         raise InputError(f"library_size has {np.size(given)} values, and there are {adata.n_obs} samples.")
-    library = np.array(pd.to_numeric(np.resize(np.asarray(given, dtype=object), adata.n_obs), errors="coerce"), float)
-    # Normalisation factors move a library size, but not tenfold.
-    if (bad := ~(np.isfinite(library) & (library >= 0.1 * totals))).any():
-        raise InputError(
-            f"The library sizes of {format_names(adata.obs_names[bad])} are missing, or far below the samples' own "
-            "totals. Give them in the values' unit: reads, not millions of reads or size factors."
-        )
-    return library
+    return np.array(pd.to_numeric(np.resize(np.asarray(given, dtype=object), adata.n_obs), errors="coerce"), float)

@@ -490,3 +490,16 @@ def test_the_command_s_advice(counts, tpm, array, umis, expressed, tmp_path, kin
     if kind != "umis":
         scaled = {"logged": tpm[:3] / 3, "large": per_million(table), "small": 100 * table}.get(kind, table)
         close(tsv(tmp_path / "out/samples.tsv")["lsc17"], plain_lsc17(scaled), 1e-4)
+
+
+@pytest.mark.parametrize("n_samples", [1, 6])
+def test_logarithms_of_base_ten(tpm, counts, n_samples):
+    logged = np.log10(tpm.iloc[:n_samples] + 1).round(4)
+    advice = r"Undo a logarithm of base 10 first, as with 10\*\*x - 1"
+    with refused(advice):
+        lsc17(AnnData(logged))
+    for table in (logged, np.log10(counts.iloc[:n_samples] + 1).round(4)):
+        for scale in ("log2p1", "log1p", "log2"):
+            with refused(advice):
+                declared(table, scale)
+    close(lsc17(AnnData(10**logged - 1)), plain_lsc17(tpm.iloc[:n_samples]), 1e-3)
