@@ -87,6 +87,8 @@ def test_names_in_any_container(adata):
     expected = aml.tl.cox(adata, names, **OS)
     for covariates in (tuple(names), set(names), pd.Index(names), np.array(names), pd.Series(names), iter(names)):
         pd.testing.assert_frame_equal(aml.tl.cox(adata, covariates, **OS), expected)
+    for time in (("os_months",), pd.Index(["os_months"]), np.array(["os_months"])):
+        pd.testing.assert_frame_equal(aml.tl.cox(adata, names, time=time, event="os_status"), expected)
 
 
 def test_values_are_not_taken_for_names(adata):

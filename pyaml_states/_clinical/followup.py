@@ -96,7 +96,7 @@ def _doubt(times: Array, status: Array, basis: str) -> str:
 
 def time_names(time: Time) -> list[str]:
     """Stored results hold several names as an array."""
-    several = isinstance(time, list | tuple | np.ndarray) and all(isinstance(name, str) for name in time)
+    several = isinstance(time, list | tuple | np.ndarray | pd.Index) and all(isinstance(name, str) for name in time)
     return list(time) if several else [time]  # type: ignore[list-item]
 
 

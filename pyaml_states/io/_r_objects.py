@@ -1,5 +1,6 @@
 """Expression in R's objects: matrices, data frames, tximport's and edgeR's lists, and Bioconductor's containers."""
 
+import re
 import warnings
 from dataclasses import dataclass, field
 from typing import Any
@@ -54,6 +55,9 @@ def to_anndata(value: Value, where: str, hints: Hints) -> Loaded:
         if not rows or not columns:
             raise InputError(f"The matrix in {where} has no {'row' if not rows else 'column'} names. Set its dimnames.")
         return frame_to_anndata(pd.DataFrame(values, rows, columns), where, hints)
+    if value.type in ("INT", "REAL") and value.texts("names") and not value.classes:  # as counts[, "P1"] leaves it
+        sample = re.sub(r"\.r(ds|da|data)(\.\w+)?$", "", where, flags=re.I)
+        return frame_to_anndata(pd.DataFrame({sample: value.vector()}, value.texts("names")), where, hints)
     parts = _parts(value)
     if parts is None:
         raise InputError(f"{where} holds a {describe(value)}, not {KINDS}.")

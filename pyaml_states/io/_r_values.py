@@ -108,7 +108,9 @@ class Value:
             table = Value(self.node.value.hash_table)
             buckets = [self.node.value.frame, *(table.node.value if table.type == "VEC" else [])]
             return {name: value for bucket in buckets for name, value in Value(bucket).pairs().items()}
-        members = self.node.value if self.type == "VEC" else []
+        if self.type != "VEC":
+            return {}
+        members = self.node.value
         names = self.texts("names") or [""] * len(members)
         return dict(zip(_distinct(names, stem), map(Value, members), strict=True))
 

@@ -95,12 +95,7 @@ def read(
     hints = Hints(decimal, transpose, samples, compact, load_in_r=load_in_r)
     if lazy and not (isinstance(path, str | PathLike) and is_store(existing(path))):
         raise InputError("Only h5ad and zarr can be read lazily.")
-    if isinstance(path, pd.DataFrame):
-        adata, statements = frame_to_anndata(path, "The table", hints)
-    elif isinstance(path, str | PathLike):
-        adata, statements = _read_path(existing(path), hints, name, sheet, lazy)
-    else:
-        adata, statements = _read_files([existing(file) for file in path], hints, sheet)
+    adata, statements = _read_any(path, hints, name, sheet, lazy)
     check_orientation(adata)
     check_unique(adata.obs_names.tolist(), str(path) if isinstance(path, str | PathLike) else "The table")
     tables = [clinical] if isinstance(clinical, str | PathLike | pd.DataFrame) else clinical or []
@@ -119,6 +114,18 @@ def read(
         rename_and_collapse(adata, adata.var_names.tolist(), "auto")
     obs.settle(adata)
     return adata
+
+
+def _read_any(
+    path: FilePath | Iterable[FilePath] | pd.DataFrame, hints: Hints, name: str | None, sheet: str | None, lazy: bool
+) -> Loaded:
+    if isinstance(path, pd.Series) and pd.api.types.is_numeric_dtype(path):  # one sample, and no list of files
+        return frame_to_anndata(path.to_frame(), "The table", hints)
+    if isinstance(path, pd.DataFrame):
+        return frame_to_anndata(path, "The table", hints)
+    if isinstance(path, str | PathLike):
+        return _read_path(existing(path), hints, name, sheet, lazy)
+    return _read_files([existing(file) for file in path], hints, sheet)
 
 
 def _read_path(path: Path, hints: Hints, name: str | None, sheet: str | None, lazy: bool = False) -> Loaded:
@@ -162,7 +169,10 @@ def _read_folder(folder: Path, hints: Hints, name: str | None, sheet: str | None
     if len(files) == 1 or len(tables) == 1:
         return _read_path(names[tables[0]] if tables else files[0], hints, name, sheet)
     if not tables:
-        raise InputError(f"{folder.name} holds no table of expression, and no counter's or quantifier's files.")
+        raise InputError(
+            f"{folder.name} holds no table of expression, and no counter's or quantifier's files. It has "
+            f"{format_names(names, 3)}. If those are tables with a sample each, add .txt to their names."
+        )
     question = f"{folder.name} holds {format_names(tables, 12)}. Choose the expression with name= (--name)."
     if columns := shared_columns([names[table] for table in tables]):
         question += f" {ONE_COLUMN} They have {format_names(columns, 8)}."

@@ -475,3 +475,13 @@ def test_advice_on_r_tables(from_r, tmp_path):
     for clinical in (from_r / "ages.rds", from_r / "ages.csv", chosen):
         assert aml.io.read(SMALL, clinical=clinical).obs["age"].tolist() == [61, 30]
     assert read_weights(from_r / "weights.rds")["coef"].to_dict() == {"KIT": 0.5, "WT1": -1, "MPO": 2}
+
+
+def test_a_folder_of_files_with_an_unknown_ending(tmp_path):
+    for sample in SMALL:
+        SMALL[sample].to_csv(tmp_path / f"{sample}.normalized_results", sep="\t")
+    with refused("'p.normalized_results'.*add .txt to their names"):
+        aml.io.read(tmp_path)
+    for path in list(tmp_path.iterdir()):
+        path.rename(f"{path}.txt")
+    assert_holds(aml.io.read(tmp_path), SMALL.add_suffix(".normalized_results"))

@@ -43,6 +43,10 @@ def saved(tmp_path_factory):
         saveRDS(experiment(setNames(assays, paste0("salmon.merged.gene_", names(assays)))), "nf-core_files.rds")
         saveRDS(experiment(list(counts = reads), rowData = data.frame(bp_length = rowMeans(bases))), "recount.rds")
 
+        saveRDS(reads[, "b"], "b.1.rds")
+        millions <- data.frame(lib.size = colSums(reads) / 1e6, norm.factors = 1)
+        saveRDS(experiment(list(counts = reads), colData = millions), "millions.rds")
+
         y <- edgeR::DGEList(reads)
         sizes <- log(y$samples$lib.size * c(0.5, 1, 2, 1.3))
         offsets <- list(
@@ -126,3 +130,18 @@ def test_a_promise_is_not_evaluated(saved):
     with pytest.raises(aml.InputError, match="can run code"):
         aml.io.read(saved / "promise.RData")
     assert not (saved / "ran").exists()
+
+
+def test_one_column_that_lost_its_dimensions(saved):
+    expected = tsv(saved / "reads.tsv")["b"]
+    for given in (saved / "b.1.rds", expected.rename("b.1")):
+        adata = aml.io.read(given)
+        assert (adata.obs_names.tolist(), adata.var_names.tolist()) == (["b.1"], expected.index.tolist())
+        close(adata.X[0], expected)
+
+
+def test_library_sizes_in_millions_are_not_believed(saved):
+    with pytest.warns(aml.DataWarning, match="far below the samples' own totals"):
+        adata = aml.io.read(saved / "millions.rds")
+    reads = tsv(saved / "reads.tsv")
+    close(aml.pp.normalize(adata, log=False, copy=True).X.T, reads / reads.sum() * 1e6)
