@@ -142,6 +142,8 @@ def _codes_for_gaps(amounts: Array) -> list[float]:
         lone = len(others) == 1 and counts[~small][0] < len(amounts) / 5
         if apart.all() and (lone or typical[~small].all()):
             return others.tolist()
+    if small.sum() > 3 and distinct[~small].tolist() == [9] and counts[-1] >= 3:  # a count's tail would not skip 5 to 8
+        return [9.0]
     rest = amounts[~np.isin(amounts, distinct[typical & ((distinct < 0) | (distinct > 70))])]
     if len(rest) < FEW - 1 or not np.ptp(rest):
         return []
@@ -176,7 +178,8 @@ def _of_text(values: pd.Series, declared: Mapping[str, Any]) -> Column:
     if 2 * sum(dates.SHAPE.match(text) is not None for text in sample) > len(sample):
         return replace(column, kind="date", reason="most cells are dates")
     is_varied = 2 * len(counts) > n_known
-    if named_as_id(values.name) and (is_varied or len(counts) > FEW):
+    has_fractions = any(re.fullmatch(r"\d+[.,]\d*[1-9]", text) for text in sample)
+    if named_as_id(values.name) and (is_varied or len(counts) > FEW) and not has_fractions:
         return replace(column, kind="ID", reason="it is named so")
     if found := _of_written_numbers(values, column, counts):
         return _of_numbers(values, found) if not found.question else found

@@ -211,23 +211,22 @@ def later_samples(adata: AnnData, patient: str | None, times: Array, rows: Array
     Where a patient's samples have different times, each counts from its own day, and all of them stay.
     """
     table = record.record(adata)
-    declared = record.declarations(adata).values()
+    declared = {name: record.declarations(adata).get(original(name), {}) for name in table}
+    dismissed = [name for name, own in declared.items() if own.get("role") == "none"]
+    visit = next((name for name, (_, entry) in table.items() if entry.role == "visit"), "")
     codes = record.subjects(adata, patient or False, record.mask(adata, None))[1]
     codes = np.arange(adata.n_obs) if codes is None else codes
     first, again = roles.pairs(np.where(np.isnan(times), -1, codes))
     is_shared = len(first) > 0 and np.mean(times[first] == times[again]) >= 0.5
-    found = roles.lateness(
-        table, adata.obs_names, codes, is_shared and all(own.get("role") != "none" for own in declared)
-    )
-    if found is None or (len(first) and not is_shared):
+    found = roles.lateness(table, adata.obs_names, codes, is_shared, dismissed)
+    if found is None or (len(first) and not is_shared and "baseline" not in declared.get(visit, {})):
         return {}
     ranks, reason = found
     later = rows & np.isinf(ranks)
     if not (rows & ~later & ~np.isnan(times)).any():  # the user chose the later samples
         later[:] = False
-    if not (len(roles.pairs(codes)[0]) or any(own.get("role") == "visit" for own in declared)):
+    if not (len(roles.pairs(codes)[0]) or "role" in declared.get(visit, {})):
         # With one sample each, these may be the patients that the study is about.
-        visit = record.with_role(adata, "visit")
         if later.any() and visit:
             mend = advice(visit, "role", "visit")
             warn(f"{later.sum()} samples have {reason}. If the time counts from diagnosis, leave them out: {mend}.")

@@ -1,7 +1,8 @@
 """Which column names the patient, which the visit, and so which samples are from after diagnosis."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from .._core.errors import InputError, format_names
 from .._core.types import Array
 from . import dates
 from . import words as known
-from .columns import CODE, MANY, Column, advice, as_levels, as_numbers, cells, words
+from .columns import CODE, FEW, MANY, Column, advice, as_levels, as_numbers, cells, words
 
 ROLES = ("patient", "visit", "batch", "none")
 Table = Mapping[str, tuple[pd.Series, Column]]
@@ -52,13 +53,16 @@ def named_patients(table: Table) -> list[str]:
         is_sure = known.PATIENT.fullmatch(words(name))
         if not (is_sure or known.MAYBE_PATIENT.fullmatch(words(name))) or column.kind == "yes/no":
             continue
-        codes, texts = cells(values)
+        ids = as_levels(values, replace(column, kind="ID"))
+        texts = list(ids.categories)
         if is_sure:
-            is_coded = all(len(text) <= 2 or CODE.fullmatch(text) for text in texts if text not in column.missing)
-        else:
-            is_coded = len(texts) > 2 and all(re.fullmatch(r"[^\W\d]+[ _-]?\d+\w*", text) for text in texts)
-        rows_each = (codes >= 0).sum() / max(len(texts), 1)
-        if is_coded or rows_each <= (_FEW_ROWS if is_sure else 2) or len(texts) > MANY:
+            is_coded = all(len(text) <= 2 or CODE.fullmatch(text) for text in texts)
+            holds_ids = is_coded or len(ids) <= _FEW_ROWS * len(texts) or len(texts) > MANY
+        else:  # such a name needs a code, such as D1, for most rows; or many numbers
+            pattern = r"[^\W\d]*[ _-]?\d+\w*" if len(texts) > MANY else r"[^\W\d]+[ _-]?\d+\w*"
+            is_coded = len(texts) > 2 and all(re.fullmatch(pattern, text) for text in texts)
+            holds_ids = ids.notna().mean() >= _MOST and (is_coded or len(texts) > max(FEW, len(ids) / 2))
+        if holds_ids:
             found.append(name)
     return found
 
@@ -177,10 +181,12 @@ def find_visit(table: Table, patient: Array | None) -> tuple[str, str] | None:
     return max(found)[4:] if found else None
 
 
-def lateness(table: Table, names: pd.Index, patient: Array, ask: bool) -> tuple[Array, str] | None:
+def lateness(
+    table: Table, names: pd.Index, patient: Array, ask: bool, dismissed: Collection[str]
+) -> tuple[Array, str] | None:
     """For each sample a rank, of which a patient's lowest is the baseline; infinite if it is known to be later.
 
-    Also what tells. None if nothing tells the samples of a patient apart.
+    Also what tells. None if nothing tells the samples of a patient apart, but for columns that the user ``dismissed``.
     """
     visit = next((name for name, (_, column) in table.items() if column.role == "visit"), None)
     if visit is not None:
@@ -192,6 +198,8 @@ def lateness(table: Table, names: pd.Index, patient: Array, ask: bool) -> tuple[
         if column.numeric or column.kind == "date":
             ranks = as_numbers(values, column) if column.numeric else dates.day_numbers({visit: values})[0]
             return np.nan_to_num(ranks, nan=1e300), f"a later {visit!r}"
+    elif any(_differing(*table[name], patient) >= _MOST for name in dismissed):
+        return None
     elif all(map(known.BARCODE.match, names)):
         kinds = [known.BARCODE.sub("", name)[1:3] for name in names]
         return np.where(np.isin(kinds, ["", *known.PRIMARY_TUMOUR]), 0, np.inf), "a barcode that is no primary tumour's"

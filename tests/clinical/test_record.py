@@ -202,6 +202,21 @@ def test_a_class_is_no_patient(table, cohort, name, levels):
     close(fit(adata), fit(table[:40]))
 
 
+def test_a_few_donors_are_no_patients_either(table, cohort):
+    donors = (["MUD", "MSD", "haplo", "cord"] * 2 + [None] * N)[:N]
+    assert "patient" not in set(aml.get.clinical(cohort(table.assign(Donor=donors)))["role"])
+
+
+def test_a_code_is_not_one_of_the_others(table):
+    adata = anndata.AnnData(obs=table.assign(mutated=with_cells(table["mutated"], 9)))
+    with pytest.raises(aml.InputError, match="code for a missing value"):
+        aml.tl.roc(adata, "age", "mutated", 1)
+
+
+def test_nines_beside_a_score_from_0_to_4_are_asked_about(table):
+    assert "'9'" in question(table.assign(ecog=np.resize([0, 1, 2, 3, 4, 9], N)), "ecog")
+
+
 def visits(table, levels):
     """Thirty patients have a second sample, which comes first by name."""
     first = table.assign(c1=[f"K{i}" for i in range(N)], c2=levels[0])

@@ -221,7 +221,7 @@ def correlations(
     method: str,
     rows: Array,
 ) -> pd.DataFrame:
-    own = pd.DataFrame({name: obs.numbers(adata, name) for name in as_list(scores)}, index=adata.obs_names)[rows]
+    own = pd.DataFrame({name: obs.numbers(adata, name, rows) for name in as_list(scores)}, index=adata.obs_names)[rows]
     others = own if use is None else selected(adata, use, features)[rows]
     parts = []
     for position, name in enumerate(own):

@@ -72,7 +72,7 @@ def compare_groups(
         values, names, _ = inputs.features(adata, use, None)
     else:
         names = as_list(columns)
-        values = np.column_stack([obs.numbers(adata, name) for name in names])
+        values = np.column_stack([obs.numbers(adata, name, obs.mask(adata, mask_obs)) for name in names])
     rows = obs.factor(adata, groupby, keep=obs.mask(adata, mask_obs)).notna()
     subject = obs.subjects(adata, subject, rows)[0] or False
     table = group_tests(adata, pd.DataFrame(values, columns=names), groupby, test, subject, rows)

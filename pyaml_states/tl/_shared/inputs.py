@@ -114,6 +114,8 @@ def varying_genes(values: Array, names: pd.Index) -> Array:
 def two_groups(adata: AnnData, groupby: str, group: Any, control: Any, rows: Array) -> tuple[Array, Array]:
     """Who is a control and who is in the group, among ``rows``. Either may be None, for everyone else with a label."""
     levels = obs.factor(adata, groupby)
+    if group is None or control is None:  # a code for unknown must not pass for one of everyone else
+        obs.covariate(adata, groupby, rows, as_factor=True)
     sides = [None if wanted is None else obs.in_levels(levels, wanted, groupby) for wanted in (control, group)]
     first, second = (rows & (levels.notna() & ~other if own is None else own) for own, other in (sides, sides[::-1]))  # type: ignore[operator]
     if (first & second).any():
