@@ -205,7 +205,9 @@ def outcome(
     return np.where(unknown, np.nan, times), np.where(unknown, np.nan, status)
 
 
-def later_samples(adata: AnnData, patient: str | None, times: Array, rows: Array) -> dict[str, Array]:
+def later_samples(
+    adata: AnnData, patient: str | None, times: Array, rows: Array, *, quiet: bool = False
+) -> dict[str, Array]:
     """The samples among ``rows`` that are not their patient's one baseline sample, by reason.
 
     Where a patient's samples have different times, each counts from its own day, and all of them stay.
@@ -227,7 +229,7 @@ def later_samples(adata: AnnData, patient: str | None, times: Array, rows: Array
         later[:] = False
     if not (len(roles.pairs(codes)[0]) or "role" in declared.get(visit, {})):
         # With one sample each, these may be the patients that the study is about.
-        if later.any() and visit:
+        if later.any() and visit and not quiet:
             mend = advice(visit, "role", "visit")
             warn(f"{later.sum()} samples have {reason}. If the time counts from diagnosis, leave them out: {mend}.")
         return {}
@@ -246,8 +248,8 @@ def baseline_rows(
 ) -> Array:
     """``rows`` without the :func:`later_samples`."""
     times, status = times_and_events(adata, time, event, event_value, rows)
-    patient = record.subjects(adata, subject, record.mask(adata, None), (times, status))[0]
-    for later in later_samples(adata, patient, times, rows).values():
+    patient = record.usual_subject(adata, (times, status)) if subject is None else subject
+    for later in later_samples(adata, patient or None, times, rows, quiet=True).values():
         rows = rows & ~later
     return rows
 
