@@ -32,6 +32,7 @@ UNUSUAL = {
     "CPM, long lost": "cpm",
     "TPM, short lost": "tpm",
     "TPM, long lost": "tpm",
+    "TPM of rounded FPKM": "tpm",
     "FPKM, short lost": "fpkm",
     "FPKM, long lost": "fpkm",
     "FPKM-UQ": "fpkm",
@@ -104,6 +105,8 @@ class Cohort:
             self.units[f"CPM, {lost} lost"] = reads / reads.sum() * 1e6
             self.units[f"TPM, {lost} lost"] = rates / rates.sum() * 1e6
             self.units[f"FPKM, {lost} lost"] = rates / reads.sum() * 1e6
+        rounded = self.units["RPKM"].round(2)
+        self.units["TPM of rounded FPKM"] = rounded / rounded.sum() * 1e6
         self.units["FPKM-UQ"] = counts.div(self.kilobases, axis=0) / counts[counts > 0].quantile(0.75) * 1e6
         signal = (30 * self.units["TPM"] ** 0.8 + rng.normal(0, 60, counts.shape)).round()
         for floor in (0, 20):

@@ -150,6 +150,7 @@ def _another_trend(seen: Evidence, _: Verdict) -> Odd | None:
         return _fewer((stepped, "are normalised counts, and the rest are not"), (others, "are not normalised counts"))
     every = seen.likeness_of_all()
     rises, falls = by_floor(every.long, every.floor)
+    stepped &= ~falls  # those steps are the last digit of rounded FPKM
     if stepped.any() and np.median(every.long[others]) < min(MIDWAY, np.median(every.long[stepped]) - 0.45):
         falls = others  # their weakest genes may have been dropped
     return _fewer((stepped | rises, "are per read, as CPM are"), (others & falls, "were divided by gene length"))

@@ -200,7 +200,7 @@ class Evidence:
 
     @cached_property
     def multiples(self) -> bool:
-        """Are these counts, each sample's divided by a number of its own?"""
+        """Are these counts, or rounded values, each sample's divided by a number of its own?"""
         if self.whole or np.isnan(self.steps).mean() > 0.5:
             return False
         found = self.steps[~np.isnan(self.steps)]
@@ -272,16 +272,25 @@ class Evidence:
 
     @property
     def leans_per_read(self) -> bool:
-        """Do the long genes, or the weakest ones, look like reads? That alone decides no unit."""
-        return self.usual(self.likeness.long) > MIDWAY or self.usual(self.likeness.floor) > MIDWAY
+        """Do the steps, the long genes or the weakest ones look like reads? That alone decides no unit."""
+        return self.multiples or self.usual(self.likeness.long) > MIDWAY or self.usual(self.likeness.floor) > MIDWAY
 
     @cached_property
     def plainly_per_read(self) -> bool | None:
         """As `per_read`, but only by what the arithmetic of a unit leaves in the values, and no library can mimic."""
-        if self.multiples:
+        long = self.usual(self.likeness.long)
+        rises, flat = by_floor(long, self.usual(self.likeness.floor))
+        if rises or (self.multiples and long > MIDWAY):
             return True
-        rises, flat = by_floor(self.usual(self.likeness.long), self.usual(self.likeness.floor))
-        return bool(rises) if rises or flat else None
+        return False if flat else None
+
+    @property
+    def _may_be_rounded_fpkm(self) -> bool:
+        """TPM that were made from those are multiples too, of the last digit.
+
+        A single cell has too few steps in all for that, and scanpy's total of 10,000 is none of TPM.
+        """
+        return bool(min(self.totals.max(), np.nanmedian(self.totals / self.steps)) > 0.1 * MILLION)
 
     @cached_property
     def per_read(self) -> bool | None:
@@ -292,6 +301,8 @@ class Evidence:
         if self.plainly_per_read is not None:
             return self.plainly_per_read
         long, short, floor = map(self.usual, (self.likeness.long, self.likeness.short, self.likeness.floor))
+        if self.multiples:
+            return None if long < MIDWAY and short < MIDWAY and self._may_be_rounded_fpkm else True
         if floor > MIDWAY and short > MIDWAY:
             return True
         margin = STRAY / np.sqrt(len(self.probe))

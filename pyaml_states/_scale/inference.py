@@ -237,11 +237,12 @@ def _normalised_counts(seen: Evidence) -> Verdict | None:
     reason = "each sample holds whole multiples of one value, as normalised counts do"
     totals = seen.totals
     genome_wide = seen.values.genome_wide
+    unit = "cpm" if seen.per_read else None
     if totals.min() < MILLION < totals.max() and 0.5 < np.median(totals) / MILLION < 1.5:
-        return Verdict("linear", "cpm", reason)  # over TMM's library sizes
+        return Verdict("linear", unit, reason)  # over TMM's library sizes
     deep = np.median(totals) > MILLION and (genome_wide or not seen.real)
     if deep or (genome_wide and totals.max() < 1.05 * totals.min()):
-        return Verdict("linear", "cpm", reason, own_totals=True)
+        return Verdict("linear", unit, reason, own_totals=True)
     raise _question(seen.values, LOST_TOTAL, open_to_any=not seen.real)
 
 

@@ -82,7 +82,7 @@ def declare(
     if library is not None:
         seen = values.read_as(scale, pseudocount)
         declaration.check_library(seen, library)
-        if verdict.unit is None and scale != "counts" and (seen.whole or seen.multiples):
+        if verdict.unit is None and scale != "counts" and (seen.whole or (seen.multiples and seen.per_read)):
             verdict = replace(verdict, unit="cpm")
         return replace(_build(adata, values, replace(verdict, own_totals=False), declared=True), library=library)
     earlier = _earlier(adata, layer, values, verdict, unit)

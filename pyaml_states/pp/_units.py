@@ -10,7 +10,8 @@ TAG_TREND = -0.85
 TAG_TREND_OF_COHORT = -0.6  # in which a degraded sample or two count for little
 COHORT = 5
 DECLARE_UNIT = (
-    "Declare their unit (cpm, tpm, fpkm or intensity) with aml.pp.set_scale(adata, scale, unit=...), or --unit."
+    "Declare their unit (cpm, tpm, fpkm or intensity) with aml.pp.set_scale(adata, scale, unit=...), or --unit. "
+    "Normalised counts of UMIs or 3′ tags are unit='umi' (--unit umi), and those of whole transcripts unit='reads'."
 )
 
 

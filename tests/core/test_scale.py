@@ -104,13 +104,17 @@ def test_values_that_may_be_unnormalised_are_refused(counts):
         ("counts", None, cpm, "normalised"),
         ("linear", None, lambda x: np.log2(cpm(x) + 1), "logarithms"),
         ("linear", None, lambda x: x - 1, "negative"),
-        ("linear", "tpm", cpm, "CPM"),
         ("log2p1", None, lambda x: np.log1p(cpm(x)), "log1p"),
     ],
 )
 def test_contradicted_declarations(counts, scale, unit, make, cause):
     with pytest.raises(aml.InputError, match=cause):
         matrix(make(counts), scale, unit=unit)
+
+
+def test_multiples_alone_do_not_contradict_tpm(counts):
+    """Without known genes, nothing tells CPM from TPM that were made of rounded FPKM."""
+    assert Expression(matrix(cpm(counts), "linear", unit="tpm")).unit == "tpm"
 
 
 def test_log_ratios_have_no_linear_view():

@@ -503,3 +503,13 @@ def test_logarithms_of_base_ten(tpm, counts, n_samples):
             with refused(advice):
                 declared(table, scale)
     close(lsc17(AnnData(10**logged - 1)), plain_lsc17(tpm.iloc[:n_samples]), 1e-3)
+
+
+@pytest.mark.parametrize("digits", [2, 4])
+@pytest.mark.parametrize("n_samples", [1, 6])
+def test_tpm_that_were_made_from_rounded_fpkm(counts, kilobases, digits, n_samples):
+    """They are multiples of one value in each sample, as CPM are."""
+    tpm = per_million((per_million(counts) / kilobases).round(digits)).iloc[:n_samples]
+    expected = fractions(declared(tpm, "linear", unit="intensity", check=False))  # which nothing converts
+    close(fractions(declared(tpm, "linear", unit="tpm")), expected)
+    assert Expression(AnnData(tpm)).unit in (None, "tpm")
