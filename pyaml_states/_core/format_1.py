@@ -1,5 +1,6 @@
 """What a call that was stored in format 1 lacks."""
 
+from collections.abc import Mapping
 from typing import Any
 
 # Format 1 did not record the name from which a call's columns are built: it is in the first that the call wrote.
@@ -13,9 +14,35 @@ _NAMED_BY = {
 }
 
 
-def upgrade(call: Any) -> None:
-    if "name" not in call and call["tool"] in _NAMED_BY:
-        slot, ending = _NAMED_BY[call["tool"]]
+def upgrade(calls: Mapping[str, Any]) -> None:
+    """In place, and once. ``calls`` are a cohort's, oldest first. Later formats record each call's inputs."""
+    for call in calls.values():
+        if "inputs" not in call and "former_statistics" not in call:
+            _upgrade(call, calls)
+
+
+def _upgrade(call: Any, calls: Mapping[str, Any]) -> None:
+    tool = call["tool"]
+    params = call["params"]
+    call["former_statistics"] = True  # its intervals and tests are not those that today's tools give
+    if "name" not in call and tool in _NAMED_BY:
+        slot, ending = _NAMED_BY[tool]
         call["name"] = str(call["slots"][slot][0]).removesuffix(ending)
-    if call["tool"] in ("differential", "state_events"):
-        call["params"].setdefault("legacy", True)
+    if tool in ("differential", "state_events"):
+        params.setdefault("legacy", True)
+    elif tool == "score":
+        call["trained_here"] = bool(call.get("trained_here") or call.get("n_trained"))
+    elif tool == "state_space":
+        # An untested axis was marked as separated.
+        call["table"]["separation"] = call["table"]["separated"].map({True: "separated", False: "not separated"})
+    elif tool == "fit_dynamics":
+        # Every arm had wells, the last of which was leukaemia, and was never left again.
+        params["model"] = "wells"
+        params["recovers"] = False
+        table = call["table"]
+        last_point = table.filter(regex=r"^c\d$").astype(float).ffill(axis=1).iloc[:, -1]
+        table["threshold"] = last_point.where(table["alpha"].notna())
+    elif tool == "time_to_leukemia":
+        # The fit was named only if the user had named it, and else it was the latest.
+        fits = [key for key, fit in calls.items() if fit["tool"] == "fit_dynamics" and fit["order"] < call["order"]]
+        params.setdefault("key", fits[-1] if fits else "")

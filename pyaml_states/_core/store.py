@@ -134,11 +134,11 @@ def results(adata: AnnData, tool: str | None = None) -> dict[str, Any]:
     found = {
         key: entry
         for key, entry in adata.uns.items()
-        if isinstance(entry, Mapping) and {"tool", "slots", "order"} <= set(entry) and tool in (None, entry["tool"])
+        if isinstance(entry, Mapping) and {"tool", "slots", "order"} <= set(entry)
     }
-    for entry in found.values():
-        format_1.upgrade(entry)
-    return dict(sorted(found.items(), key=lambda item: int(item[1]["order"])))
+    found = dict(sorted(found.items(), key=lambda item: int(item[1]["order"])))
+    format_1.upgrade(found)  # here, since users open results with anndata too
+    return {key: entry for key, entry in found.items() if tool in (None, entry["tool"])}
 
 
 def result(adata: AnnData, tool: str, key: str | None = None) -> Any:

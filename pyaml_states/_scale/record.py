@@ -14,6 +14,7 @@ from anndata import AnnData
 from .._core.labels import storable
 from .._core.store import detach
 from .._core.types import Array
+from . import format_1
 from .inference import SCALES, UNITS, UNKNOWN_LOG
 from .summary import Sizes
 
@@ -81,7 +82,8 @@ def stored(adata: AnnData, layer: str | None) -> Scale | None:
     """The record, by the scale of the first sample that has one. Samples without one have NaN totals."""
     table = _table(adata, layer)
     if table is None:
-        return _stored_in_format_1(adata, layer)
+        old = format_1.fields(adata, KEY, _name(layer))
+        return None if old is None else Scale(**old, centred=is_centred(old["low"], old["high"], adata.n_obs))
     has_record = ~np.isnan(table["scale"])
     if not has_record.any():
         return None
@@ -157,32 +159,6 @@ def _table(adata: AnnData, layer: str | None) -> dict[str, Array] | None:
     rows = np.array(adata.obsm[_key(layer)], dtype=np.float64)
     rows[~(rows[:, 0] > 0)] = np.nan  # an outer join fills in the samples that had no record
     return dict(zip(_COLUMNS, np.ascontiguousarray(rows.T), strict=True))
-
-
-def _stored_in_format_1(adata: AnnData, layer: str | None) -> Scale | None:
-    """Format 1 had the scale in ``uns`` alone, and of each sample only its total and its library size."""
-    name = _name(layer)
-    try:
-        facts = adata.uns[KEY][name]
-        totals, library = (adata.obsm[KEY][f"{name}:{field}"].to_numpy(float) for field in ("totals", "library"))
-        low, high = (adata.varm[KEY][f"{name}:{field}"].to_numpy(float) for field in ("low", "high"))
-    except KeyError:
-        return None
-    unbounded = np.full(adata.n_obs, np.inf)
-    whole = np.full(adata.n_obs, float(facts["integer"]))
-    return Scale(
-        scale=str(facts["scale"]),
-        unit=str(facts["unit"]) or None,
-        declared=bool(facts["declared"]),
-        reason=str(facts["reason"]),
-        sizes=Sizes(totals, unbounded, np.zeros(adata.n_obs), unbounded, whole),
-        library=library,
-        low=low,
-        high=high,
-        logged=bool(facts["logged"]),
-        n_genes=int(facts["n_genes"]),
-        centred=is_centred(low, high, adata.n_obs),
-    )
 
 
 def is_centred(low: Array, high: Array, n_samples: int) -> bool:

@@ -74,7 +74,7 @@ def _close(new: Array, old: Array, tolerance: float) -> Array:
 
 
 def _is_same(totals: Array, tops: Array, old: Sizes, tolerance: float) -> Array:
-    unknown = np.isinf(old.top)  # in format 1
+    unknown = np.isinf(old.top)
     same_top = _close(np.fmax(tops, 0), np.fmax(old.top, 0), tolerance)
     return _close(totals, old.totals, tolerance) & (same_top | unknown)
 

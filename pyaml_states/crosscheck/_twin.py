@@ -76,8 +76,9 @@ class Job:
         return self.call["name"]
 
     @property
-    def is_format_1(self) -> bool:
-        return "inputs" not in self.call
+    def has_former_statistics(self) -> bool:
+        """Whether an earlier release made its intervals and tests, by formulas that the twins do not repeat."""
+        return bool(self.call.get("former_statistics"))
 
     @property
     def rows(self) -> Array:

@@ -163,7 +163,7 @@ def fit_quality(adata: AnnData, *, use: str = "fractions", ax: Axes | None = Non
     """
     check_anndata(adata)
     poor = _unreliable(adata, use)
-    ranked = f"{use}_rank_r" in adata.obs  # results in format 1 have only Pearson's
+    ranked = f"{use}_rank_r" in adata.obs  # or else there is only Pearson's
     r = obs.numbers(adata, f"{use}_rank_r" if ranked else f"{use}_r")
     ax = style.axes(adata, ax, (6, 3))
     ax.hist(

@@ -107,6 +107,6 @@ def roc(job: Job) -> Iterator[Comparison]:
     subject = subject_codes(job, job.rows)
     rows = cases | controls
     reply = twins.run("roc_test", values=values[rows], case=cases[rows], subject=subject[rows[job.rows]])
-    if "subject" not in params:  # format 1 has another interval
+    if job.has_former_statistics:
         reply = {name: reply[name] for name in ("auc", "n", "n_events", "versions")}
     yield same_names(reply)

@@ -119,7 +119,7 @@ def dnm(job: Job) -> Iterator[Comparison]:
     )
     parts = {name: Part("table", name) for name in ("score", "sd", "r_inside", "r_outside")}
     parts["best_by_group"] = Part("scores", "score")
-    if "typical_sd" in job.call["scores"]:  # format 1 has another statistic
+    if not job.has_former_statistics:
         parts |= {"statistic": Part("table", "statistic"), "typical_sd": Part("scores", "typical_sd")}
     yield Comparison(reply, parts)
 

@@ -50,7 +50,7 @@ def group_ccc(job: Job) -> Iterator[Comparison]:
         own = values[groups == group]
         draws = _replay(own.shape, params, rng, with_null=with_null)
         reply = twins.run("group_ccc", values=own, **draws)
-        yield same_names(without(reply, LIMITS if job.is_format_1 else ()), rows=[group])  # it has another interval
+        yield same_names(without(reply, LIMITS if job.has_former_statistics else ()), rows=[group])
     if "pairs" in job.call:
         yield same_names(twins.run("pair_differences", values=job.call["table"]["ccc_norm"]), "pairs")
     if not with_null:

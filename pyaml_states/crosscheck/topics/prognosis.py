@@ -45,7 +45,7 @@ def _measures(
     parts |= {column: Part("table", column, rows) for column in ("time", "n", "n_events") if column in reply}
     if known.cluster is None:
         parts |= {"se": Part("table", "se", rows), "pair_se": Part("comparisons", "se", pairs)}
-    if known.cluster is None and not job.is_format_1:  # which has other intervals and tests
+    if known.cluster is None and not job.has_former_statistics:
         parts |= {column: Part("table", column, rows) for column in LIMITS}
         parts["p_value"] = Part("comparisons", "p_value", pairs)
     return Comparison(reply, parts, FITTED)

@@ -97,7 +97,7 @@ def _terms(job: Job, positions: Array, limit: Limit, estimator: str, arguments: 
         raise NoTwin("no term could be estimated")
     fitted = positions[limit.fitted]
     own = job.call["table"].iloc[fitted]
-    corrected = "se_adjusted" in own  # results of format 1 have no corrections
+    corrected = "se_adjusted" in own
     reply = run(
         "model_terms",
         *["cmprsk"] * (estimator == "cmprsk"),

@@ -1,4 +1,4 @@
-"""Time to leukaemia in a landscape that is taken as known, as the papers do and as stored results of format 1 need.
+"""Time to leukaemia in a landscape that is taken as known, as the papers do.
 
 One survival table on a grid is mixed by each sample's distribution of states.
 """

@@ -149,7 +149,7 @@ def is_cross_validated(adata: AnnData, column: str) -> bool:
 
 def _is_trained(adata: AnnData, keys: ScoreKeys) -> bool:
     call = store.writer(adata, "obs", keys.score) or {}
-    return keys.trained in adata.obs or bool(call.get("trained_here") or call.get("n_trained"))
+    return keys.trained in adata.obs or bool(call.get("trained_here"))
 
 
 def _trained_score(adata: AnnData, column: str, rows: Array) -> ScoreKeys | None:
@@ -161,7 +161,7 @@ def _trained_score(adata: AnnData, column: str, rows: Array) -> ScoreKeys | None
             continue
         if keys.trained in adata.obs:
             return keys if adata.obs[keys.trained][rows].eq(True).any() else None
-        if _is_trained(adata, keys):  # format 1 marks the call, not the samples
+        if _is_trained(adata, keys):  # the samples' marks are gone, but the call still says so
             return keys
     return None
 

@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._core import provenance, store
+from ..._core import store
 from ..._core.arguments import check_type
 from ..._core.errors import InputError, format_names
 from ..._core.labels import original
 from ...datasets._weights import ScoreName, score_weights
-from .._shared import inputs
-from .._shared.model import Call
 from .._shared.training import Training
+from . import _format_1
 
 TRAINING = "training"  # the column, and the key in attrs
 MIN_COSINE = 0.98  # rounded or rescaled weights still point the same way
@@ -68,7 +67,7 @@ def training_of(adata: AnnData, weights: Any) -> Training | None:
             continue
         if given @ coef[given.index] >= MIN_COSINE * np.linalg.norm(given) * np.linalg.norm(coef):
             text = _carried(call["table"])
-            return Training.from_text(text) if text else _format_1_training(adata, call)
+            return Training.from_text(text) if text else _format_1.training(adata, call)
     return None
 
 
@@ -76,14 +75,3 @@ def _carried(weights: Any) -> str:
     cells = weights[TRAINING] if isinstance(weights, pd.DataFrame) and TRAINING in weights else []
     carried = getattr(weights, "attrs", {}).get(TRAINING, "")
     return next((cell for cell in cells if isinstance(cell, str) and cell), carried)
-
-
-def _format_1_training(adata: AnnData, call: Call) -> Training:
-    params = call["params"]
-    rows = adata.obs_names.isin(params["rows"])
-    if rows.sum() < 2:
-        raise provenance.stale(call, "its samples have been dropped or renamed")
-    values, names, _ = inputs.features(adata, params.get("use"), params.get("layer"), "log2", rows)
-    coef = call["table"]["coef"].reindex(names, fill_value=0).to_numpy()
-    held_out = call["held_out"]["score"].reindex(adata.obs_names[rows]).to_numpy(float)
-    return Training.of(params.get("use"), names.tolist(), values, coef, held_out)

@@ -48,7 +48,7 @@ class PassageModel(Model, tools=("time_to_leukemia", "fit_dynamics")):
     horizon: float
     ensemble: Ensemble | None = None
     fit: dict[str, float] | None = None  # instead: a landscape that is taken as known
-    recovers: bool = False  # in that landscape; in format 1, leukaemia once reached was never left
+    recovers: bool = False  # whether leukaemia, once reached, can be left again in that landscape
     reproduces_cohort: ClassVar[bool] = False  # there, each subject has its own arm and history
 
     @property
@@ -75,7 +75,7 @@ class PassageModel(Model, tools=("time_to_leukemia", "fit_dynamics")):
             horizon=horizon or 0,
             ensemble=ensemble,
             fit=None if ensemble else arm_row(fit, arm).reindex(_FITTED).astype(float).to_dict(),
-            recovers="model" in params,
+            recovers=bool(params.get("recovers", True)),
         )
         if horizon is not None:
             return model
@@ -171,9 +171,9 @@ def clock_unit(timepoint: str) -> str:
 
 
 def _fit_behind(adata: AnnData, times: Call) -> Call:
-    """The fit that gave these times. Format 1 names it only if the user did, and else it was the latest."""
-    fits = {key: fit for key, fit in store.results(adata, "fit_dynamics").items() if fit["order"] < times["order"]}
-    key = times["params"].get("key", next(reversed(fits), None))
-    if key not in fits:
+    """The fit that gave these times."""
+    key = times["params"]["key"]
+    fit = store.results(adata, "fit_dynamics").get(key)
+    if fit is None or fit["order"] > times["order"]:
         raise provenance.stale(times, "the dynamics have been fitted again")
     return store.result(adata, "fit_dynamics", key)

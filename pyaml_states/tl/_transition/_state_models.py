@@ -197,6 +197,4 @@ def point_names(n: int) -> list[str]:
 
 def lacks_separation(call: Call) -> bool:
     """Whether a stored axis failed its test. An untested one did not."""
-    row = call["table"].iloc[0]
-    # Format 1 has no verdict, and marked an untested axis as separated.
-    return not row["separated"] and row.get("separation") != "untested"
+    return bool(call["table"]["separation"].iloc[0] == "not separated")

@@ -59,7 +59,7 @@ def stored_study(adata: AnnData, key: str | None, *, pooled: bool = False, death
         sign=axis.sign,
         disease=params["disease"],
         method=params["method"],
-        model=params.get("model", "wells"),
+        model=params["model"],
         threshold=None if threshold is None else axis.sign * threshold,
         dosing=stored_dosing(call),
     )
@@ -78,10 +78,8 @@ def arm_row(call: Call, group: Any) -> pd.Series:
 
 
 def threshold_of(row: Mapping[str, Any]) -> float:
-    """The state that counts as leukaemia; NaN if the arm does not lead there. Format 1 has only the last point."""
-    if "threshold" in row:
-        return float(row["threshold"])
-    return np.nan if np.isnan(row["alpha"]) else float(_points(row)[-1])
+    """The state that counts as leukaemia; NaN if the arm does not lead there."""
+    return float(row["threshold"])
 
 
 def arm_ensemble(call: Call, group: Any) -> Ensemble | None:
