@@ -326,7 +326,9 @@ def demo(
 
 @app.command(cls=_OncePerOption)
 def predict(
-    reference: Annotated[Path, typer.Argument(help="The reference.h5ad that run wrote.", show_default=False)],
+    reference: Annotated[
+        Path, typer.Argument(help="The folder that run wrote, or another lab's reference.h5ad.", show_default=False)
+    ],
     expression: Expression,
     out: Out = None,
     scale: Scale = None,
@@ -363,7 +365,7 @@ def predict(
     known_at_start: KnownAtStart = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Place new samples in a reference cohort, and write a one-page card for each."""
+    """Give new samples the results of a cohort's run, and write a one-page card for each."""
     given = _given(locals())
     with _plain_errors():
         from .workflow.options import Options

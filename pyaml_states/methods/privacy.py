@@ -14,7 +14,7 @@ from .._core.types import Array
 
 MIN_PATIENTS = 10  # behind any figure that is shared
 NOISE = 4.0  # in units of what a usual patient adds to a figure
-TILT = 1.0  # the variance that unequal weights add to a mean, in the same units squared
+TILT = 0.3  # of the patients' weights, which adds that share of a mean's standard error to it
 N_EXTREME = 2  # patients at each end of a distribution, who count as no more extreme than the next
 MIN_SD = 0.1  # in log2, so that a gene that does not vary has noise too
 GROUP_SIZE = 5  # the fewest patients behind a point of a distribution
@@ -66,7 +66,7 @@ def patient_weights(patient: Array, draws: Array) -> Array:
     Noise that is independent between genes averages out of a sum over many, such as a subtype's signature. Unequal
     weights add noise that does not.
     """
-    tilt = np.sign(draws) * np.sqrt(TILT / len(draws))
+    tilt = TILT * np.sign(draws)
     return (1 + tilt[patient]) / np.bincount(patient)[patient]
 
 
@@ -161,4 +161,7 @@ def percentile_points(values: Array, patient: Array, noise: Noise) -> tuple[Arra
     # The ends continue the outer segments: the lowest and highest values are single patients'.
     first = means[0] - (means[1] - means[0]) / 2
     last = means[-1] + (means[-1] - means[-2]) / 2
-    return np.r_[first, means, last], np.r_[0, 50 * (edges[1:] + edges[:-1]) / n, 100]
+    points = np.r_[first, means, last]
+    if low >= 0:  # an amount stays one, and so does a share
+        points = points.clip(0, 1 if high <= 1 else None)
+    return points, np.r_[0, 50 * (edges[1:] + edges[:-1]) / n, 100]

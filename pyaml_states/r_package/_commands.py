@@ -70,7 +70,8 @@ def run(expression: Path, tell: Any, out: Path | None = None, **options: Any) ->
 def predict(expression: Path, tell: Any, reference: Path, out: Path | None = None, **options: Any) -> AnnData | None:
     """Place new samples in a reference cohort, write a card for each, and return them with their results.
 
-    The options are those of ``pyaml-states predict``. Give several values as a vector.
+    ``reference`` is the folder that ``aml_run`` wrote, or another lab's reference.h5ad. The options are those of
+    ``pyaml-states predict``. Give several values as a vector.
     """
     from ..workflow.predict import dry_run
     from ..workflow.predict import predict as run_prediction

@@ -27,8 +27,10 @@ def sharing_of(adata: AnnData, source: Expression | None, patient: Array, cohort
     if source is None:
         numbers = adata.obs.select_dtypes("number").to_numpy(float, na_value=np.nan)
         return Sharing(Noise().of(numbers), np.empty(0), np.empty(0), adata, None, patient)
-    noise = Noise().of(cohort.mean, cohort.sd)
-    mean, sd, n_patients = _robust_moments(source, patient, noise)
+    secret = Noise().of(cohort.mean, cohort.sd)
+    mean, sd, n_patients = _robust_moments(source, patient, secret)
+    # Figures that differ, be it only by who counts as one patient, must not share noise that cancels between them.
+    noise = secret.of(mean, sd)
     # Winsorizing narrows every gene, and the distances and alignments that use the SDs need their full size.
     varying = sd > privacy.MIN_SD
     if varying.any():
@@ -38,8 +40,8 @@ def sharing_of(adata: AnnData, source: Expression | None, patient: Array, cohort
 
 def _robust_moments(source: Expression, patient: Array, noise: Noise) -> Array:
     # Dealt by the patients' sizes, since their names and their order can change while the cohort does not.
-    sizes = np.bincount(patient, np.nan_to_num(source.record.totals))
-    draws = noise.of(0).normal(len(sizes))[np.argsort(np.argsort(sizes))]
+    sizes = np.bincount(patient, np.nan_to_num(source.record.totals + source.record.sizes.top, posinf=0))
+    draws = noise.normal(len(sizes))[np.argsort(np.argsort(sizes))]
     weights = privacy.patient_weights(patient, draws)
     n_samples, n_genes = source.matrix.shape
     tiles = np.array_split(np.arange(n_genes), 1 + n_samples * n_genes // TILE_VALUES)

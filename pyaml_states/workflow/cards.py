@@ -221,6 +221,8 @@ def make(
         points = {}
     unplaced = _unplaced(adata, outside != "")
     percentiles = place(adata.obs, models.values(), points)
+    if summaries is not None:
+        percentiles = percentiles.round()  # the decimals say how far a value lies from two patients' own
     percentiles.loc[unplaced != ""] = np.nan
     rows = _told_apart([entry for entry in entries if isinstance(entry, Row)])
     printed = points if summaries is None else summaries

@@ -17,7 +17,6 @@ Tell = Callable[[str, str], None]  # a status and a message
 def for_commands(message: object) -> str:
     """A tool's message, for a reader who uses no Python."""
     text = str(message).replace("Run aml.pp.impute", "Pass --impute").replace("aml.pp.impute", "--impute")
-    text = text.replace("private=True (--private-reference)", "--private-reference")
     return re.sub(r"obs\[[^]]*_reliable'\]", "the table of samples", text)
 
 

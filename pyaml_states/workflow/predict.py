@@ -45,7 +45,9 @@ def predict(reference_path: Path, expression: Path, out: Path, options: Options,
                 pages.write(adata, draft)
             tables.write_tsv(get.samples(adata), draft / "samples.tsv", adata)
             _write_cards(analysis, reference, draft, _short(reference_path), validated=bool(pages))
-    tell("done", f"{adata.n_obs} sample(s), of which {adata.obs['out_of_range'].sum()} out of range")
+    unplaced = sum(map(bool, analysis.cards.unplaced)) if analysis.cards else 0
+    others = f", and {unplaced} not known to be like the cohort" if unplaced else ""
+    tell("done", f"{adata.n_obs} sample(s), of which {adata.obs['out_of_range'].sum()} out of range{others}")
     if pages:
         tell("done", f"The outside validation is {out / outputs.VALIDATION}")
         pages.require_complete()

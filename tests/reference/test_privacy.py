@@ -123,6 +123,10 @@ def test_a_patient_with_many_samples_counts_once(children, tmp_path):
     for patient in range(12, 16):
         repeated = gene_vectors(with_axis(visits([*range(12), *[patient] * 8])), tmp_path / "r.h5ad")
         assert gain(log[patient] - log[:12].mean(axis=0), without, repeated) < MAX_GAIN
+    # The same samples, once with their patients named and once without.
+    twice = with_axis(visits([*range(12), 3]))
+    named, unnamed = (aml.Reference.from_adata(twice, subject=subject).genes["mean"] for subject in ("patient", False))
+    assert explained(log[3] - log[:12].mean(axis=0), named - unnamed) < MAX_GAIN
     one_more = gene_vectors(with_axis(visits([*range(12), 3])), tmp_path / "r.h5ad")
     assert gain(log[3] - log[:12].mean(axis=0), without, one_more) < MAX_GAIN
     for rows, n in (([0] * 12, 1), (list(range(9)) * 2, 9)):

@@ -71,7 +71,7 @@ def test_a_score_on_an_array_and_with_any_name(tmp_path):
 def test_samples_unlike_the_reference(analysed):
     reference, table = aml.Reference.from_adata(analysed), analysed[:3].to_df()
     rate = table / analysed.var["length"]
-    with pytest.warns(aml.DataWarning, match="since it depends on the unit.*reference's unit"):
+    with pytest.warns(aml.DataWarning, match="since the result depends on the unit.*reference's unit"):
         assert "genes" not in reference.apply(AnnData(rate.div(rate.sum(axis=1), axis=0) * 1e6), copy=True).obs
     table.iloc[0], table.iloc[1] = np.random.default_rng(0).permutation(table.iloc[0].to_numpy()), 0
     with pytest.warns(aml.DataWarning, match="unlike any"):

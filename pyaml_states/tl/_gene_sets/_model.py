@@ -103,7 +103,7 @@ class GeneSetModel(Model, tools=SCORERS):
 
     @property
     def label(self) -> str:
-        return f"Scoring gene sets by {TITLES[self.method]}"
+        return TITLES[self.method]
 
     def shareable(self, cohort: Sharing) -> Self:
         if self.method == "gsva":

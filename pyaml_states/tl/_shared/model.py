@@ -85,7 +85,7 @@ class Model(ABC):
 
     def for_unit(self, new: AnnData, source: Expression) -> Self:
         """The model for the genes of samples in another unit than the cohort's, if it does not depend on the unit."""
-        raise InputError("it depends on the unit")
+        raise InputError("the result depends on the unit")
 
     def shareable(self, cohort: Sharing) -> Self:
         """The model for a file that others get, or a :class:`CannotFreezeError` that says why there is none.

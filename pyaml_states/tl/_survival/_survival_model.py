@@ -31,7 +31,7 @@ MIN_EVENTS = 10
 MAX_HORIZONS = 12  # many would trace the patients' own times
 TOLERANCE = 0.05  # an error in a chance that is too small to withhold it for
 MAX_STEP = 0.1  # in the log hazard: a time with under ten events gets the noise of ten
-HAZARD_SHARE = 0.75  # of the usual noise, since the log hazard's goes straight into every chance
+HAZARD_SHARE = 0.5  # of the usual noise, for the figures that go straight into every chance
 SHIFT_Z = 3.3  # one like batch in a thousand lies this many standard errors off
 
 
@@ -96,7 +96,7 @@ class SurvivalModel(Model, tools=("survival_model",)):
             self,
             centre=self.centre + self.spread / self.n * draws[3, 1],
             spread=self.spread * np.exp(draws[3, 2] / self.n),
-            coef=self.coef and self.coef + error / np.sqrt(self.n) * draws[3, 3],
+            coef=self.coef and self.coef + error / np.sqrt(self.n) * draws[3, 3] * HAZARD_SHARE,
             coef_variance=coef_variance,
             log_hazard=np.sort(self.log_hazard + step * by_time[0] * HAZARD_SHARE),
             variance=variance,

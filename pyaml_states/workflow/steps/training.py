@@ -54,7 +54,7 @@ def train(analysis: Analysis) -> Section:
     section.blocks += [
         Table("The trained score's weights", chosen.sort_values("coef", ascending=False)),
         "The other sections judge this score by its held-out values. To test it in another cohort, run: pyaml-states "
-        "predict reference.h5ad EXPRESSION --clinical FILE --time COL --event COL --out DIR",
+        "predict RESULTS_FOLDER EXPRESSION --clinical FILE --time COL --event COL --out DIR",
     ]
     return section
 
@@ -75,8 +75,8 @@ def fit_probabilities(analysis: Analysis) -> Section:
     return Section(
         blocks=[
             f"Each card gives the chance of survival from the {title} score alone, counted from time 0. It predicted "
-            "better than chance here. The reference keeps this model's baseline hazard at these times only, and no "
-            "patient's own outcome.",
+            "better than chance here. A shared reference keeps this model's baseline hazard at these times only, with "
+            "noise.",
             Figure("The chance of survival by score, with 95% intervals.", partial(pl.survival_probabilities, adata)),
         ],
         methods=f"Chances of survival are from a Cox model of the {title} score, with intervals on the log–log scale.",
