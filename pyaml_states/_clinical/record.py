@@ -46,11 +46,13 @@ def _entry(adata: AnnData, values: pd.Series) -> tuple[str, Column]:
     name = original(values.name)
     declared = declarations(adata).get(name, {})
     # Saving makes categories of text, and R makes floats of large integers, with a NaN of its own.
-    plain = values.astype(object) if values.dtype.kind == "O" else values
     if values.dtype.kind in "fiu":
-        plain = pd.Series(as_numbers(values, Column("number", ""))).fillna(np.inf)
-    hashes = pd.util.hash_pandas_object(plain, index=False, categorize=False).to_numpy()
-    digest = blake2b(hashes.tobytes() + f"{plain.dtype.kind}{declared}".encode(), digest_size=8).hexdigest()
+        plain = values.to_numpy(float, na_value=np.nan)
+        content = np.where(np.isnan(plain), np.nan, plain).tobytes()
+    else:
+        plain = np.asarray(values, dtype=object)
+        content = repr([values.dtype.kind, *np.where(pd.isna(plain), None, plain).tolist()]).encode()
+    digest = blake2b(content + repr(declared).encode(), digest_size=8).hexdigest()
     for earlier in _records(adata):
         if earlier["digests"].get(name) == digest:
             return digest, Column(**earlier["columns"][name])
