@@ -132,7 +132,7 @@ def test_slips_with_files_layers_and_sets(adata, tmp_path):
         ("must be a file's path", lambda: aml.io.write(adata, 3)),
         ("must be a file's path", lambda: aml.io.read_gmt({"a": ["KIT"]})),
         ("must be a file's path", lambda: aml.io.read(adata)),
-        ("GTF", lambda: aml.pp.map_genes(adata, gtf=tmp_path / "none.gtf")),
+        ("no file", lambda: aml.pp.map_genes(adata, gtf=tmp_path / "none.gtf")),
         ("mapping must be", lambda: aml.pp.map_genes(adata, mapping="map.csv")),
         ("lengths must be", lambda: aml.pp.map_genes(adata, lengths=[1, 2])),
         ("no layer", lambda: aml.io.read(adata.to_df().T, layer="counts")),

@@ -11,13 +11,14 @@ import pandas as pd
 
 from .._core.blocks import check_size
 from .._core.errors import DataWarning, InputError, format_names, warn
+from .._core.files import suffix
 from .._core.log import track
 from .._core.text import is_number
 from ._clinical import read_clinical
 from ._formats import read_text_matrix
 from ._matrix import Hints
 from ._per_sample import MAX_COLUMNS, Sample, combine, format_of, read_sample, sample_name, sample_table
-from ._source import read_text, suffix
+from ._source import read_text
 from ._stated import Loaded, Stated
 from ._table import Table
 

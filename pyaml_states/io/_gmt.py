@@ -6,11 +6,12 @@ from itertools import chain, dropwhile, zip_longest
 from pathlib import Path
 
 from .._core.errors import InputError, format_names, warn
+from .._core.files import suffix
 from .._core.text import is_missing
 from ..pp._gene_facts import look_like_genes
 from . import _headers as headers
 from ._dates import mend_dates
-from ._source import FilePath, read_text, suffix
+from ._source import FilePath, read_text
 
 _LAYOUT = (
     "A GMT file has a line per set, with its name, a description (which may be 'na') and its genes, separated by tabs."

@@ -10,11 +10,12 @@ from .._core.arguments import check_anndata
 from .._core.blocks import MAX_DENSE_VALUES
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, format_names, not_found, warn
+from .._core.files import read_bytes, suffix
 from ._experiment import experiment_parts
 from ._matrix import Hints
 from ._r_objects import KINDS, data_frame, holds_expression, n_samples, to_anndata
 from ._r_values import UnreadableError, Value, load
-from ._source import FilePath, read_bytes, suffix
+from ._source import FilePath
 from ._stated import Loaded
 from ._write import whole_file
 

@@ -8,9 +8,9 @@ from anndata import AnnData
 
 from .._core import store
 from .._core.errors import InputError
+from .._core.files import suffix
 from ._damage import check_heaps
 from ._pickles import check_no_pickle
-from ._source import suffix
 from ._write import relabel
 
 

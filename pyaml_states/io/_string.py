@@ -1,13 +1,6 @@
-"""STRING's protein links in, and networks out for Cytoscape.
+"""STRING's protein links in, and networks out for Cytoscape."""
 
-Parameters
-----------
-network
-    A networkx graph.
-path
-    The file to write.
-"""
-
+import io
 import re
 from typing import Any
 
@@ -15,8 +8,9 @@ import pandas as pd
 
 from .._core.arguments import check_numbers
 from .._core.errors import InputError, format_names
+from .._core.files import existing
 from ._gene_map import read_gene_map
-from ._source import FilePath, existing
+from ._source import FilePath, read_text
 from ._write import whole_file
 
 
@@ -38,16 +32,20 @@ def read_string(links: FilePath, *, info: FilePath | None = None, min_score: flo
     """
     check_numbers(min_score=min_score)
     path = existing(links)
-    first = pd.read_csv(path, sep=r"\s+", nrows=200)
+    text = read_text(path)
+    try:
+        first = pd.read_csv(io.BytesIO(text), sep=r"\s+", nrows=200)
+    except ValueError:  # it is empty, or no table
+        first = pd.DataFrame()
     if "combined_score" not in first or first.shape[1] < 3:
         raise InputError(
             f"{path.name} is not a STRING links file: it needs two columns of proteins and 'combined_score'."
         )
-    scale, columns = 1000 if first["combined_score"].max() > 1 else 1, [*first.columns[:2], "combined_score"]
-    with pd.read_csv(path, sep=r"\s+", usecols=columns, keep_default_na=False, chunksize=1_000_000) as chunks:
-        table = pd.concat(chunk[chunk["combined_score"] >= min_score * scale] for chunk in chunks)[columns].set_axis(
-            ["gene1", "gene2", "score"], axis=1
-        )
+    scale = 1000 if first["combined_score"].max() > 1 else 1
+    columns = [*first.columns[:2], "combined_score"]
+    chunks = pd.read_csv(io.BytesIO(text), sep=r"\s+", usecols=columns, keep_default_na=False, chunksize=1_000_000)
+    table = pd.concat(chunk[chunk["combined_score"] >= min_score * scale] for chunk in chunks)
+    table = table[columns].set_axis(["gene1", "gene2", "score"], axis=1)
     if info is not None:
         names = read_gene_map(info).to_dict()
         table = table.assign(gene1=table["gene1"].map(names), gene2=table["gene2"].map(names)).dropna()

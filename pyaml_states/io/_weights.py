@@ -3,11 +3,12 @@
 import pandas as pd
 
 from .._core.errors import InputError, format_names
+from .._core.files import existing
 from ._dates import mend_dates
 from ._grid import parse
 from ._names import is_summary_row, row_names
 from ._rds import is_r_file, read_r_table
-from ._source import FilePath, existing, read_text
+from ._source import FilePath, read_text
 from ._table import find_table
 
 _COLUMNS = ("coef", "weight")

@@ -15,9 +15,10 @@ from anndata import AnnData
 from .._core import store
 from .._core.arguments import check_anndata, check_flags, check_path
 from .._core.docstrings import shared_parameters
+from .._core.files import NoFileError
 from .._core.labels import storable_names, usable_names
 from ._h5ad import write_h5ad
-from ._source import FilePath, NoFileError
+from ._source import FilePath
 
 _DRAFT = ".partial-"
 

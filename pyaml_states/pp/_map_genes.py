@@ -1,4 +1,5 @@
 import csv
+import io
 from collections.abc import Mapping
 from os import PathLike
 from typing import Literal
@@ -11,6 +12,7 @@ from .._core import store
 from .._core.arguments import check_anndata, check_type
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_choice, format_names
+from .._core.files import read_file
 from .._core.log import logger
 from .._core.types import Array
 from ._collapse import Merging, rename_and_collapse
@@ -140,12 +142,19 @@ def _as_human(names: list[str]) -> list[str]:
     return [orthologues.get(name) or (f"{name} (mouse)" if human.knows(name) else name) for name in names]
 
 
-def _read_gtf(path: str | PathLike[str]) -> tuple[dict[str, str], dict[str, float]]:
+def _exons(path: str | PathLike[str]) -> pd.DataFrame:
+    text = io.BytesIO(read_file(path))
     try:
-        rows = pd.read_csv(path, sep="\t", comment="#", header=None, usecols=[2, 3, 4, 8], quoting=csv.QUOTE_NONE)
-    except (ValueError, OSError) as error:
+        chunks = pd.read_csv(
+            text, sep="\t", comment="#", header=None, usecols=[2, 3, 4, 8], quoting=csv.QUOTE_NONE, chunksize=200_000
+        )
+        return pd.concat(rows[rows[2] == "exon"] for rows in chunks)
+    except ValueError as error:
         raise InputError(f"{path} cannot be read as a GTF file with nine columns: {error}") from error
-    exons = rows[rows[2] == "exon"]
+
+
+def _read_gtf(path: str | PathLike[str]) -> tuple[dict[str, str], dict[str, float]]:
+    exons = _exons(path)
     fields = {
         name: exons[8].str.extract(rf'\b{name} "([^"]*)"')[0] for name in ("gene_id", "transcript_id", "gene_name")
     }

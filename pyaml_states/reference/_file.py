@@ -7,7 +7,8 @@ from anndata import AnnData
 
 from .._core import store
 from .._core.errors import InputError
-from ..io._source import FilePath, existing
+from .._core.files import existing
+from ..io._source import FilePath
 from ..io._stores import is_store, read_store
 from ..io._write import write
 from ..tl._shared.model import model_type

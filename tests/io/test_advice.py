@@ -185,7 +185,7 @@ def test_a_pattern_and_other_formats(tmp_path):
 
 @pytest.mark.filterwarnings("ignore:Writing zarr")
 def test_stores_for_what_is_too_large_or_lazy(tmp_path, monkeypatch):
-    monkeypatch.setattr("pyaml_states.io._source.MAX_TEXT_BYTES", 10)
+    monkeypatch.setattr("pyaml_states._core.files.MAX_TEXT_BYTES", 10)
     with refused("Store it as .h5ad or .zarr"):
         aml.io.read(saved(tmp_path, CSV))
     with refused("Only h5ad and zarr"):
@@ -235,7 +235,7 @@ def test_unpacking_an_archive(tmp_path, monkeypatch, cause):
         with tarfile.open(path, "w") as tar:
             tar.add(tmp_path / "a.csv", "a.csv")
     else:
-        monkeypatch.setattr("pyaml_states.io._archive.MAX_BYTES", 10)
+        monkeypatch.setattr("pyaml_states._core.archive.MAX_BYTES", 10)
     with refused(f"(?i){cause}.*unpack it,? and name the folder"):
         aml.io.read(path)
     folder = tmp_path / "unpacked"

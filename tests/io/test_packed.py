@@ -75,10 +75,10 @@ def test_an_interrupted_read_leaves_nothing(tmp_path, scratch, monkeypatch):
 @pytest.mark.parametrize("name", ["a.tsv.gz", "a.rds", "twice.rds.gz"])
 def test_what_expands_past_the_limit_is_never_held(tmp_path, monkeypatch, compress, name):
     limit = 8 << 20
-    for constant, value in {"_source.MAX_TEXT_BYTES": limit, "_rds.MAX_BYTES": limit}.items():
-        monkeypatch.setattr(f"pyaml_states.io.{constant}", value)
-    monkeypatch.setattr("pyaml_states.io._source.UNMEASURED_BYTES", 1 << 18)
-    monkeypatch.setattr("pyaml_states.io._source.CHUNK_BYTES", 1 << 16)
+    for constant, value in {"_core.files.MAX_TEXT_BYTES": limit, "io._rds.MAX_BYTES": limit}.items():
+        monkeypatch.setattr(f"pyaml_states.{constant}", value)
+    monkeypatch.setattr("pyaml_states._core.files.UNMEASURED_BYTES", 1 << 18)
+    monkeypatch.setattr("pyaml_states._core.files.CHUNK_BYTES", 1 << 16)
     content = compress(bytes(1 << 20)) * 9
     (tmp_path / name).write_bytes(gzip.compress(content) if "twice" in name else content)
     read = aml.io.read
@@ -92,7 +92,7 @@ def test_what_expands_past_the_limit_is_never_held(tmp_path, monkeypatch, compre
 
 
 def test_a_table_past_the_limit_is_not_unpacked(tmp_path, monkeypatch):
-    monkeypatch.setattr("pyaml_states.io._archive.MAX_TEXT_BYTES", 10)
+    monkeypatch.setattr("pyaml_states._core.archive.MAX_TEXT_BYTES", 10)
     monkeypatch.setattr("zipfile.ZipFile.extractall", None)
     monkeypatch.setattr("tarfile.TarFile.extractfile", None)
     for path in (zipped(tmp_path / "a.zip", {"a.tsv": TEXT}), tarred(tmp_path / "a.tgz", {"a.tsv": TEXT})):
@@ -101,8 +101,8 @@ def test_a_table_past_the_limit_is_not_unpacked(tmp_path, monkeypatch):
 
 
 def test_a_file_that_is_measured_first_is_read_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr("pyaml_states.io._source.UNMEASURED_BYTES", 10)
-    monkeypatch.setattr("pyaml_states.io._source.CHUNK_BYTES", 4)
+    monkeypatch.setattr("pyaml_states._core.files.UNMEASURED_BYTES", 10)
+    monkeypatch.setattr("pyaml_states._core.files.CHUNK_BYTES", 4)
     for compress in (gzip.compress, bz2.compress, lzma.compress):
         (tmp_path / "a.tsv").write_bytes(compress(TEXT))
         close(aml.io.read(tmp_path / "a.tsv").X, VALUES)
@@ -132,3 +132,32 @@ def test_a_zarr_store_runs_no_pickle(tmp_path, lazy):
         aml.io.read(store, lazy=lazy)
     assert not (tmp_path / "ran").exists()
     assert "pickled" in str(refusal.value)
+
+
+GTF = b'1\tx\texon\t1\t900\t.\t+\t.\tgene_id "g1"; transcript_id "t1"; gene_name "KIT";\n'
+LINKS = b"#node1\tnode2\tcombined_score\nKIT\tWT1\t0.9\n"
+
+
+def gtf_genes(path):
+    adata = anndata.AnnData(np.ones((1, 1)), var={"var_names": ["g1"]})
+    return aml.pp.map_genes(adata, gtf=path, copy=True).var_names.tolist()
+
+
+def linked_genes(path):
+    return aml.io.read_string(path)["gene1"].tolist()
+
+
+@pytest.mark.parametrize(("read", "text"), [(gtf_genes, GTF), (linked_genes, LINKS)], ids=["GTF", "STRING"])
+def test_annotations_and_links_are_read_like_any_text(tmp_path, monkeypatch, read, text):
+    packed = gzip.compress(text)
+    (tmp_path / "renamed.txt").write_bytes(packed)
+    (tmp_path / "unpacked.gz").write_bytes(text)
+    for path in (tmp_path / "renamed.txt", tmp_path / "unpacked.gz", zipped(tmp_path / "a.zip", {"a": text})):
+        assert read(path) == ["KIT"]
+    (tmp_path / "cut.gz").write_bytes(packed[:-12])
+    with pytest.raises(aml.InputError, match="not a whole gzip"):
+        read(tmp_path / "cut.gz")
+    (tmp_path / "large.gz").write_bytes(gzip.compress(text * 100))
+    monkeypatch.setattr("pyaml_states._core.files.MAX_TEXT_BYTES", 1000)
+    with pytest.raises(aml.InputError, match="the limit for this format"):
+        read(tmp_path / "large.gz")

@@ -63,7 +63,7 @@ def test_cut_and_oversized_archives(tmp_path, monkeypatch):
     (tmp_path / "cut.zip").write_bytes(path.read_bytes()[:-30])
     with pytest.raises(aml.InputError, match="cannot be unpacked"):
         aml.io.read(tmp_path / "cut.zip")
-    monkeypatch.setattr("pyaml_states.io._archive.MAX_BYTES", 10)
+    monkeypatch.setattr("pyaml_states._core.archive.MAX_BYTES", 10)
     with pytest.raises(aml.InputError, match="limit"):
         aml.io.read(path)
 

@@ -88,7 +88,7 @@ def test_counts_with_thousands_separators(tmp_path, mark):
 def test_a_cut_gzip_and_the_size_limit(tmp_path, monkeypatch):
     with pytest.raises(aml.InputError, match="whole gzip"):
         aml.io.read(saved(tmp_path, gzip.compress(TSV.encode())[:-12], "a.tsv.gz"))
-    monkeypatch.setattr("pyaml_states.io._source.MAX_TEXT_BYTES", 500)
+    monkeypatch.setattr("pyaml_states._core.files.MAX_TEXT_BYTES", 500)
     with pytest.raises(aml.InputError, match="limit"):
         aml.io.read(saved(tmp_path, gzip.compress(TSV.encode() * 50), "a.tsv.gz"))
 

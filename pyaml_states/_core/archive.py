@@ -11,7 +11,7 @@ from os import SEEK_END
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 
-from .._core.errors import InputError
+from .errors import InputError
 
 MAX_BYTES = 16 << 30
 MAX_TEXT_BYTES = 4 << 30
@@ -25,7 +25,8 @@ _ENDINGS = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 def check_bytes(path: Path, size: int, limit: int) -> None:
     if size > limit:
         raise InputError(
-            f"{path} holds more than {limit / 2**30:g} GB, the limit for this format. Store it as .h5ad or .zarr."
+            f"{path} holds more than {limit / 2**30:g} GB, the limit for this format. Store it as .h5ad or .zarr if it "
+            "is expression, or else keep only the rows that you need."
         )
 
 
