@@ -1,7 +1,7 @@
 """All that other layers may use of this package."""
 
 # isort: off
-from .._core.labels import find, table
+from .._core.labels import find, parts, table
 from .columns import KINDS, are_signed, as_levels, describe, label, named_as_id, risk_rank, tidy, words
 from .followup import (
     DAYS_IN, Time, baseline_rows, censored_rivals, endpoint_name, events, later_samples, means_never, named_as_later,
@@ -19,6 +19,6 @@ __all__ = [
     "are_signed", "as_levels", "baseline_rows", "censored_rivals", "column", "covariate", "declarations", "describe",
     "endpoint_name", "events", "factor", "find", "in_levels", "is_clinical", "is_numeric", "label", "later_samples",
     "level_of", "mask", "means_never", "named_as_id", "named_as_later", "named_unit", "names_outcome", "numbers",
-    "outcome", "record", "risk_rank", "settle", "since_start", "subjects", "table", "tidy", "time_names", "time_unit",
-    "times_and_events", "with_role", "words",
+    "outcome", "parts", "record", "risk_rank", "settle", "since_start", "subjects", "table", "tidy", "time_names",
+    "time_unit", "times_and_events", "with_role", "words",
 ]  # fmt: skip

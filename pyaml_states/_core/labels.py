@@ -78,6 +78,28 @@ def column(adata: AnnData, name: str) -> pd.Series:
     return adata.obs[find(name, adata.obs.columns, "sample column")]
 
 
+def parts(adata: AnnData, *terms: str) -> list[str]:
+    """The columns that model terms are made of: ``"score:age"`` has two, and ``"fractions:GMP"`` is one."""
+    found = []
+    for term in terms:
+        rest = str(term).split(":")
+        while rest:
+            # A column's own name may hold colons, so the longest that exists is taken. An unknown rest stays whole.
+            sizes = range(len(rest), 0, -1) if len(rest) > 1 else ()
+            size = next((size for size in sizes if _exists(adata, ":".join(rest[:size]))), len(rest))
+            found.append(":".join(rest[:size]))
+            rest = rest[size:]
+    return list(dict.fromkeys(found))
+
+
+def _exists(adata: AnnData, name: str) -> bool:
+    try:
+        column(adata, name)
+    except InputError:
+        return False
+    return True
+
+
 def table(adata: AnnData, use: str) -> pd.DataFrame:
     if use not in adata.obsm:
         raise not_found(use, "obsm table", adata.obsm)

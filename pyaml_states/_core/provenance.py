@@ -28,7 +28,8 @@ class StaleError(InputError):
 
 def record(adata: AnnData, params: Mapping[str, Any], also: Iterable[str], own: Collection[str]) -> dict[str, Any]:
     """The number of samples, and digests of each column and table that the call read, other than its ``own``."""
-    found = {name: _read(adata, name) for name in [*_named(params), *also] if name not in own}
+    read = labels.parts(adata, *_named(params), *also)
+    found = {name: _read(adata, name) for name in read if name not in own}
     digests = {name: _digests(adata, values) for name, values in found.items() if values is not None}
     return {"n_samples": adata.n_obs, "names": list(digests), "digests": np.array(list(digests.values()), dtype="u8")}
 

@@ -33,12 +33,13 @@ def check(analysis: Analysis) -> None:
     baseline_outcome(analysis)
     horizons(analysis)
     check_range("--landmark", options.landmark or 0, 0)
-    for name in analysis.columns(options.covariates):  # a question about one is asked now
+    variables = obs.parts(adata, *analysis.columns(options.covariates))
+    for name in variables:  # a question about one is asked now
         obs.covariate(adata, name, ~np.isnan(baseline_outcome(analysis)[0]))
     check_known(later(analysis, analysis.columns(options.strata)), options.landmark)
     for name, column in onsets(analysis).items():
         onset_times(adata, name, column, analysis.outcome["time"], obs.mask(adata, None))
-    if unknown := set(baselines(analysis)) - set(analysis.columns(options.covariates)):
+    if unknown := set(baselines(analysis)) - set(variables):
         raise InputError(f"--baseline names {format_names(unknown)}, which is not among --covariates.")
     if options.competing:
         causes(adata, analysis.outcome["event"], options.event_value, competing(analysis))
@@ -70,7 +71,8 @@ def columns_in_use(analysis: Analysis) -> list[str]:
     given = [getattr(options, option) for option in (*COLUMN_LISTS, *COLUMNS)]
     given += [parts[1] for parts in map(_CONDITION.fullmatch, options.subset) if parts]
     given += [parts[1] for parts in map(_CORRECTION.fullmatch, options.set_clinical) if parts]
-    return [name for names in given for name in analysis.columns(names)] + list(onsets(analysis).values())
+    terms = [name for names in given for name in analysis.columns(names)]
+    return obs.parts(analysis.adata, *terms) + list(onsets(analysis).values())
 
 
 def baseline_outcome(analysis: Analysis) -> tuple[Array, Array]:
@@ -110,7 +112,7 @@ def covariates(analysis: Analysis) -> list[str]:
         "from time 0 would flatter it. Give its times with --onset NAME=COL, start later with --landmark, or name it "
         "in --known-at-start."
     )
-    return [name for name in names if name not in found]
+    return [name for name in names if found.keys().isdisjoint(obs.parts(analysis.adata, name))]
 
 
 def _varying(analysis: Analysis, names: list[str]) -> list[str]:
@@ -118,7 +120,8 @@ def _varying(analysis: Analysis, names: list[str]) -> list[str]:
     adata = analysis.adata
     followed = ~np.isnan(baseline_outcome(analysis)[0])
     strata = analysis.columns(analysis.options.strata)
-    idle = [name for name in names if name in strata or len(obs.factor(adata, name, keep=followed).categories) < 2]
+    constant = {name for name in obs.parts(adata, *names) if len(obs.factor(adata, name, keep=followed).categories) < 2}
+    idle = [name for name in names if name in strata or constant.intersection(obs.parts(adata, name))]
     if idle:
         warn(f"{format_names(idle)} is left out of the covariates: it does not vary among the patients compared.")
     return [name for name in names if name not in idle]
@@ -136,7 +139,7 @@ def baselines(analysis: Analysis, among: list[str] | None = None) -> dict[str, s
     for name, level in _pairs("--baseline", analysis.options.baseline, "risk=Favorable"):
         column = str(obs.column(analysis.adata, name).name)
         found[column] = obs.level_of(obs.factor(analysis.adata, column).categories, level, column)
-    return {name: level for name, level in found.items() if among is None or name in among}
+    return {name: level for name, level in found.items() if among is None or name in obs.parts(analysis.adata, *among)}
 
 
 def onsets(analysis: Analysis) -> dict[str, str]:

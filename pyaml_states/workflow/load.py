@@ -108,9 +108,11 @@ def check_columns(analysis: Analysis, results: Collection[str] = ()) -> None:
         if (given := getattr(options, option))
     }
     clinical_options.correct_record(analysis)
+    parts = {term: obs.parts(adata, term) for terms in named.values() for term in terms}
     renamed = set_aside(adata, results)
-    for option, names in named.items():
-        setattr(options, option, ",".join(renamed.get(name, name) for name in names))
+    spelled = {term: ":".join(renamed.get(name, name) for name in names) for term, names in parts.items()}
+    for option, terms in named.items():
+        setattr(options, option, ",".join(spelled[term] for term in terms))
     if options.group and adata.obs[options.group].dtype.kind in "iuf":  # codes, not amounts to split at their median
         adata.obs[options.group] = obs.factor(adata, options.group)
     for option in ("control", "disease"):

@@ -129,11 +129,12 @@ class Analysis:
     cards: "Cards | None" = None
 
     def columns(self, names: str | None) -> list[str]:
-        """The columns in a comma-separated option. A name may itself hold a comma."""
+        """The columns in a comma-separated option. A name may itself hold a comma; ``a:b`` is an interaction."""
         if not names:
             return []
         parts = [names] if names in self.adata.obs else [part.strip() for part in names.split(",") if part.strip()]
-        return [obs.column(self.adata, part).name for part in parts]
+        terms = [obs.parts(self.adata, part) for part in parts]
+        return [":".join(str(obs.column(self.adata, name).name) for name in term) for term in terms]
 
     def free(self, name: str, ends: Sequence[str] = SCORE_ENDS) -> str:
         """A name for a result that leaves the user's own columns alone, also with one of the ``ends``."""

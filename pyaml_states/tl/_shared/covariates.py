@@ -1,6 +1,7 @@
 """Columns of ``obs`` as the terms of a model, and whether they were known at its start."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ LATER_ADVICE = (
 
 
 def complete_rows(adata: AnnData, covariates: Sequence[str], rows: Array) -> Array:
-    for name in covariates:
+    for name in obs.parts(adata, *covariates):
         rows = rows & ~pd.isna(obs.covariate(adata, name, rows))
     return rows
 
@@ -64,33 +65,92 @@ def design(
     """The covariates of ``rows`` as numbers, and what each column is.
 
     A factor is an indicator per level but its baseline. A default baseline has some of the rows' ``events``.
+    ``"a:b"`` is every product of a column of ``a`` and one of ``b``, as in R's ``model.matrix``.
     """
     baseline = {original(name): level for name, level in (baseline or {}).items()}
-    if unknown := set(baseline) - set(map(original, covariates)):
-        raise InputError(f"baseline names {format_names(unknown)}, which are not among the covariates.")
-    columns = []
-    terms = {}
-    for name in map(original, covariates):
-        groups = obs.covariate(adata, name, rows, as_factor=name in baseline)[rows]
-        if not isinstance(groups, pd.Categorical):
-            columns.append(groups)
-            terms[name] = (name, "", "")
-            require_variation(name, columns[-1])
-            continue
-        _check_levels(name, groups)
-        if name in baseline:
-            first = obs.level_of(groups.categories, baseline[name], name)
-        else:
-            first = _default_baseline(groups, is_ordered(adata, name), events)
-        for level in groups.categories.drop(first):
-            columns.append(np.asarray(groups == level, dtype=float))
-            terms[f"{name}[{level}]"] = (name, level, first)
-    if len(terms) < len(columns):
+    parts = {name: obs.parts(adata, name) for name in map(original, covariates)}
+    if len({frozenset(own) for own in parts.values()}) < len(covariates):
         raise InputError(f"A covariate is listed twice in {format_names(covariates, 20)}.")
+    variables = {name: _variable(adata, name, rows, baseline, events) for name in obs.parts(adata, *parts)}
+    if unknown := set(baseline) - set(variables):
+        raise InputError(f"baseline names {format_names(unknown)}, which are not among the covariates.")
+    columns: list[Array] = []
+    terms = {}
+    by_order = dict(sorted(parts.items(), key=lambda term: len(term[1])))
+    for name, own in parts.items():
+        if len(own) > 1:
+            earlier = list(by_order.values())[: list(by_order).index(name)]
+            margins = [{variables[part].column for part in term} for term in earlier]
+            products, baselines = _interaction(name, [variables[part] for part in own], margins)
+            columns += products.values()
+            terms |= dict.fromkeys(products, (name, "", baselines))
+            continue
+        variable = variables[own[0]]
+        for level, values in variable.contrasts.items():
+            columns.append(values)
+            terms[variable.label(level)] = (name, level, variable.baseline)
     table = pd.DataFrame(
         list(terms.values()), index=pd.Index(list(terms), name="term"), columns=["covariate", "level", "baseline"]
     )
     return np.column_stack(columns) if columns else np.empty((rows.sum(), 0)), table
+
+
+@dataclass(frozen=True)
+class _Variable:
+    """A factor's indicator for each level. A number is one column, whose level is empty."""
+
+    name: str
+    column: str  # however the name was spelled
+    columns: dict[str, Array]
+    baseline: str = ""
+
+    @property
+    def contrasts(self) -> dict[str, Array]:
+        return {level: values for level, values in self.columns.items() if not level or level != self.baseline}
+
+    def label(self, level: str) -> str:
+        return f"{self.name}[{level}]" if level else self.name
+
+
+def _variable(adata: AnnData, name: str, rows: Array, baseline: Mapping[str, Any], events: Array | None) -> _Variable:
+    groups = obs.covariate(adata, name, rows, as_factor=name in baseline)[rows]
+    column = str(obs.column(adata, name).name)
+    if not isinstance(groups, pd.Categorical):
+        require_variation(name, groups)
+        return _Variable(name, column, {"": groups})
+    _check_levels(name, groups)
+    if name in baseline:
+        first = obs.level_of(groups.categories, baseline[name], name)
+    else:
+        first = _default_baseline(groups, is_ordered(adata, name), events)
+    indicators = {level: np.asarray(groups == level, dtype=float) for level in groups.categories}
+    return _Variable(name, column, indicators, first)
+
+
+def _interaction(name: str, variables: list[_Variable], earlier: list[set[str]]) -> tuple[dict[str, Array], str]:
+    """The products by their labels, and the baselines that they are compared with.
+
+    ``earlier`` has the columns of each term that R would fit before this one.
+    """
+    products: dict[str, Any] = {"": 1.0}
+    baselines = []
+    for variable in variables:
+        rest = {other.column for other in variables if other is not variable}
+        columns = variable.columns
+        # R's rule: a factor loses its baseline only if the model has the rest of this term, which then stands for it.
+        if variable.baseline and any(rest <= term for term in earlier):
+            columns = variable.contrasts
+            baselines.append(variable.baseline)
+        products = {
+            f"{label}:{variable.label(level)}".removeprefix(":"): so_far * values
+            for level, values in columns.items()
+            for label, so_far in products.items()
+        }
+    if not baselines and all(variable.baseline for variable in variables):
+        raise InputError(f"{name!r} has no baseline on its own. List each of its factors as a covariate too.")
+    if empty := [label for label, values in products.items() if not values.any()]:
+        raise InputError(f"No sample has {format_names(empty)}, so {name!r} cannot be estimated. Merge rare levels.")
+    return products, ", ".join(baselines)
 
 
 def require_variation(name: str, values: Array) -> None:
@@ -130,7 +190,7 @@ def later_columns(
     """The columns that only come about during follow-up, each with what shows it. Samples not in use have no time."""
     vouched = {obs.column(adata, name).name for name in as_list(known_at_start)}
     found = {}
-    for name in names:
+    for name in obs.parts(adata, *names):
         if obs.column(adata, name).name in vouched or not obs.is_clinical(adata, name):
             continue
         if obs.named_as_later(name):

@@ -27,6 +27,7 @@ from ._lasso_cox import lasso_cox as lasso_cox
 from ._logrank import kaplan_meier as kaplan_meier
 from ._logrank import logrank as logrank
 from ._onset import onset_times as onset_times
+from ._regression import held_out_terms as held_out_terms
 from ._score import score as score
 from ._score import used_hemlin9 as used_hemlin9
 from ._score_model import MEANINGS as MEANINGS

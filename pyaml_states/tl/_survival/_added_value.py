@@ -122,7 +122,7 @@ def added_value(
     usable = obs.mask(adata, mask_obs)
     base = fitted_columns(adata, covariates, usable)
     columns = fitted_columns(adata, scores, usable)
-    levels = fitted_baselines(baseline, base | columns)
+    levels = fitted_baselines(adata, baseline, base | columns)
     study = Study(time, event, event_value, subject, strata, landmark, known_at_start)
     outcomes = {name: study.outcome(adata, [*base.values(), column], usable) for name, column in columns.items()}
     smallest = min(outcomes.values(), key=lambda known: len(known.time))

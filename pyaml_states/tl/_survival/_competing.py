@@ -21,7 +21,16 @@ from ...methods.survival.cox import Limit
 from .._shared.outcome import Outcome
 from .._shared.training import cross_validated_column, is_cross_validated
 from ._logrank import degrees_of_freedom, grouped_outcome, one_sided, require_groups
-from ._regression import Rows, Study, fit_rows, fitted_baselines, fitted_columns, model_rows, term_table
+from ._regression import (
+    Rows,
+    Study,
+    baseline_params,
+    fit_rows,
+    fitted_baselines,
+    fitted_columns,
+    model_rows,
+    term_table,
+)
 
 
 @shared_parameters
@@ -223,7 +232,8 @@ def fine_gray(
     known = study.outcome(adata, names, usable, {str(competing): np.isnan(cause)})
     cause = cause[known.rows]
     ties = ties or ("efron" if estimator == "survival" else "breslow")
-    rows = model_rows(adata, names, known, fitted_baselines(baseline, columns))
+    levels = fitted_baselines(adata, baseline, columns)
+    rows = model_rows(adata, names, known, levels)
     limit, reply = fit_subdistribution(rows, cause, estimator, ties)
     if engine == "r" and limit.fit is not None:
         from r_shims import survival
@@ -233,6 +243,7 @@ def fine_gray(
     table = term_table(adata, rows, known, limit, reply).rename(index=dict(zip(names, columns, strict=True)))
     table.insert(table.columns.get_loc("note"), "n_competing", int((cause == 2).sum()))
     params = {**known.params, "covariates": names, "competing": competing, "estimator": estimator, "ties": ties}
+    params |= baseline_params(levels)
     store.save(adata, key_added, "fine_gray", params, r_versions=reply and reply.get("versions"), table=table)
     return table
 

@@ -13,7 +13,16 @@ from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice
 from ...methods.survival.cox import Limit
 from .._shared.outcome import Outcome, outcome
-from ._regression import Rows, Study, fit_rows, fitted_baselines, fitted_columns, model_rows, term_table
+from ._regression import (
+    Rows,
+    Study,
+    baseline_params,
+    fit_rows,
+    fitted_baselines,
+    fitted_columns,
+    model_rows,
+    term_table,
+)
 
 
 @shared_parameters
@@ -42,7 +51,8 @@ def cox(
     adata
         {adata}
     covariates
-        Columns of ``obs``, or ``"table:column"`` from ``obsm``. Text and categories are factors.
+        Columns of ``obs``, or ``"table:column"`` from ``obsm``. Text and categories are factors. ``"a:b"`` is an
+        interaction, as in R's formulas, so list ``"a"`` and ``"b"`` too: ``["score", "age", "score:age"]``.
     time
         {time}
     event
@@ -93,9 +103,10 @@ def cox(
     names = list(columns.values())
     study = Study(time, event, event_value, subject, strata, landmark, known_at_start, onset or {})
     known = study.outcome(adata, names, rows)
-    table, versions = fit_model(adata, names, known, fitted_baselines(baseline, columns), ties, engine)
+    levels = fitted_baselines(adata, baseline, columns)
+    table, versions = fit_model(adata, names, known, levels, ties, engine)
     table = table.rename(index=dict(zip(names, columns, strict=True)))  # `covariate` shows a twin
-    params = {**known.params, "covariates": names, "ties": ties}
+    params = {**known.params, "covariates": names, "ties": ties, **baseline_params(levels)}
     store.save(adata, key_added, "cox", params, r_versions=versions, table=table)
     return table
 
@@ -127,7 +138,8 @@ def cox_table(
     adata
         {adata}
     covariates
-        Columns of ``obs``, or ``"table:column"`` from ``obsm``. Text and categories are factors.
+        Columns of ``obs``, or ``"table:column"`` from ``obsm``. Text and categories are factors. An interaction,
+        ``"a:b"``, is not fitted alone: it is always in the joint model, and so are ``"a"`` and ``"b"`` if listed.
     time
         {time}
     event
@@ -174,28 +186,33 @@ def cox_table(
     check_choice("engine", engine, ENGINES)
     rows = obs.mask(adata, mask_obs)
     columns = fitted_columns(adata, covariates, rows, onset)
-    levels = fitted_baselines(baseline, columns)
+    levels = fitted_baselines(adata, baseline, columns)
     study = Study(time, event, event_value, subject, strata, landmark, known_at_start, onset or {})
     tables = []
     chosen = []
     alone: dict[str, dict[str, Any]] = {}  # whom each covariate's own model used
     if not columns:
         raise InputError("A Cox model needs at least one covariate.")
+    interactions = [name for name in columns.values() if len(obs.parts(adata, name)) > 1]
     for name in columns.values():
+        if name in interactions:
+            chosen.append(name)
+            continue
         known = study.outcome(adata, [name], rows)
         table, versions = fit_model(adata, [name], known, levels, ties, engine)
         tables.append(table.assign(model="univariate"))
         alone[str(len(alone))] = {"rows": known.params["rows"], "subject": known.params.get("subject")}
-        if (table["p_value"] <= threshold).any():
+        if (table["p_value"] <= threshold).any() or name in obs.parts(adata, *interactions):
             chosen.append(name)
         if table["baseline"].iloc[0]:  # the two models share it, whoever lacks another covariate
             levels[name] = table["baseline"].iloc[0]
     if chosen:
         known = study.outcome(adata, chosen, rows)
-        tables.append(fit_model(adata, chosen, known, levels, ties, engine)[0].assign(model="multivariable"))
+        table, versions = fit_model(adata, chosen, known, levels, ties, engine)
+        tables.append(table.assign(model="multivariable"))
     table = pd.concat(tables)
     params = {**known.params, "covariates": list(columns.values()), "threshold": threshold, "ties": ties}
-    params["alone"] = alone
+    params |= {"alone": alone, **baseline_params(levels)}
     store.save(adata, key_added, "cox_table", params, r_versions=versions, table=table)
     return table
 
@@ -258,8 +275,10 @@ def stored_outcome(adata: AnnData, params: Mapping[str, Any]) -> Outcome:
 def stored_rows(adata: AnnData, call: Mapping[str, Any]) -> Rows:
     """The data of a stored table of terms."""
     terms = call["table"]
-    baseline = {name: level for name, level in zip(terms["covariate"], terms["baseline"], strict=True) if level}
-    return model_rows(adata, list(call["params"]["covariates"]), stored_outcome(adata, call["params"]), baseline)
+    params = call["params"]
+    baseline = dict(zip(params.get("factors", ()), params.get("baselines", ()), strict=True))
+    baseline |= {term.covariate: term.baseline for term in terms.itertuples() if term.level}
+    return model_rows(adata, list(params["covariates"]), stored_outcome(adata, params), baseline)
 
 
 def stored_fit(adata: AnnData, call: Mapping[str, Any]) -> tuple[Rows, Limit]:

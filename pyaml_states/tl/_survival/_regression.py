@@ -138,21 +138,34 @@ def fitted_columns(
     if len(set(given)) < len(given):
         raise InputError(f"A covariate is listed twice in {format_names(given, 20)}.")
     late = list(onset or ())
-    return {name: name if name in late else cross_validated_column(adata, name, rows) for name in [*given, *late]}
+    parts = {name: obs.parts(adata, name) for name in given if name not in late}
+    for name in parts:
+        if timed := set(name.split(":")) & set(late):
+            raise InputError(f"{name!r} cannot be fitted: {format_names(timed)} has an onset, so it cannot interact.")
+    fitted = {name: cross_validated_column(adata, name, rows) for name in obs.parts(adata, *parts)}
+    terms = {name: ":".join(fitted[part] for part in own) for name, own in parts.items()}
+    return {name: terms.get(name, name) for name in [*given, *late]}
 
 
-def fitted_baselines(baseline: Mapping[str, Any] | None, columns: Mapping[str, str]) -> dict[str, Any]:
+def fitted_baselines(adata: AnnData, baseline: Mapping[str, Any] | None, columns: Mapping[str, str]) -> dict[str, Any]:
     check_type("baseline", baseline, Mapping | None, "a dict, such as {'risk': 'Favorable'}")
-    fitted = {original(name): column for name, column in columns.items()}
+    fitted: dict[str, str] = {}
+    for name, column in columns.items():
+        fitted |= zip(obs.parts(adata, original(name)), obs.parts(adata, column), strict=True)
     if unknown := set(map(original, baseline or ())) - set(fitted):
         raise InputError(f"baseline names {format_names(unknown)}, which are not among the covariates.")
     return {fitted[original(name)]: level for name, level in (baseline or {}).items()}
 
 
+def baseline_params(baseline: Mapping[str, Any]) -> dict[str, list[str]]:
+    """For the stored call. Its table does not say which factor of an interaction a baseline belongs to."""
+    return {"factors": list(baseline), "baselines": list(map(obs.label, baseline.values()))} if baseline else {}
+
+
 def model_rows(adata: AnnData, names: Sequence[str], known: Outcome, baseline: Mapping[str, Any]) -> Rows:
     onset = dict(zip(known.params.get("onset", ()), known.params.get("columns", ()), strict=False))
     fixed = [name for name in names if name not in onset]
-    own = {name: level for name, level in baseline.items() if name in fixed}
+    own = {name: level for name, level in baseline.items() if name in obs.parts(adata, *fixed)}
     x, terms = design(adata, fixed, known.rows, own, known.event)
     rows = Rows(terms, x, known.time, known.event, known.stratum, known.cluster)
     late = {name: _onsets(adata, name, onset[name], known) for name in names if name in onset}
@@ -228,9 +241,9 @@ def term_table(adata: AnnData, rows: Rows, known: Outcome, limit: Limit, reply: 
         se = fit.se[0] if reply is None else np.sqrt(np.diag(reply["covariance"]))
         df = fit.df[0]
         adjusted = np.where(np.isinf(df), se, fit.adjusted_se[0])
-    held_out = np.array([_held_out(adata, name, known) for name in rows.terms["covariate"]], dtype=bool)
+    held_out = held_out_terms(adata, rows.terms) & ~rows.terms["covariate"].isin(known.params.get("onset", ()))
     coefs, errors, adjusted_errors, dfs = map(limit.by_column, (coef, se, adjusted, df))
-    columns = hazard_ratios(coefs, errors, adjusted_errors, dfs, held_out)
+    columns = hazard_ratios(coefs, errors, adjusted_errors, dfs, held_out.to_numpy())
     notes = [_note(rows, i) if infinite else "" for i, infinite in enumerate(limit.infinite)]
     if limit.infinite.any():
         warn(
@@ -270,8 +283,11 @@ def hazard_ratios(coef: Array, se: Array, adjusted: Array, df: Array, held_out: 
         }
 
 
-def _held_out(adata: AnnData, name: str, known: Outcome) -> bool:
-    return name not in known.params.get("onset", ()) and is_cross_validated(adata, name)
+def held_out_terms(adata: AnnData, terms: pd.DataFrame) -> Array:
+    """The terms that test a cross-validated score. Beside its interaction, a score's term has no expected sign."""
+    names = terms["covariate"].tolist()
+    interacting = obs.parts(adata, *(name for name in names if len(obs.parts(adata, name)) > 1))
+    return np.array([name not in interacting and is_cross_validated(adata, name) for name in names], dtype=bool)
 
 
 def _note(rows: Rows, position: int) -> str:
@@ -280,7 +296,7 @@ def _note(rows: Rows, position: int) -> str:
     if not rows.event[column > column.min()].any():
         return "not estimable: no events in this level"
     in_baseline = column == column.min()
-    if term["baseline"]:
+    if term["level"]:
         in_baseline = ~rows.x[:, (rows.terms["covariate"] == term["covariate"]).to_numpy()].any(axis=1)
     if not rows.event[in_baseline].any():
         return "not estimable: no events in the baseline"
