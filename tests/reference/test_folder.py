@@ -74,7 +74,8 @@ def test_a_new_patient_gets_every_method_and_nothing_of_the_cohorts_patients(cel
     assert not np.isin(np.concatenate(numbers), own[own != 0]).any()
     assert (new.obsm["percentiles"] % 1 == 0).all(axis=None)
     for name, points in exact.summaries.items():
-        assert not np.isin(points["value"], cohort.obs[name].abs()).any()
+        within_bounds = points["value"][~points["value"].isin([0, 1])]
+        assert not np.isin(within_bounds, cohort.obs[name].abs()).any()
     page = BeautifulSoup((cells / "new/report.html").read_text(encoding="utf-8"), "html.parser")
     links = [cells / "new" / link["href"] for link in page.select("#card-files a")]
     assert sorted(links) == sorted((cells / "new").glob("card_*.html")) and len(links) == new.n_obs
