@@ -51,7 +51,7 @@ def _entry(adata: AnnData, values: pd.Series) -> tuple[str, Column]:
         content = np.where(np.isnan(plain), np.nan, plain).tobytes()
     else:
         plain = np.asarray(values, dtype=object)
-        content = repr([values.dtype.kind, *np.where(pd.isna(plain), None, plain).tolist()]).encode()
+        content = repr([values.dtype.kind, *np.where(pd.isna(plain), "", plain).tolist()]).encode()
     digest = blake2b(content + repr(declared).encode(), digest_size=8).hexdigest()
     for earlier in _records(adata):
         if earlier["digests"].get(name) == digest:
