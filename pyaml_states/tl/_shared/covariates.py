@@ -75,7 +75,7 @@ def design(
     if unknown := set(baseline) - set(variables):
         raise InputError(f"baseline names {format_names(unknown)}, which are not among the covariates.")
     columns: list[Array] = []
-    terms = {}
+    terms: dict[str, tuple[str, str, str]] = {}
     by_order = dict(sorted(parts.items(), key=lambda term: len(term[1])))
     for name, own in parts.items():
         if len(own) > 1:
