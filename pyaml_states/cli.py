@@ -55,6 +55,7 @@ LoadInR = Annotated[
     typer.Option("--load-in-r", help="Let R load an R file that cannot be read otherwise. That can run its code."),
 ]
 GeneMap = Annotated[Path | None, _option("Your own table of IDs and gene symbols.", "FILE")]
+ToHuman = Annotated[bool, typer.Option("--to-human", help="Name mouse genes by their one-to-one human orthologues.")]
 Gtf = Annotated[Path | None, _option("Your own annotation, for gene names and lengths.", "FILE")]
 Clinical = Annotated[
     list[Path] | None, _option("A table with a row per sample or patient. May be given twice.", "FILE")
@@ -270,6 +271,7 @@ def run(
     sheet: Sheet = None,
     id_column: IdColumn = None,
     gene_map: GeneMap = None,
+    to_human: ToHuman = False,
     gtf: Gtf = None,
     transpose: Transpose = False,
     decimal: Decimal = None,

@@ -256,7 +256,7 @@ def too_few(adata: AnnData, wanted: Sequence[str], problem: str, missing: Sequen
     if species(adata) == "mouse" and species_of(wanted) == "human":
         mend = (
             "The matrix has mouse genes, and letter case alone does not make an orthologue. "
-            "aml.pp.map_genes(adata, to='human') gives them their one-to-one orthologues' names."
+            "aml.pp.map_genes(adata, to='human') (--to-human) gives them their one-to-one orthologues' names."
         )
     elif sum(str(name).upper() in folded for name in missing) > 0.3 * len(missing) > 0:
         mend = (

@@ -44,8 +44,9 @@ def read_cohort(path: Path, options: Options) -> AnnData:
     if options.impute:
         pp.impute(adata, layer=options.layer)
         warn(f"{adata.var['n_imputed'].sum():,} missing values were filled in from similar genes.")
-    if options.gene_map or options.gtf or (adata.X is not None and _has_names_to_map(adata)):
-        pp.map_genes(adata, mapping=options.gene_map and io.read_gene_map(options.gene_map), gtf=options.gtf)
+    if options.gene_map or options.to_human or options.gtf or (adata.X is not None and _has_names_to_map(adata)):
+        mapping = io.read_gene_map(options.gene_map) if options.gene_map else None
+        pp.map_genes(adata, to="human" if options.to_human else None, mapping=mapping, gtf=options.gtf)
     return adata
 
 

@@ -39,6 +39,7 @@ class Options:
     decimal: str | None = None
     load_in_r: bool = False
     gene_map: Path | None = None
+    to_human: bool = False
     gtf: Path | None = None
     time: str | None = None
     event: str | None = None
