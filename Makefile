@@ -30,13 +30,14 @@ r-package: r
 	rm -rf build/r
 	$(BIN)/python -m pip wheel -q --no-deps -w build/r .
 	$(BIN)/python -m pyaml_states.r_package build build/r/pyamlstates --wheel build/r/*.whl
-	mkdir -p dist && cd dist && R CMD build ../build/r/pyamlstates
+	mkdir -p dist && cd dist && R CMD build --no-build-vignettes ../build/r/pyamlstates
 
+R_VIGNETTE := r_shims/pyamlstates/vignettes/from_r.Rmd
 docs: $(VENV)/.test $(VENV)/.docs r
 	mkdir -p docs/generated $(R_LIBRARY)
 	R_LIBS="$(R_LIBRARY):$$R_LIBS" PYAMLSTATES_PYTHON="$(abspath $(BIN))/python" Rscript r_shims/pyamlstates/install.R
 	cd docs/generated && R_LIBS="$(R_LIBRARY):$$R_LIBS" Rscript -e \
-		'knitr::opts_chunk$$set(error = FALSE); invisible(knitr::knit("../../vignettes/from_r.Rmd", quiet = TRUE))'
+		'knitr::opts_chunk$$set(error = FALSE); invisible(knitr::knit("../../$(R_VIGNETTE)", quiet = TRUE))'
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/sphinx-build -q -W -b html docs docs/_build/html
 
 papers: r

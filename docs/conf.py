@@ -18,7 +18,7 @@ extensions = [
     "sphinx.ext.autosummary",
     "sphinx.ext.napoleon",
 ]
-exclude_patterns = ["_build", "vignettes/*.Rmd"]
+exclude_patterns = ["_build"]
 html_theme = "furo"
 html_title = "pyaml_states"
 autodoc_typehints = "none"

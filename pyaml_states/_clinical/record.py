@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._core import labels, store
+from .._core import labels, provenance, store
 from .._core.errors import InputError, format_names, warn
 from .._core.labels import find, original
 from .._core.types import Array
@@ -67,6 +67,7 @@ def _records(adata: AnnData) -> list[dict[str, Any]]:
 
 def read(adata: AnnData, name: str) -> tuple[pd.Series, Column]:
     values = column(adata, name)
+    provenance.require_comparable(adata, str(values.name if values.name in adata.obs else name))
     entry = _entry(adata, values)[1]
     return values, replace(entry, role="patient") if values.name == store.noted(adata, "subject") else entry
 

@@ -74,6 +74,17 @@ def stale(call: Mapping[str, Any], cause: str) -> StaleError:
     return StaleError(f"The result of {call['tool']} is stale: {cause} since. Run aml.tl.{call['tool']} again.")
 
 
+def require_comparable(adata: AnnData, name: str) -> None:
+    """Refuse a column or a table that each batch computed on its own terms before they were joined."""
+    for call in adata.uns.values():
+        if isinstance(call, Mapping) and {name, name.partition(":")[0]}.intersection(call.get("apart", ())):
+            mend = "Apply the reference" if call["tool"] == "reference" else f"Run aml.tl.{call['tool']}"
+            raise StaleError(
+                f"{name!r} is stale: each batch has its own, and the batches have been joined since. {mend} again, on "
+                "them all."
+            )
+
+
 def _named(params: Mapping[str, Any]) -> Iterator[str]:
     for parameter in (*COLUMN_PARAMETERS, "use"):
         given = params.get(parameter)

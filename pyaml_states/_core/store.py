@@ -161,6 +161,8 @@ def require_fresh(adata: AnnData, call: Mapping[str, Any]) -> None:
 
 def stale_cause(adata: AnnData, call: Mapping[str, Any]) -> str | None:
     """Why a stored call no longer describes the data, if it does not. Per-sample results outlive subsetting."""
+    if "apart" in call:
+        return "batches that were analysed apart have been joined"
     if not len(call["slots"]) and not provenance.same_samples(adata, call):
         return "samples have been dropped"
     changed = provenance.changed(adata, call)

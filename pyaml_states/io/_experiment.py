@@ -1,5 +1,6 @@
 """An AnnData as the parts of a SummarizedExperiment, which ``r_shims/R/experiment.R`` puts together."""
 
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from scipy import sparse
 from .. import _scale as scales
 from .._core.blocks import check_size, dense
 from .._core.labels import restored
+
+VARM_COLUMN = "varm(_[0-9a-f]{8})?"
 
 
 def experiment_parts(adata: AnnData) -> dict[str, Any]:
@@ -28,8 +31,24 @@ def experiment_parts(adata: AnnData) -> dict[str, Any]:
         "var": annotation(adata.var),
         "obsm": {key: annotation(item) for key, item in adata.obsm.items()},
         "varm": {key: annotation(item) for key, item in adata.varm.items()},
+        "varm_column": varm_column(adata),
         "metadata": {**adata.uns, "anndata": layout},
     }
+
+
+def varm_column(adata: AnnData) -> str:
+    """The column of rowData in which the genes' tables are nested.
+
+    R's ``cbind`` refuses batches whose columns of one name differ, so the name ends in a digest of the content.
+    ``aml_varm`` finds it.
+    """
+    digest = blake2b(digest_size=4)
+    for name, item in adata.varm.items():
+        digest.update(name.encode())
+        table = pd.DataFrame(annotation(item))
+        if table.size:
+            digest.update(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes())
+    return f"varm_{digest.hexdigest()}"
 
 
 def assay(values: Any) -> Any:

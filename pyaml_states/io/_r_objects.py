@@ -14,6 +14,8 @@ from .._core import store
 from .._core.errors import InputError, warn
 from .._core.labels import storable
 from ._assays import OFFSET, interpret
+from ._batches import merge_batches
+from ._experiment import VARM_COLUMN
 from ._matrix import Hints, frame_to_anndata
 from ._r_values import UnreadableError, Value
 from ._stated import Loaded, counts_from_name
@@ -131,11 +133,12 @@ def _container(parts: Parts, where: str, classes: list[str]) -> Loaded:
     if shape[1] and not parts.genes:
         raise InputError(f"The genes in {where} have no names. Set its row names.")
     uns = store.plain(parts.metadata.plain_items(parts.left_out) if parts.metadata else {})
+    merge_batches(uns, parts.metadata.texts("names") if parts.metadata else [])
     own = uns.pop("anndata", None)  # write_rds's
     index_names = own["index_names"] if own else ("", "")
     samples = parts.samples or [f"sample_{n + 1}" for n in range(shape[0])]
     obs, obsm = _annotation(parts.obs, samples, index_names[0], "obsm", parts.left_out)
-    var, varm = _annotation(parts.var, parts.genes, index_names[1], "varm", parts.left_out)
+    var, varm = _annotation(parts.var, parts.genes, index_names[1], VARM_COLUMN, parts.left_out)
     if own is None:
         if parts.offset and not parts.offset.is_null:
             matrices[OFFSET] = np.atleast_2d(parts.offset.matrix() if parts.offset.shape else parts.offset.vector()).T
@@ -162,12 +165,14 @@ def _values(assay: Value) -> Any:
 def _annotation(
     value: Value | None, names: list[Any], index_name: str, slot: str, left_out: list[str]
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """The table, and the tables that write_rds nested in it."""
+    """The table, and the tables that write_rds nested in the column that the pattern ``slot`` matches."""
     labels = [name if isinstance(name, str) else f"row_{n + 1}" for n, name in enumerate(names)]
     index = pd.Index(labels, dtype=object, name=index_name or None).astype(str)
-    table = store.plain(value.frame(left_out, skip=slot)) if value else pd.DataFrame()
-    inner = value.items().get(slot) if value else None
-    nested = inner.plain_items(left_out) if inner and inner.is_table else {}
+    ours = {name: item for name, item in (value.items() if value else {}).items() if re.fullmatch(slot, name)}
+    table = store.plain(value.frame(left_out, skip=ours)) if value else pd.DataFrame()
+    inner = [item for item in ours.values() if item.is_table]
+    # After cbind the genes have a column for each batch, none of which describes the whole.
+    nested = inner[0].plain_items(left_out) if len(inner) == 1 else {}
     for name, item in nested.items():
         if isinstance(item, pd.DataFrame):
             nested[name] = store.plain(item).set_axis(index) if len(item.columns) else pd.DataFrame(index=index)

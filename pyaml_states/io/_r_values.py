@@ -2,7 +2,7 @@
 
 import lzma
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from functools import cached_property
@@ -181,7 +181,7 @@ class Value:
         except (KeyError, ValueError, OSError):
             return UTC
 
-    def frame(self, left_out: list[str], skip: str | None = None) -> pd.DataFrame:
+    def frame(self, left_out: list[str], skip: Collection[str] = ()) -> pd.DataFrame:
         """A data frame's flat columns. The others' names are added to ``left_out``."""
         columns = {}
         for name, value in self.items().items():
@@ -190,7 +190,7 @@ class Value:
                 warn(f"The column {name!r} holds durations in {value.texts('units')[0]}, which are read as days.")
             if column is not None:
                 columns[name] = column
-            elif name != skip:
+            elif name not in skip:
                 left_out.append(name)
         table = pd.DataFrame(columns)
         index = self.slot("index")  # what write_rds keeps where row names cannot hold it

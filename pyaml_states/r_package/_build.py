@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shutil
 import sys
 import textwrap
@@ -11,7 +12,7 @@ from typing import Any
 import r_shims
 
 from .._version import __version__
-from . import _help
+from . import _help, _vignette
 from ._catalogue import Function, catalogue
 
 SHIMS = Path(r_shims.__file__).parent
@@ -19,23 +20,33 @@ NOTICE = "Generated from the Python package. Change that, and build again."
 
 
 def build(folder: Path, wheel: Path | None = None) -> None:
-    shutil.copytree(SHIMS / "pyamlstates", folder, ignore=shutil.ignore_patterns("install.R"))
+    shutil.copytree(SHIMS / "pyamlstates", folder, ignore=shutil.ignore_patterns("install.R", "examples.R"))
     shutil.copy(SHIMS / "R" / "experiment.R", folder / "R")
     functions = catalogue().values()
-    exports = [f"export({name})" for name in ("aml_setup", *catalogue())]
+    exports = [f"export({name})" for name in ("aml_setup", "aml_varm", *catalogue())]
     files = {
         "DESCRIPTION": f"{(folder / 'DESCRIPTION').read_text(encoding='utf-8')}Version: {__version__}",
         "NAMESPACE": "\n".join([f"# {NOTICE}", *exports, "S3method(print, aml_plot)"]),
         "R/functions.R": "\n\n".join([f"# {NOTICE}", *map(_definition, functions)]),
-        **{f"man/{own.r_name}.Rd": f"% {NOTICE}\n{_help.page(own, _usage(own))}" for own in functions},
     }
+    examples = _examples()
+    for function in functions:
+        page = _help.page(function, _usage(function), examples.get(function.r_name, ""))
+        files[f"man/{function.r_name}.Rd"] = f"% {NOTICE}\n{page}"
     for name, text in files.items():
         (folder / name).write_text(f"{text}\n", encoding="utf-8")
-    (folder / "inst").mkdir()
+    _vignette.write(folder)
     if wheel:
         shutil.copy(wheel, folder / "inst")
     else:  # for this machine, then
         (folder / "inst" / "python.txt").write_text(f"{sys.executable}\n", encoding="utf-8")
+
+
+def _examples() -> dict[str, str]:
+    """By the function's name in R."""
+    text = (SHIMS / "pyamlstates" / "examples.R").read_text(encoding="utf-8")
+    sections = re.split(r"^## (.*)$", text, flags=re.M)[1:]
+    return {name: code for names, code in zip(sections[::2], sections[1::2], strict=True) for name in names.split()}
 
 
 def _definition(function: Function) -> str:

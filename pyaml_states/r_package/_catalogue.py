@@ -1,7 +1,6 @@
 """Which functions R gets, and under which names. Nothing here knows a tool by name."""
 
 import inspect
-import re
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +15,6 @@ from .._core.errors import InputError
 PREFIXES = {"tl": "aml_", "pp": "aml_", "io": "aml_", "get": "aml_get_", "pl": "aml_plot_", "datasets": "aml_data_"}
 # R never changes an argument in place, and has no axes to give.
 PYTHON_ONLY = ("copy", "ax", "lazy")
-_MENTION = re.compile(rf"\baml\.({'|'.join(PREFIXES)})\.(\w+)(\(adata\b)?")
 
 
 @dataclass(frozen=True)
@@ -82,19 +80,3 @@ def r_parameter(parameter: inspect.Parameter) -> str:
     if parameter.kind == parameter.VAR_KEYWORD:
         return "..."
     return "se" if parameter.name == "adata" else parameter.name
-
-
-def in_r_words(message: str) -> str:
-    """A message with R's names for the functions that it mentions."""
-    message = re.sub(r"(?<=\w=)(True|False)\b", lambda found: found[0].upper(), message)
-    return _MENTION.sub(_mention, message)
-
-
-def _mention(found: re.Match[str]) -> str:
-    name = PREFIXES[found[1]] + found[2]
-    if found[3]:
-        return f"{name}(se"
-    is_called = found.string[found.end() :].startswith("(")
-    if not is_called and name in catalogue() and catalogue()[name].also_stores:
-        return f"{name}(store = TRUE)"
-    return name

@@ -8,7 +8,7 @@ _NAMES = {
     "obs": "colData(se)",
     "var": "rowData(se)",
     "obsm": "se$obsm",
-    "varm": "rowData(se)$varm",
+    "varm": "aml_varm(se)",
     "uns": "metadata(se)",
     "obs_names": "colnames(se)",
     "var_names": "rownames(se)",

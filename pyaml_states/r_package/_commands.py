@@ -13,10 +13,12 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import cli, io
+from .._core.docstrings import SHARED
 from .._core.errors import DataWarning, InputError
 from ..io._stores import read_store
 from ..workflow import outputs
 from ..workflow.options import Options
+from ._words import in_r_words
 
 # Options takes these as a path, or as the thing itself.
 _OBJECTS = {"signature": pd.DataFrame, "weights": pd.Series | pd.DataFrame, "gene_sets": dict, "network_genes": list}
@@ -30,7 +32,7 @@ def _like(command: Callable[..., Any]) -> Callable[[Callable[..., AnnData | None
     parameters = dict(inspect.signature(command).parameters)
     first = parameters.pop("expression").replace(name="adata")
     described = [f"{name}\n    {declared[name][1].help}" for name in parameters]
-    described.insert(0, "adata\n    A SummarizedExperiment, or the path of a file that the command reads.")
+    described.insert(0, f"adata\n    {SHARED['adata']} Or the path of a file that the command reads.")
 
     def decorate(work: Callable[..., AnnData | None]) -> Callable[..., AnnData | None]:
         def function(**given: Any) -> AnnData | None:
@@ -143,7 +145,7 @@ def _told() -> Iterator[Callable[[str, str], None]]:
         if status in ("note", "failed"):
             notes.append(message if status == "note" else f"Failed: {message}")
         else:
-            print(f"{status:<8}{message}", flush=True)
+            print(f"{status:<8}{in_r_words(message)}", flush=True)
 
     try:
         yield tell

@@ -16,7 +16,8 @@ from r_shims import objects
 from .._clinical.obs import settle
 from .._core.labels import restored
 from .._scale import scale as scales
-from ..io._experiment import annotation, assay, experiment_parts
+from ..io._batches import is_same
+from ..io._experiment import annotation, assay, experiment_parts, varm_column
 from ..io._r_objects import Parts, _container
 from ..io._r_values import Value
 from ..io._read import _record_statements
@@ -64,6 +65,7 @@ class Experiment:
         changes: dict[str, Any] = {
             slot: _changed(self._before[slot], now[slot], senders.get(slot, annotation)) for slot in now
         }
+        changes["varm_column"] = varm_column(adata)
         if is_new:
             return {"changes": changes, "experiment": experiment_parts(adata)}
         if rows is not None and self._matrices is not None:
@@ -123,16 +125,4 @@ def _snapshot(value: Any) -> Any:
 
 def _changed(before: Mapping[str, Any], now: Mapping[str, Any], send: Callable[[Any], Any]) -> dict[str, Any]:
     removed = dict.fromkeys(name for name in before if name not in now)
-    return removed | {name: send(item) for name, item in now.items() if not _is_same(before.get(name), item)}
-
-
-def _is_same(before: Any, now: Any) -> bool:
-    if isinstance(before, Mapping) and isinstance(now, Mapping):
-        return before.keys() == now.keys() and all(_is_same(before[name], now[name]) for name in before)
-    if type(before) is not type(now):
-        return False
-    if isinstance(now, pd.Series) and now.index.is_unique and before.index.is_unique:
-        return before.reindex(now.index).equals(now)  # the genes may have been filtered
-    if isinstance(now, pd.Series | pd.DataFrame):
-        return before.equals(now)
-    return np.shape(before) == np.shape(now) and pd.Series(np.ravel(before)).equals(pd.Series(np.ravel(now)))
+    return removed | {name: send(item) for name, item in now.items() if not is_same(before.get(name), item)}

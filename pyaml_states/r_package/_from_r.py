@@ -1,5 +1,8 @@
 """An R argument as the Python value that its user means. The function's own checks then apply."""
 
+import typing
+from collections.abc import Iterable, Mapping, Sequence
+from types import NoneType, UnionType
 from typing import Any
 
 import numpy as np
@@ -40,7 +43,7 @@ def _matrix(value: Value) -> Any:
 
 
 def _list(value: Value, hint: Any) -> Any:
-    items = {name: argument(item, None) for name, item in value.items().items()}
+    items = {name: argument(item, _item_hint(hint)) for name, item in value.items().items()}
     if not value.texts("names") or not _takes_names(hint):
         return list(items.values())
     _check_unique(value.texts("names"))
@@ -53,11 +56,29 @@ def _vector(value: Value, hint: Any) -> Any:
         if "Series" in str(hint):
             return _with_attrs(pd.Series(values, value.texts("names")), value)
         _check_unique(value.texts("names"))
-        return dict(zip(value.texts("names"), map(_whole_if_so, values.tolist()), strict=True))
+        items = [_scalar_or_list([_whole_if_so(item)], _item_hint(hint)) for item in values.tolist()]
+        return dict(zip(value.texts("names"), items, strict=True))
+    if isinstance(values, pd.arrays.BooleanArray) and pd.Series in _options(hint):
+        return pd.Series(values)  # a condition with NA, which selects as subset() does
     if value.shape:
         return np.asarray(values).reshape(value.shape, order="F")
-    items = [_whole_if_so(item) for item in values.tolist()]
-    return items[0] if len(items) == 1 else items
+    return _scalar_or_list([_whole_if_so(item) for item in values.tolist()], hint)
+
+
+def _scalar_or_list(items: list[Any], hint: Any) -> Any:
+    """R has no scalars, so one item stays a list where only lists are taken."""
+    kinds = {typing.get_origin(option) or option for option in _options(hint)} - {NoneType}
+    only_lists = bool(kinds) and kinds <= {Sequence, Iterable, list, tuple}
+    return items[0] if len(items) == 1 and not only_lists else items
+
+
+def _options(hint: Any) -> tuple[Any, ...]:
+    return typing.get_args(hint) if typing.get_origin(hint) in (typing.Union, UnionType) else (hint,)
+
+
+def _item_hint(hint: Any) -> Any:
+    """What a named list's items should be."""
+    return next((typing.get_args(own)[1] for own in _options(hint) if typing.get_origin(own) is Mapping), None)
 
 
 def _takes_names(hint: Any) -> bool:

@@ -9,8 +9,9 @@ from typing import Any, Literal
 from anndata import AnnData
 
 from .._core.docstrings import SHARED
-from ._catalogue import PREFIXES, Function, catalogue, in_r_words
+from ._catalogue import PREFIXES, Function, catalogue
 from ._code import in_r
+from ._words import in_r_words
 
 _STORE = """Return ``se`` with all of the call's results, in place of the table. Plots and later tools need that, and
 :func:`get.table` reads the tables from it."""
@@ -19,12 +20,14 @@ _PICTURE = {
     "width": ("NULL", "In inches. By default what suits the plot."),
     "height": ("NULL", "In inches. By default what suits the plot."),
 }
+_CONTAINERS = "A SummarizedExperiment, DGEList, EList or ExpressionSet."
 _HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.M)
 _MARKUP = re.compile(r"(``.+?``|:[\w:]+:`.+?`)", re.S)
 _PROSE = (
-    (re.escape(SHARED["adata"]), "A SummarizedExperiment."),
+    (re.escape(SHARED["adata"]), _CONTAINERS),
     (r"\b([Aa])n AnnData\b", r"\1 SummarizedExperiment"),
     (r"\bAnnData\b", "SummarizedExperiment"),
+    ("with its genes, or a GMT file", "with its genes, a GeneSetCollection, or a GMT file"),
     (r"\bDataFrame\b", "data frame"),
     (r"\bTrue or False\b", "TRUE or FALSE"),
     (r", or a NumPy generator,", ""),
@@ -38,7 +41,7 @@ def extras(function: Function) -> dict[str, tuple[str, str]]:
     return {"store": ("FALSE", _STORE)} if function.also_stores else {}
 
 
-def page(function: Function, usage: str) -> str:
+def page(function: Function, usage: str, example: str) -> str:
     opening, *rest = _HEADING.split(f"{inspect.getdoc(function.python) or function.name}\n")
     sections = dict(zip(rest[::2], rest[1::2], strict=True))
     title = re.split(r"(?<!\bal)\.\s+(?=[A-Z])|\n\n", opening.strip())[0].removesuffix(".")
@@ -52,6 +55,7 @@ def page(function: Function, usage: str) -> str:
         "value": "\n\n".join(filter(None, [_value(function), _blocks(sections.pop("Returns", ""), function)])),
         "seealso": r"\link{pyamlstates} says where results are kept, and how Python's terms read in R.",
     }
+    fields["examples"] = example.replace("%", r"\%")
     sections.pop("Examples", None)  # they are Python's
     fields |= {f"section{{{heading}}}": _blocks(text, function) for heading, text in sections.items()}
     return "\n".join(f"\\{name}{{{text}}}" for name, text in fields.items() if text)
@@ -61,7 +65,7 @@ def _value(function: Function) -> str:
     if function.space == "pl":
         return "A picture, which is drawn when it is printed."
     if function.annotates:
-        return r"\code{se}, with the results."
+        return r"\code{se} as a SummarizedExperiment, with the results."
     if function.also_stores:
         return r"A data frame; or with \code{store = TRUE}, \code{se} with the results."
     return "A SummarizedExperiment." if function.hints.get("return") is AnnData else ""
@@ -80,7 +84,7 @@ def _arguments(function: Function, section: str) -> str:
 
 
 def _undescribed(name: str) -> str:
-    return "A SummarizedExperiment." if name == "se" else "See the description."
+    return _CONTAINERS if name == "se" else "See the description."
 
 
 def _choices(hint: Any, text: str) -> str:

@@ -22,8 +22,9 @@ from .._core.signals import exit_on_signals
 from .._version import __version__
 from ..io._r_values import Value
 from . import _from_r, _request, _to_r
-from ._catalogue import Function, catalogue, check_call, in_r_words
+from ._catalogue import Function, catalogue, check_call
 from ._experiment import Experiment, is_experiment
+from ._words import in_r_words
 
 READY = f"pyaml_states {__version__} is ready"
 _ERROR_CLASSES = {InputError: "aml_input_error", RError: "aml_r_error", ImportError: "aml_missing_error"}

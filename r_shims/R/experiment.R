@@ -4,7 +4,7 @@ as_experiment <- function(parts) {
   experiment <- SummarizedExperiment::SummarizedExperiment(
     lapply(parts$assays, as_assay, parts$genes, parts$samples),
     colData = annotate(blank_frame(parts$samples), parts$obs, parts$obsm, "obsm"),
-    rowData = annotate(blank_frame(parts$genes), parts$var, parts$varm, "varm"),
+    rowData = annotate(blank_frame(parts$genes), parts$var, parts[["varm"]], parts$varm_column),
     metadata = parts$metadata
   )
   methods::validObject(experiment)

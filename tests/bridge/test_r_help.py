@@ -4,8 +4,8 @@ import pytest
 
 import pyaml_states as aml
 from pyaml_states.r_package._build import build
-from pyaml_states.r_package._catalogue import in_r_words
 from pyaml_states.r_package._code import in_r
+from pyaml_states.r_package._words import in_r_words
 
 
 @pytest.mark.parametrize(
@@ -33,3 +33,20 @@ def test_every_tool_and_plot_has_a_page_for_r(tmp_path):
     pages = {path.stem: path.read_text() for path in (tmp_path / "built/man").iterdir()}
     assert {f"aml_{name}" for name in aml.tl.__all__} | {f"aml_plot_{name}" for name in aml.pl.__all__} <= set(pages)
     assert not [name for name, page in pages.items() if "Samples as rows" in page or ":func:" in page]
+    examples = {name: page.partition("\\examples")[2] for name, page in pages.items()}
+    assert not [name for name, code in examples.items() if code and name.startswith("aml_") and f"{name}(" not in code]
+    assert all(examples[f"aml_{name}"] for name in ("run", "predict", "composition", "score", "cox", "differential"))
+
+
+@pytest.mark.parametrize(
+    ("python", "r"),
+    [
+        ("Put the values in adata.obs, and name them.", "Put the values in colData(se), and name them."),
+        ("It replaces obs['score'], uns['a b'].", 'It replaces colData(se)$score, metadata(se)[["a b"]].'),
+        ("One's column of obs isn't in an AnnData.", "One's column of colData isn't in a SummarizedExperiment."),
+        ("It must be a dict, such as {'risk': 'Good'}.", 'It must be a named list, such as list("risk" = "Good").'),
+        ("There is no column 'mean of obs'. Choose from: obs, var.", None),
+    ],
+)
+def test_messages_name_the_parts_of_rs_object_and_keep_users_text(python, r):
+    assert in_r_words(python) == (r or python)

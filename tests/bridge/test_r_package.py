@@ -44,12 +44,14 @@ def checked(tmp_path_factory):
     folder = tmp_path_factory.mktemp("r_package")
     build(folder / "pyamlstates")
     r = str(Path(r_home(), "bin", "R"))
-    run(r, "CMD", "build", "pyamlstates", folder=folder)
+    run(r, "CMD", "build", "--no-build-vignettes", "pyamlstates", folder=folder)
     # With no repository, the check looks nothing up.
     (folder / "profile.R").write_text("options(repos = character())\n")
     archive = f"pyamlstates_{aml.__version__}.tar.gz"
     quiet = {"R_PROFILE_USER": str(folder / "profile.R"), "PYAMLSTATES_PYTHON": sys.executable}
-    run(r, "CMD", "check", "--no-manual", archive, folder=folder, _R_CHECK_TESTS_NLINES_="0", **quiet)
+    # The manual's build runs the vignette.
+    options = ("--no-manual", "--no-vignettes")
+    run(r, "CMD", "check", *options, archive, folder=folder, _R_CHECK_TESTS_NLINES_="0", **quiet)
     return folder / "pyamlstates.Rcheck"
 
 

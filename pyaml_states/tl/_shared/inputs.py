@@ -9,7 +9,7 @@ from anndata import AnnData
 
 from ... import _scale as scales
 from ..._clinical import obs
-from ..._core import store
+from ..._core import provenance, store
 from ..._core.errors import InputError, format_names, warn
 from ..._core.labels import storable
 from ..._core.types import Array
@@ -47,6 +47,7 @@ def features(
         names, columns = distinct_genes(adata.var_names.tolist())
         return source.values(view, columns, rows), names, source
     table = obs.table(adata, use)
+    provenance.require_comparable(adata, use)
     if text := [name for name, dtype in table.dtypes.items() if dtype.kind not in "fiub"]:
         raise InputError(f"obsm[{use!r}] must hold numbers, but its columns {format_names(text)} do not.")
     values = table.to_numpy(np.float64, na_value=np.nan)

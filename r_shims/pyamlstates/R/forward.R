@@ -27,9 +27,10 @@ check_call <- function(name, arguments, extras, call) {
   }
   se <- arguments[["se"]]
   is_path <- is.character(se) && name %in% c("aml_run", "aml_predict")
-  if ("se" %in% names(arguments) && !is_experiment(se) && !is_path) {
+  if ("se" %in% names(arguments) && !is_container(se) && !is_path) {
     fail(paste0(
-      "se must be a SummarizedExperiment, not a ", class(se)[1], ". aml_read() makes one of a matrix or a file; ",
+      "se must be a SummarizedExperiment, a DGEList, an EList or an ExpressionSet, not a ", class(se)[1], ". ",
+      "aml_read() makes a SummarizedExperiment of a matrix or a file; ",
       "SummarizedExperiment(colData = table) makes one of a clinical table. ",
       "A tool that returns a table returns the SummarizedExperiment if you pass store = TRUE."
     ), "aml_input_error", call)
@@ -37,7 +38,7 @@ check_call <- function(name, arguments, extras, call) {
 }
 
 received <- function(reply, se, is_saved) {
-  if (!is.null(reply$changes)) return(with_changes(se, reply$changes, reply$experiment))
+  if (!is.null(reply$changes)) return(with_changes(as_summarized(se), reply$changes, reply$experiment))
   if (!is.null(reply$experiment)) return(as_experiment(reply$experiment))
   if (!is.null(reply$picture)) {
     raster <- structure(reply$picture$pixels, dim = reply$picture$dim, class = "nativeRaster", channels = 4L)

@@ -1,8 +1,7 @@
 # R's objects as plain vectors, lists and tables, which is all that Python reads. What has no such form gives NULL.
 
-is_experiment <- function(x) methods::is(x, "SummarizedExperiment")
-
 sendable_argument <- function(x, name, call) {
+  if (name == "gene_sets" && methods::is(x, "GeneSet")) x <- GSEABase::GeneSetCollection(x)
   plain <- sendable(x)
   if (is_incomplete(x, plain)) {
     message <- paste(name, "holds something other than vectors, matrices, data frames and lists of them.")
@@ -14,20 +13,21 @@ sendable_argument <- function(x, name, call) {
 
 is_incomplete <- function(x, plain) {
   if (is.null(plain)) return(!is.null(x))
-  if (!is.list(plain) || is.object(plain)) return(FALSE)
+  if (!is.list(plain) || is.object(plain) || methods::is(x, "GeneSetCollection")) return(FALSE)
   any(unlist(Map(is_incomplete, as.list(x), plain)))
 }
 
 sendable <- function(x) {
   if (is.atomic(x)) return(sendable_vector(x))
   if (is.data.frame(x)) return(sendable_table(x))
+  if (is_container(x)) return(sendable_experiment(as_summarized(x), methods::is(x)))
   if (isS4(x)) return(sendable_s4(x))
   if (inherits(x, "POSIXlt")) return(format(x))
   if (is.list(x) && !is.object(x)) lapply(x, sendable)
 }
 
 sendable_s4 <- function(x) {
-  if (is_experiment(x)) return(sendable_experiment(x))
+  if (methods::is(x, "GeneSetCollection") || methods::is(x, "GeneSet")) return(sendable(GSEABase::geneIds(x)))
   if (methods::is(x, "DataFrame")) return(sendable_table(x))
   if (methods::is(x, "Rle")) return(sendable_vector(S4Vectors::decode(x)))
   if (methods::is(x, "List")) return(lapply(x, sendable))
@@ -71,7 +71,7 @@ sendable_matrix <- function(x) {
   x
 }
 
-sendable_experiment <- function(se) {
+sendable_experiment <- function(se, classes) {
   assays <- as.list(SummarizedExperiment::assays(se, withDimnames = FALSE))
   assays <- lapply(Filter(function(x) length(dim(x)) == 2, assays), sendable_matrix)
   metadata <- S4Vectors::metadata(se)
@@ -80,17 +80,17 @@ sendable_experiment <- function(se) {
     genes = as.character(rownames(se)),
     samples = as.character(colnames(se)),
     n_samples = ncol(se),
-    obs = sendable_annotation(SummarizedExperiment::colData(se), "obsm"),
-    var = sendable_annotation(SummarizedExperiment::rowData(se, use.names = FALSE), "varm"),
+    obs = sendable_annotation(SummarizedExperiment::colData(se), function(names) names == "obsm"),
+    var = sendable_annotation(SummarizedExperiment::rowData(se, use.names = FALSE), is_varm),
     metadata = lapply(Filter(is_plain, metadata), sendable),
-    classes = methods::is(se)
+    classes = classes
   ))
 }
 
-# Its flat columns, and the results that are nested in its column `slot`.
-sendable_annotation <- function(frame, slot) {
+# Its flat columns, and the results that are nested in the columns that `is_ours` picks by name.
+sendable_annotation <- function(frame, is_ours) {
   is_flat <- vapply(frame@listData, function(column) length(dim(column)) < 2, TRUE)
-  table <- sendable_table(frame[, is_flat | names(frame) == slot, drop = FALSE])
+  table <- sendable_table(frame[, is_flat | is_ours(names(frame)), drop = FALSE])
   structure(table, row.names = .set_row_names(nrow(frame)))
 }
 

@@ -90,3 +90,12 @@ test_that("a plot is drawn, and saved", {
   on.exit(dev.off())
   expect_silent(print(picture))
 })
+
+test_that("a vector of one is a list where lists are taken, and NA selects no sample", {
+  genes <- rownames(cohort)
+  scores <- aml_gsva(cohort, list(one = genes[1], many = genes[1:20]), exclude = genes[2], min_size = 1)
+  expect_named(aml_get_table(scores, "gsva"), c("one", "many"))
+  older <- ifelse(cohort$group == "AML", cohort$age > 40, NA)
+  table <- aml_cox(cohort, "age", time = "os_months", event = "os_status", mask_obs = older)
+  expect_identical(table$n, sum(older, na.rm = TRUE))
+})
