@@ -12,13 +12,15 @@ from scipy import sparse
 from .._core.blocks import check_size, dense, is_dask, map_blocks
 from .._core.errors import InputError
 from .._core.types import Array
-from .evidence import Evidence, Values, to_linear
+from .evidence import Evidence, Values, from_linear, to_linear
 from .inference import COUNTS_LEVEL, HOW, NO_LINEAR_FORM, OTHER_BASE, PER_MILLION_LEVELS, SEQUENCING_UNITS, UNKNOWN_LOG
 from .record import Scale
 from .scale import get_matrix, resolve
 
-# "log" takes a logarithm of unknown base as given; "log2" insists on knowing the base.
-View = Literal["log", "log2", "linear", "counts"]
+# "log" is for comparing a cohort's samples: it takes declared logarithms, and those of unknown base, as given.
+# "declared" is limma's, and takes even logarithms of raw counts as given.
+# "log2" is for weights that travel between cohorts: log2(x + 1) of per-million values, or an array's log2.
+View = Literal["log", "declared", "log2", "linear", "counts"]
 MOST_ARRAY_LEVEL = 8  # in log2 over typical CPM: beyond it, the strong genes would pass a 16-bit scanner's range
 
 
@@ -57,6 +59,17 @@ class Columns:
             values[:, repeated] = others.merge(convert(dense(block, others.source)), add=add)
         return values
 
+    def read_logs(self, block: Any, record: Scale) -> Array:
+        """Each gene's logarithm as it is stored. Only where a gene has several columns is it undone, to sum them."""
+        if not is_additive(record):
+            return self.read(block, np.asarray, add=False)
+        one_each, repeated, others = self._split
+        values = dense(block, one_each)
+        if len(repeated):
+            linear = to_linear(dense(block, others.source), record.scale, record.pseudocount)
+            values[:, repeated] = from_linear(others.merge(linear, add=True), record.scale, record.pseudocount)
+        return values
+
     @cached_property
     def _split(self) -> tuple[Array, Array, "Columns"]:
         """One column of each gene; the few genes that have several; and the columns of those."""
@@ -71,6 +84,10 @@ def is_additive(record: Scale) -> bool:
     return record.scale == "counts" or (record.unit in SEQUENCING_UNITS and record.scale != UNKNOWN_LOG)
 
 
+def is_as_given(record: Scale, view: View) -> bool:
+    return record.own_logs and (view == "declared" or (view == "log" and not record.raw))
+
+
 class Expression:
     """One layer of an AnnData, with its scale resolved."""
 
@@ -83,6 +100,7 @@ class Expression:
         self.scale = self.record.scale
         self.unit = self.record.unit
         self.linear_unit = "cpm" if self.scale == "counts" else self.unit
+        self.converted_to: set[str] = set()  # what declared logarithms have been read as, other than themselves
 
     @property
     def evidence(self) -> Evidence:
@@ -146,7 +164,8 @@ class Expression:
                 f"{where} holds log ratios, z-scores or centred values, which no longer say how much of each gene "
                 "there is. This step needs counts, TPM, FPKM or intensities: pass those with layer= (--layer)."
             )
-        if view in ("log2", "linear") and self.scale == UNKNOWN_LOG:
+        needs_base = view in ("log2", "linear") or (view == "declared" and not record.declared)
+        if needs_base and self.scale == UNKNOWN_LOG:
             self.require_levels()
             raise InputError(
                 f"{where} looks logarithmic ({record.reason}), and this step must know the base. {HOW} {OTHER_BASE}"
@@ -188,6 +207,10 @@ class Expression:
         too_low = self.unit in (None, "cpm") and seen.level < PER_MILLION_LEVELS[0]
         return too_low or seen.level > COUNTS_LEVEL
 
+    def _in_words(self, view: View) -> str:
+        linear = str(self.unit).upper() if self.unit in SEQUENCING_UNITS else "linear values"
+        return {"counts": "counts", "linear": linear}.get(view, f"log2({linear} + 1)")
+
     def _blocks(
         self,
         func: Callable[[Array, slice], Any],
@@ -196,6 +219,8 @@ class Expression:
         description: str = "Reading",
         height: int = 1,
     ) -> list[Any]:
+        if self.record.own_logs and not is_as_given(self.record, view):
+            self.converted_to.add(self._in_words(view))
         work = partial(_convert, self.record, view, columns, func)
         width = len(columns.source) if columns else None
         return map_blocks(self.matrix, work, width=width, height=height, description=description)
@@ -227,9 +252,20 @@ def _convert(
     block: Any,
     rows: slice,
 ) -> Any:
+    if is_as_given(record, view):
+        values = _as_log2(dense(block) if columns is None else columns.read_logs(block, record), record.scale)
+    else:
+        values = _converted(record, view, columns, block, rows)
+    if record.n_genes >= 10:  # among fewer genes, all zeros can be a measurement
+        values[record.totals[rows] == 0] = np.nan
+    return func(values, rows)
+
+
+def _converted(record: Scale, view: View, columns: Columns | None, block: Any, rows: slice) -> Array:
     summed = columns is not None and is_additive(record) and columns.size < len(columns.source)
     rescale = not np.isnan(record.library).all()
     through_linear = view in ("linear", "counts") or rescale or summed or record.pseudocount is not None
+    through_linear |= record.log_form is not None
     linear = partial(_linear, record, view)
     if columns is not None and summed:
         values = columns.read(block, linear, add=True)
@@ -237,12 +273,8 @@ def _convert(
         values = dense(block) if columns is None else columns.read(block, np.asarray, add=False)
         values = linear(values) if through_linear else values
     if through_linear:
-        values = _from_linear(values, record, view, record.library[rows] if rescale else None)
-    else:
-        values = _as_log2(values, record.scale)
-    if record.n_genes >= 10:  # among fewer genes, all zeros can be a measurement
-        values[record.totals[rows] == 0] = np.nan
-    return func(values, rows)
+        return _from_linear(values, record, view, record.library[rows] if rescale else None)
+    return _as_log2(values, record.scale)
 
 
 def _linear(record: Scale, view: View, values: Array) -> Array:
@@ -256,6 +288,9 @@ def _from_linear(values: Array, record: Scale, view: View, library: Array | None
         values *= 1e6
     if view in ("linear", "counts"):
         return values
+    if view == "log" and record.log_form is not None:
+        total, pseudocount = record.log_form
+        return np.log2(values * (total / 1e6) + pseudocount)
     if record.scale == "log2" and record.pseudocount is None:
         return np.log2(values, out=values)
     return _as_log2(values, "linear")

@@ -25,6 +25,7 @@ JOINED = "recorded before the samples were joined"
 _SCALE_CODES = (UNKNOWN_LOG, *SCALES)
 _UNIT_CODES = (None, *UNITS)
 _FLAGS = ("declared", "logged", "raw", "centred", "standardised", "few_genes", "panel", "umi", "reads")
+_OWN_LOGS = 2  # a value of "declared", since concat needs the arrays of every release to be equally wide
 _COLUMNS = ("scale", "unit", "pseudocount", "n_genes", "stamp", "library", *_FLAGS, *Sizes._fields)
 
 
@@ -48,6 +49,15 @@ class Scale:
     panel: bool = False  # and those are known to be a small part of the genome
     umi: bool = False  # declared as counts of molecules, to which a gene's length adds nothing
     reads: bool = False  # declared as reads from all along the transcripts
+    own_logs: bool = False  # declared as logarithms, which the log view then gives as they are
+    # Never stored. For a reference's new samples: the total and the pseudocount under its cohort's own logarithms.
+    log_form: tuple[float, float] | None = None
+
+    @property
+    def usual_total(self) -> float:
+        """What a sample adds up to on the linear scale, with all its genes."""
+        known = self.library[self.library > 0]
+        return float(np.median(known)) if len(known) else 1e6
 
     @property
     def totals(self) -> Array:
@@ -69,6 +79,7 @@ def save(adata: AnnData, layer: str | None, record: Scale) -> None:
         "stamp": stamp,
         "library": record.library,
         **{flag: getattr(record, flag) for flag in _FLAGS},
+        "declared": _OWN_LOGS if record.own_logs else record.declared,
         **record.sizes._asdict(),
     }
     rows = [np.broadcast_to(columns[name], adata.n_obs) for name in _COLUMNS]
@@ -99,6 +110,7 @@ def stored(adata: AnnData, layer: str | None) -> Scale | None:
     library = table["library"]
     if not np.isnan(library).all():
         library[np.isnan(library)] = 1e6  # joined with samples that were per million already
+    flags["own_logs"] = bool((recorded["declared"] == _OWN_LOGS).all()) and _parts_are_alike(library, table["stamp"])
     return Scale(
         scale=_SCALE_CODES[int(first["scale"]) - 1],
         unit=_UNIT_CODES[int(first["unit"]) - 1],
@@ -111,6 +123,17 @@ def stored(adata: AnnData, layer: str | None) -> Scale | None:
         pseudocount=None if np.isnan(first["pseudocount"]) else float(first["pseudocount"]),
         **flags,
     )
+
+
+def _parts_are_alike(library: Array, stamp: Array) -> bool:
+    """Logarithms per 10,000 that were joined with some per million must be brought to one total."""
+    totals = pd.Series(library).groupby(stamp).median()
+    return not totals.gt(0).all() or is_same_total(totals.min(), totals.max())
+
+
+def is_same_total(first: float, second: float) -> bool:
+    """To the nearest power of ten, which tells 10,000, a million and a library's reads apart."""
+    return round(np.log10(first / second)) == 0
 
 
 def kinds(adata: AnnData, layer: str | None) -> pd.Series | None:

@@ -72,25 +72,28 @@ def declare(
         again = partial(declare, adata, layer, scale, pseudocount=pseudocount, library=library, check=check)
         record = again(None)
         record = record if scale == "counts" or record.unit == "cpm" else again("cpm")
-        return replace(record, umi=unit == "umi", reads=unit == "reads")
+        return replace(record, umi=unit == "umi", reads=unit == "reads", own_logs=record.own_logs and not record.raw)
     if scale == "log2" and pseudocount is None:
         pseudocount = declaration.find_pseudocount(values, unit)
     if check:
         checks.check_logged_samples(values)
         declaration.check_declaration(values, scale, unit, pseudocount)
     verdict = declaration.complete(values, scale, unit, pseudocount)
+    # An array's logarithms are never converted. Counts, and sizes that differ by sample, ask to be normalised.
+    own_logs = (scale in ("log2p1", "log1p") or pseudocount is not None) and unit != "counts"
     if library is not None:
         seen = values.read_as(scale, pseudocount)
         declaration.check_library(seen, library)
         if verdict.unit is None and scale != "counts" and (seen.whole or (seen.multiples and seen.per_read)):
             verdict = replace(verdict, unit="cpm")
-        return replace(_build(adata, values, replace(verdict, own_totals=False), declared=True), library=library)
+        record = _build(adata, values, replace(verdict, own_totals=False), declared=True)
+        return replace(record, library=library, own_logs=own_logs and not record.raw and np.ptp(library) == 0)
     earlier = _earlier(adata, layer, values, verdict, unit)
     if earlier is not None:  # genes may have been dropped since
-        return replace(earlier, declared=True, reason=verdict.reason)
+        return replace(earlier, declared=True, reason=verdict.reason, own_logs=own_logs)
     if check:
         checks.check_samples(values, verdict)
-    return _build(adata, values, verdict, declared=True)
+    return replace(_build(adata, values, verdict, declared=True), own_logs=own_logs)
 
 
 def state(
@@ -273,6 +276,7 @@ def _traced(adata: AnnData, layer: str | None, values: Values, own: Scale | None
             scale=trace.scale,
             unit="cpm" if counts else old.unit,
             declared=False,
+            own_logs=False,
             reason=trace.reason,
             library=trace.library,
             raw=counts and not trace.normalised,

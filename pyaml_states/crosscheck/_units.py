@@ -10,7 +10,7 @@ from r_shims import twins
 
 from .._core.blocks import dense, map_blocks
 from .._core.types import Array
-from .._scale import Columns, Expression, View, is_additive
+from .._scale import Columns, Expression, View, is_additive, is_as_given
 
 ROUNDING = 1e-13
 
@@ -32,6 +32,7 @@ def converted_in_r(adata: AnnData, layer: str | None, view: View, columns: Colum
         add=bool(is_additive(record)),
         library=record.library[rows] if has_library else None,
         view=view,
+        as_given=is_as_given(record, view),
     )
     if columns.size == len(columns.source):
         return reply["values"]

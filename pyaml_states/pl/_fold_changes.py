@@ -21,7 +21,9 @@ def fold_changes(
         raise InputError("Give both groupby and control, or neither.")
     genes = list(dict.fromkeys(genes))
     found = match(adata, genes, what="this plot", min_share=1, aliases=True)
-    values = Expression(adata, layer).values("log2", found.columns)
+    source = Expression(adata, layer)
+    source.require("log2")
+    values = source.values("log", found.columns)
     table = pd.DataFrame(values, adata.obs_names, np.array(genes, dtype=object)[found.found])
     if groupby is None:
         return table - table.median()

@@ -1,4 +1,5 @@
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -29,6 +30,9 @@ def set_scale(
     check: bool = True,
 ) -> None:
     """Declare what the expression values are, so that each tool can convert them exactly.
+
+    Logarithms that you declare reach limma, the gene-set scores, the state space and the comparisons as they are. To
+    have logarithms of raw counts normalised, declare ``unit="counts"``.
 
     Parameters
     ----------
@@ -80,6 +84,8 @@ def set_scale(
         unit = unit or _recorded_unit(adata, layer, named)
         library = _library(adata, layer, library_size, named, unit, pseudocount)
     record = scales.declare(adata, layer, named, unit, pseudocount=pseudocount, library=library, check=check)
+    if scale is None and unit is None:  # the logarithm, if any, was only inferred
+        record = replace(record, own_logs=False)
     scales.save(adata, layer, record)
 
 

@@ -11,7 +11,7 @@ from anndata import AnnData
 from .._core import store
 from .._core.errors import InputError
 from .._core.types import Array
-from .._scale import Columns, Expression, View
+from .._scale import Columns, Expression, View, is_as_given
 from ..methods.privacy import significant
 from ..methods.profiles import distances, effective_count
 from ..pp._units import looks_like_tags
@@ -31,6 +31,8 @@ class Cohort:
     tags: bool = False  # its counts are of UMIs or 3′ tags, which do not rise with gene length
     # New values are taken as they come: no pseudocount is undone, and missing genes are not estimated or explained.
     as_given: bool = False
+    own_logs: bool = False  # the log view is the declared logarithms, whose linear values add up to about `total`
+    total: float = 1e6
     n_patients: int | None = None
     name: str = ""  # what the cohort's report calls it
 
@@ -46,6 +48,8 @@ class Cohort:
         cohort = replace(
             cohort, genes=genes, scale=source.scale, unit=source.unit, pseudocount=_pseudocount(source, mean)
         )
+        if is_as_given(source.record, "log"):
+            cohort = replace(cohort, own_logs=True, total=float(significant(source.record.usual_total, 2)))
         if cohort.per_read:
             totals = source.map(row_totals, "linear", None, "Freezing")
             cohort = replace(cohort, closed=bool(np.nanmedian(totals) > 0.999999e6), tags=counts_tags(source))
@@ -74,11 +78,16 @@ class Cohort:
         return self.genes["sd"].to_numpy()
 
     @property
+    def zero(self) -> float:
+        """The log value of a gene that is not expressed, where there is one."""
+        return float(np.log2(self.pseudocount or 1))
+
+    @property
     def n_expressing(self) -> Array:
         """About how many samples have each gene. Only where 0 means none of it is that fewer than all."""
         if not self.pseudocount:
             return np.full(len(self.genes), self.n_samples)
-        return effective_count(self.mean, self.sd, self.n_samples)
+        return effective_count(self.mean - self.zero, self.sd, self.n_samples)
 
     @property
     def expressed(self) -> Array:
@@ -87,12 +96,14 @@ class Cohort:
     @property
     def usual(self) -> Array:
         """The log value that stands in for each gene where a new sample lacks it."""
-        return np.where(self.expressed, self.mean, 0)
+        return np.where(self.expressed, self.mean, self.zero)
 
     def from_log(self, log: Array, view: View) -> Array:
-        if view in ("log", "log2"):
+        if view == "log" or (view == "log2" and not self.own_logs):
             return log
-        linear = (np.exp2(log) - (self.pseudocount or 0)).clip(0)
+        linear = (np.exp2(log) - (self.pseudocount or 0)).clip(0) * (1e6 / self.total)
+        if view == "log2":
+            return np.log2(linear + 1)
         return np.rint(linear * self.depth / 1e6) if view == "counts" else linear
 
     def share_of_reads(self, genes: Array) -> float:
@@ -121,5 +132,7 @@ def _pseudocount(source: Expression, mean: Array) -> float | None:
         source.require("linear")
     except InputError:
         return None
+    if is_as_given(source.record, "log"):
+        return source.record.pseudocount if source.scale == "log2" else 1.0
     gene = Columns.of(np.array([np.nanargmin(mean)]))
     return float(np.rint(np.nanmedian(np.exp2(source.values("log", gene)) - source.values("linear", gene))))

@@ -16,7 +16,7 @@ from ..pp._match import check_orientation, match
 from ..tl._shared.samples import GeneView, Samples
 from ._cohort import Cohort, row_totals
 from ._filtered import looks_filtered, too_weak
-from ._units import in_unit_of
+from ._units import in_unit_of, logged_as
 
 MIN_ALIGNED = 10
 
@@ -31,6 +31,8 @@ class Genes:
         self.position = _positions(new, cohort.genes)
         self.absent = ~np.isin(np.arange(len(cohort.genes)), self.position)
         self.source = Expression(new, layer) if align else in_unit_of(cohort, new, layer)
+        if not (align and cohort.own_logs):
+            self.source.record = logged_as(cohort, self.source.record)
         self.floor = 0.0  # the lowest log value in a file whose weak genes were filtered out
         self.weak = np.zeros(len(self.absent), dtype=bool)  # the absent genes that are taken to lie there
         if not align and not cohort.as_given and looks_filtered(cohort, self.absent):
@@ -86,7 +88,7 @@ class Genes:
         if not self.align:
             return self.source.map(func, genes.view, columns, description, height)
         mean, slope = (figure[own[present]] for figure in self._platform)
-        floor = 0 if self.cohort.pseudocount else -np.inf
+        floor = self.cohort.zero if self.cohort.pseudocount else -np.inf
 
         def aligned(log: Array) -> Array:
             moved = (log - mean) * slope + self.cohort.mean[own[present]]

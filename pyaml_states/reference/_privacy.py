@@ -53,8 +53,8 @@ def _robust_moments(source: Expression, patient: Array, noise: Noise) -> Array:
 def with_noise(cohort: Cohort, mean: Array, sd: Array, n_patients: Array, noise: Noise) -> tuple[Array, Array]:
     by_name = np.argsort(np.argsort(cohort.genes.index.to_numpy(str)))
     draws = noise.normal(2, len(by_name))[:, by_name]
-    mean, sd = privacy.noisy_moments(mean, sd, n_patients, draws, from_zero=cohort.pseudocount == 1)
-    return np.rint(mean / LOG_STEP) * LOG_STEP, np.rint(sd / LOG_STEP) * LOG_STEP
+    mean, sd = privacy.noisy_moments(mean - cohort.zero, sd, n_patients, draws, from_zero=bool(cohort.pseudocount))
+    return np.rint(mean / LOG_STEP) * LOG_STEP + cohort.zero, np.rint(sd / LOG_STEP) * LOG_STEP
 
 
 def shareable_cohort(cohort: Cohort, sharing: Sharing) -> Cohort:

@@ -31,6 +31,8 @@ def in_unit_of(cohort: Cohort, new: AnnData, layer: str | None) -> Expression:
         record = replace(record, pseudocount=None)
     if not record.declared:
         record = _settled(cohort, new, layer, record)
+    elif cohort.own_logs and cohort.unit and (record.scale, record.unit) == (cohort.scale, None):
+        record = _as_cohorts(cohort, new, layer)  # one sample may not show the unit that the cohort did
     per_read = record.scale == "counts" or record.unit == "cpm"
     differ = (
         per_read != cohort.per_read
@@ -48,6 +50,17 @@ def in_unit_of(cohort: Cohort, new: AnnData, layer: str | None) -> Expression:
     if per_read and not cohort.as_given:
         _require_same_counting(cohort, source)
     return source
+
+
+def logged_as(cohort: Cohort, record: scales.Scale) -> scales.Scale:
+    """The record whose log view is made as the cohort's was, whatever was declared of the new samples."""
+    if not cohort.own_logs:
+        return replace(record, own_logs=False)
+    is_logged = record.scale not in ("counts", "linear") and not record.raw
+    # Without a pseudocount, a zero has no logarithm in the cohort's form.
+    if is_logged and (scales.is_same_total(record.usual_total, cohort.total) or not cohort.pseudocount):
+        return replace(record, own_logs=True)
+    return replace(record, own_logs=False, log_form=(cohort.total, cohort.pseudocount or 1))
 
 
 def _require_same_counting(cohort: Cohort, source: Expression) -> None:
@@ -74,6 +87,10 @@ def _settled(cohort: Cohort, new: AnnData, layer: str | None, record: scales.Sca
     open_linear = record.scale == "linear" and record.unit is None and linear_too
     if cohort.scale == "log" or not (record.scale == "log" or open_linear):
         return record
+    return _as_cohorts(cohort, new, layer)
+
+
+def _as_cohorts(cohort: Cohort, new: AnnData, layer: str | None) -> scales.Scale:
     taken = scales.declare(new, layer, cohort.scale, None)
     if taken.scale not in ("counts", "logratio") and taken.unit is None and cohort.unit != "intensity":
         require_per_read(Expression(new, layer, taken), cohort.per_read, what="the reference")

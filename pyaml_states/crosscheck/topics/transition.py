@@ -125,7 +125,7 @@ def state_events(job: Job) -> Iterator[Comparison]:
     label = StateKeys(job.earlier("critical_points").name).label
     state = np.where(_controls(space), "c1*", adata.obs[label].astype(str))
     options = {name: params[name] for name in ("method", "test", "legacy")}
-    view: View = "log2" if params["method"] == "limma" else "counts"
+    view: View = "declared" if params["method"] == "limma" else "counts"
     for name in job.call["counts"].index:
         group, control = name.split("_v_")
         rows = space.rows & np.isin(state, [group, control])

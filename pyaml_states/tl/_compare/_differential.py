@@ -8,15 +8,23 @@ from anndata import AnnData
 from ..._clinical import obs
 from ..._core.arguments import as_list, check_anndata, check_flags
 from ..._core.docstrings import shared_parameters
-from ..._core.errors import InputError, check_choice, format_names
+from ..._core.errors import InputError, check_choice, format_names, warn
 from ..._core.log import logger
 from ..._core.types import Array
+from ..._scale import UNKNOWN_LOG, Expression
 from ...methods.stats import q_values
 from .._shared import inputs
 from .._shared.covariates import complete_rows, design
 
 Method = Literal["edger", "limma", "voom"]
 METHODS = get_args(Method)
+TESTS = {
+    "ql": "edgeR quasi-likelihood F",
+    "lrt": "edgeR likelihood ratio",
+    "exact": "edgeR exact",
+    "limma": "limma moderated t",
+    "voom": "limma-voom moderated t",
+}
 
 
 @shared_parameters
@@ -50,13 +58,14 @@ def differential(
     group, control
         A level each, or a list. ``control=None`` is every other level.
     method
-        ``"edger"`` or ``"voom"`` for counts; ``"limma"`` for the log view, or for the table ``obsm[use]``.
+        ``"edger"`` or ``"voom"`` for counts; ``"limma"`` for the table ``obsm[use]``, or for logarithms: those that
+        you have declared as they are, and otherwise log2(CPM + 1) of counts or log2(x + 1) of linear values.
     use
         A table of ``obsm``, such as gene-set scores, to test in place of the genes.
     test
         edgeR's ``"ql"`` (quasi-likelihood), ``"lrt"`` or ``"exact"``.
     covariates
-        Columns of ``obs`` to adjust for.
+        Columns of ``obs`` to adjust for; ``"a:b"`` is an interaction.
     subject
         {subject} limma and voom block on it with ``duplicateCorrelation``. For edgeR, a subject's samples in one group
         are summed, and subjects are terms of the design if most are in both groups.
@@ -77,7 +86,7 @@ def differential(
     Returns
     -------
     A row per feature: ``log2_fc``, ``mean_log2``, ``statistic``, ``p_value`` and ``q_value``, missing if it was
-    filtered out.
+    filtered out. ``test`` names the test. Its p-value is R's own, so ``p_value_textbook`` is the same.
     """
     check_anndata(adata)
     check_choice("method", method, ("edger", "limma", "voom"))
@@ -91,7 +100,9 @@ def differential(
         adata, groupby, group, control, complete_rows(adata, adjust, obs.mask(adata, mask_obs))
     )
     rows = controls | cases
-    values, names, source = inputs.features(adata, use, layer, "log2" if method == "limma" else "counts", rows)
+    values, names, source = inputs.features(adata, use, layer, "declared" if method == "limma" else "counts", rows)
+    if source is not None and method == "limma":
+        _report_logs(source)
     subject_name, cluster = obs.subjects(adata, subject, rows)
     options: dict[str, Any] = {
         "method": method,
@@ -117,6 +128,16 @@ def differential(
     }
     inputs.save(adata, source, key_added, "differential", params, r_versions=versions, table=table)
     return table
+
+
+def _report_logs(source: Expression) -> None:
+    if source.record.own_logs and source.record.raw:
+        warn(
+            "These are logarithms of raw counts, and limma takes them as declared, with their differences in depth. To "
+            "have them normalised, declare unit='counts' too (--unit counts)."
+        )
+    if source.scale == UNKNOWN_LOG:
+        warn("The base of these logarithms is not known, so log2_fc and mean_log2 are in that base.")
 
 
 def contrast(
@@ -162,6 +183,8 @@ def contrast(
     table = pd.DataFrame(
         inputs.spread(reply["table"], reply["keep"] > 0), columns=["log2_fc", "mean_log2", "statistic", "p_value"]
     )
+    table.insert(2, "test", TESTS[test if method == "edger" else method])
+    table["p_value_textbook"] = table["p_value"]
     return table.assign(q_value=q_values(table["p_value"].to_numpy()), n=len(case)), reply["versions"]
 
 

@@ -71,6 +71,7 @@ def save(
     """Store a call's results, and with them the scale and library sizes that it used."""
     if source is not None:
         params = {**params, "layer": source.layer, "scale": source.scale, "unit": source.unit}
+        params["converted_to"] = ", ".join(sorted(source.converted_to)) or None
     store.save(adata, key, tool, params, **results)
     if source is not None:
         scales.save(adata, source.layer, source.record)

@@ -83,7 +83,7 @@ def state_events(
     rows = adata.obs_names.isin(params["rows"])
     label = StateKeys(points["name"]).label
     state = np.where(controls, "c1*", adata.obs[label].astype(str))[rows]
-    values, _, source = inputs.features(adata, None, layer, "log2" if method == "limma" else "counts", rows)
+    values, _, source = inputs.features(adata, None, layer, "declared" if method == "limma" else "counts", rows)
     subject_name, cluster = obs.subjects(adata, subject, rows)
     units = np.arange(len(state)) if cluster is None else cluster
     table = eigengenes(adata, max_angle=max_angle)

@@ -1,5 +1,5 @@
 # From the stored numbers to the view that a tool works on. Column i of `values` belongs to gene[i].
-converted <- function(values, gene, scale, add, view, pseudocount = NULL, library = NULL) {
+converted <- function(values, gene, scale, add, view, pseudocount = NULL, library = NULL, as_given = FALSE) {
   by_gene <- function(x) unname(t(rowsum(t(x), gene)))
   if (!add) values <- sweep(by_gene(values), 2, tabulate(gene), "/")
   if (!scale %in% c("counts", "linear", "log2p1", "log1p", "log2")) return(list(values = values))
@@ -12,6 +12,14 @@ converted <- function(values, gene, scale, add, view, pseudocount = NULL, librar
     linear <- ifelse(abs(linear - round(linear)) <= 4e-5 * (linear + 1), round(linear), linear)
   }
   if (add) linear <- by_gene(linear)
+  if (as_given) {
+    # Only a gene with several columns has new values: the logarithm of their sum.
+    log <- if (add) by_gene(values) else values
+    if (scale == "log1p") log <- log / log(2)
+    several <- add & tabulate(gene) > 1
+    log[, several] <- log2(linear[, several] + if (scale == "log2") pseudocount else 1)
+    return(list(values = log))
+  }
   if (view != "counts" && !is.null(library)) linear <- linear / library * 1e6
   if (view %in% c("linear", "counts")) return(list(values = linear))
   # Logarithms that need no change are passed on as they are, which keeps their ties.
