@@ -30,7 +30,7 @@ r-package: r
 	rm -rf build/r
 	$(BIN)/python -m pip wheel -q --no-deps -w build/r .
 	$(BIN)/python -m pyaml_states.r_package build build/r/pyamlstates --wheel build/r/*.whl
-	mkdir -p dist && cd dist && R CMD build --no-build-vignettes ../build/r/pyamlstates
+	mkdir -p dist && cd dist && R CMD build ../build/r/pyamlstates
 
 R_VIGNETTE := r_shims/pyamlstates/vignettes/from_r.Rmd
 docs: $(VENV)/.test $(VENV)/.docs r

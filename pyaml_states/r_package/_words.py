@@ -21,6 +21,8 @@ _PHRASES = {
     r"\bobsm table\b": "table in se$obsm named",
     r"\bbe rows of an AnnData: use adata\.T": "be columns of a SummarizedExperiment: use t() on the matrix",
     r", or use adata\.raw\.to_adata\(\)": "",
+    r"\banndata\.AnnData\(obs=": "SummarizedExperiment(colData = ",
+    r"\badata = ": "se <- ",
     r"\ban AnnData\b": "a SummarizedExperiment",
     r"\bAnnData\b": "SummarizedExperiment",
     r"\bDataFrame\b": "data frame",

@@ -44,7 +44,7 @@ def checked(tmp_path_factory):
     folder = tmp_path_factory.mktemp("r_package")
     build(folder / "pyamlstates")
     r = str(Path(r_home(), "bin", "R"))
-    run(r, "CMD", "build", "--no-build-vignettes", "pyamlstates", folder=folder)
+    run(r, "CMD", "build", "pyamlstates", folder=folder)
     # With no repository, the check looks nothing up.
     (folder / "profile.R").write_text("options(repos = character())\n")
     archive = f"pyamlstates_{aml.__version__}.tar.gz"
