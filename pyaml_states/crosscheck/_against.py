@@ -12,7 +12,7 @@ from .._core.errors import InputError, format_names
 from .._core.types import Array
 from ..get._results import call_tables
 from ..io._clinical import read_clinical
-from ..io._join import _match, loose
+from ..io._join import loose, match_ids
 from ..io._source import FilePath
 from ._judge import DIFFERS, TINY, Gap, as_numbers, differences, is_ratio, verdict
 
@@ -37,7 +37,7 @@ def compare_tables(
     given = given.select_dtypes("number")
     named = given.rename(columns=_THEIR_NAMES)
     # Their barcodes may be longer or shorter than ours.
-    own = _match(adata.obs_names.tolist(), pd.Series(given.index))[0]
+    own = match_ids(adata.obs_names.tolist(), pd.Series(given.index))[0]
     by_sample = named.iloc[own[own >= 0]].set_axis(adata.obs_names[own >= 0])
     layouts = ((by_sample, len(given)), (named, len(given)), (given.T, given.shape[1]))
     rows = {}

@@ -10,7 +10,7 @@ from anndata import AnnData
 
 from .._core import store
 from .._core.errors import InputError
-from ._clinical import typed
+from ._cells import typed
 from ._geo import is_geo, read_geo
 from ._matrix import Hints, table_to_anndata
 from ._per_sample import combine, is_rcc, not_measured, read_sample, sample_name, sample_table

@@ -14,7 +14,7 @@ from .._core.blocks import check_size
 from .._core.errors import InputError, format_names
 from .._core.text import without_missing
 from . import _headers as headers
-from ._clinical import typed
+from ._cells import typed
 from ._matrix import Hints, build, table_to_anndata
 from ._stated import Loaded, Stated
 from ._table import find_table

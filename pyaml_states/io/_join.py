@@ -18,7 +18,8 @@ from .._core.errors import InputError, format_names, warn
 from .._core.labels import storable_names
 from .._core.log import logger
 from .._core.text import to_numbers, without_missing
-from ._clinical import index_name, read_clinical, tidied
+from ._cells import tidied
+from ._clinical import index_name, read_clinical
 from ._file_names import FILE, spellings
 from ._source import FilePath
 
@@ -209,7 +210,7 @@ def _is_another(sample: str, name: str, spell: Callable[[str], str | None]) -> b
     return spell is _SPELLINGS[-1] and bool(_barcode(3)(sample) and _barcode(3)(name))
 
 
-def _match(samples: list[str], ids: pd.Series) -> tuple[np.ndarray, list[str]]:
+def match_ids(samples: list[str], ids: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Each sample's row (-1 for none), and the samples that fit several rows."""
     found = _rows_of(samples, ids)
     rows = np.array([rows[0] if len(rows) == 1 else -1 for rows in found])

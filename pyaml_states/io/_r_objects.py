@@ -63,7 +63,7 @@ def to_anndata(value: Value, where: str, hints: Hints) -> Loaded:
     parts = _parts(value)
     if parts is None:
         raise InputError(f"{where} holds a {describe(value)}, not {KINDS}.")
-    adata, statements = _container(parts, where, value.classes)
+    adata, statements = read_container(parts, where, value.classes)
     if hints.transpose and value.is_matrix:
         adata = adata.T
     if hints.samples is not None:
@@ -125,7 +125,7 @@ def _experiment(value: Value) -> Parts:
     )
 
 
-def _container(parts: Parts, where: str, classes: list[str]) -> Loaded:
+def read_container(parts: Parts, where: str, classes: list[str]) -> Loaded:
     if odd := [assay for assay in parts.assays.values() if not (assay.is_matrix or assay.is_table or assay.shape)]:
         raise UnreadableError(f"its assay is a {describe(odd[0])}")
     matrices: dict[Any, Any] = {storable(name, always=True): _values(own).T for name, own in parts.assays.items()}

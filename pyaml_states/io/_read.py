@@ -104,7 +104,7 @@ def read(
         join_clinical(adata, table, id_column=id_column, decimal=decimal)
     if layer is not None:
         scales.get_matrix(adata, layer)  # a wrong name is reported now
-    _record_statements(adata, statements, declared=[layer] if scale else [])
+    record_statements(adata, statements, declared=[layer] if scale else [])
     if all(given is None for given in (scale, unit, pseudocount, library_size)):
         _infer_scale(adata, layer)
     else:
@@ -184,7 +184,7 @@ def _may_hold_cohort(path: Path) -> bool:
     return suffix(path) in TABLES or is_r_file(path) or is_store(path)
 
 
-def _record_statements(adata: AnnData, statements: Statements, declared: list[str | None]) -> None:
+def record_statements(adata: AnnData, statements: Statements, declared: list[str | None]) -> None:
     for layer, stated in statements.items():
         try:
             record(adata, layer, stated)

@@ -18,9 +18,9 @@ from .._core.labels import restored
 from .._scale import scale as scales
 from ..io._batches import is_same
 from ..io._experiment import annotation, assay, experiment_parts, varm_column
-from ..io._r_objects import Parts, _container
+from ..io._r_objects import Parts, read_container
 from ..io._r_values import Value
-from ..io._read import _record_statements
+from ..io._read import record_statements
 from ..io._stated import Stated
 from ..io._table import check_unique
 from ..pp._match import check_orientation
@@ -43,7 +43,7 @@ class Experiment:
         )
         if not parts.samples and not assays:
             parts.samples = [f"sample_{n + 1}" for n in range(sent["n_samples"].vector()[0])]
-        adata, statements = _container(parts, WHERE, sent["classes"].texts())
+        adata, statements = read_container(parts, WHERE, sent["classes"].texts())
         self.adata = adata
         self.main_assay = next((name for name in ("counts", *assays) if name in assays.keys() - adata.layers), None)
         self._genes = adata.var_names
@@ -52,7 +52,7 @@ class Experiment:
         check_orientation(adata)
         check_unique(adata.obs_names.tolist(), WHERE)
         news = {layer: stated for layer, stated in statements.items() if _is_news(adata, layer, stated)}
-        _record_statements(adata, news, declared=[])
+        record_statements(adata, news, declared=[])
         settle(adata)
 
     def changes(self) -> dict[str, Any]:
