@@ -175,6 +175,17 @@ def test_saving_a_cohort_again_gives_nothing_to_average(children):
     assert ((other.genes["mean"] - first.genes["mean"]) / first.genes["sd"])[used].std() > 0.1
 
 
+def test_a_component_that_is_shared_in_two_roles_keeps_its_noise():
+    cohort = aml.datasets.simulate_cohort(40, 16000)
+    aml.tl.state_space(cohort, "group", control="healthy", component=2, n_folds=0, key_added="second")
+    exact = cohort.varm["second_loadings"]["other"].to_numpy()
+    for control in ("healthy", "AML"):  # the first component, in either direction
+        aml.tl.state_space(cohort, "group", control=control, component=1, n_folds=0, key_added=control)
+    models = aml.Reference.from_adata(cohort).models
+    shared = [models["second"].axes[:, 0], models["healthy"].axes[:, 1], models["AML"].axes[:, 1]]
+    assert explained(exact[models["second"].genes.columns.source], *shared) < 0.9
+
+
 def test_two_files_hardly_tell_an_added_patients_outcome():
     everyone = aml.datasets.simulate_cohort(400, 1000)
     everyone = everyone[everyone.obs["group"] == "AML", :300].copy()

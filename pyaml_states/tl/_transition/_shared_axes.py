@@ -37,7 +37,8 @@ def noisy_axes(genes: GeneView, axes: Array, offset: Array, cohort: Sharing) -> 
     # The other component is often the first, which describes much of some patients, and may differ between cohorts.
     sizes = [FULL_AXIS_NOISE, axis_noise(noisy[:, 1], spread, exact[:, 1] - exact[:, 1].mean(), lengths, patient)]
     for axis, x, size in zip(noisy.T, exact.T, sizes, strict=True):
-        draws = cohort.noise.of(x).normal(len(axis))[by_name]
+        # The same draws at two sizes would cancel, where a component is the disease axis once and the other one again.
+        draws = cohort.noise.of(x, size).normal(len(axis))[by_name]
         axis += size * np.linalg.norm(axis) * spread / np.linalg.norm(spread) * draws
     shared = GeneView(genes.view, genes.columns.subset(used))
     found = cohort.source.map(partial(_project, noisy), shared.view, shared.columns, "Adding noise")[rows]
