@@ -14,14 +14,8 @@ _NAMED_BY = {
 }
 
 
-def upgrade(calls: Mapping[str, Any]) -> None:
-    """In place, and once. ``calls`` are a cohort's, oldest first. Later formats record each call's inputs."""
-    for call in calls.values():
-        if "inputs" not in call and "former_statistics" not in call:
-            _upgrade(call, calls)
-
-
-def _upgrade(call: Any, calls: Mapping[str, Any]) -> None:
+def upgrade(call: Any, calls: Mapping[str, Any]) -> None:
+    """In place. ``calls`` are all of the cohort's, oldest first."""
     tool = call["tool"]
     params = call["params"]
     call["former_statistics"] = True  # its intervals and tests are not those that today's tools give

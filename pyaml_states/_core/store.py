@@ -137,7 +137,9 @@ def results(adata: AnnData, tool: str | None = None) -> dict[str, Any]:
         if isinstance(entry, Mapping) and {"tool", "slots", "order"} <= set(entry)
     }
     found = dict(sorted(found.items(), key=lambda item: int(item[1]["order"])))
-    format_1.upgrade(found)  # here, since users open results with anndata too
+    for call in found.values():  # here, since users open results with anndata too
+        if "inputs" not in call and "former_statistics" not in call:  # later formats record each call's inputs
+            format_1.upgrade(call, found)
     return {key: entry for key, entry in found.items() if tool in (None, entry["tool"])}
 
 
