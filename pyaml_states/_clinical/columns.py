@@ -23,7 +23,7 @@ FEW = 10  # up to so many distinct numbers may be codes
 MANY = 15  # more levels than this are not a classification, unless each has several rows
 CODE = re.compile(r"(?:[^\W\d]+ )?[\w#.:/-]*\d[\w.:/-]*")  # Pt1, Mouse 12, 09-00705; but not t(8;21)
 _AMOUNT = re.compile(r"([<>≤≥]=?)?\s*([-+−]?[\d.,' ]*\d(?:[eE][-+]?\d+)?)\s*(%|days?,? 0?0:00:00|(?<= )[^\W\d]\S*)?")
-_REPEATED_DIGIT = re.compile(r"-(\d)\1*|([789])\2*")  # as codes for "unknown" are
+_LIKE_A_CODE = re.compile(r"-(\d)\1*|7+|8+|-?9+[78]?")  # as for "unknown": -1, 88, 999, 998
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ def _codes_for_gaps(amounts: Array) -> list[float]:
     """The numbers that may stand for "unknown", such as the 9 beside 0 and 1, or an age of −1 or 888."""
     distinct, counts = np.unique(amounts, return_counts=True)
     ends = {*distinct[:2].tolist(), *distinct[-3:].tolist()}
-    typical = np.isin(distinct, [value for value in ends if _REPEATED_DIGIT.fullmatch(label(value))])
+    typical = np.isin(distinct, [value for value in ends if _LIKE_A_CODE.fullmatch(label(value))])
     if np.isin([-2, -1, 0], distinct).all():  # a scale that runs through zero, as copy numbers do
         typical &= np.abs(distinct) > 2
     small = np.isin(distinct, (0, 1, 2, 3, 4))
@@ -142,8 +142,8 @@ def _codes_for_gaps(amounts: Array) -> list[float]:
         lone = len(others) == 1 and counts[~small][0] < len(amounts) / 5
         if apart.all() and (lone or typical[~small].all()):
             return others.tolist()
-    if small.sum() > 3 and distinct[~small].tolist() == [9] and counts[-1] >= 3:  # a count's tail would not skip 5 to 8
-        return [9.0]
+    if small.sum() > 3 and np.setdiff1d(distinct, range(6)).tolist() == [9] and counts[-1] >= 3:
+        return [9.0]  # a count's tail would not skip 6 to 8
     rest = amounts[~np.isin(amounts, distinct[typical & ((distinct < 0) | (distinct > 70))])]
     if len(rest) < FEW - 1 or not np.ptp(rest):
         return []
@@ -298,9 +298,8 @@ def tidy(values: pd.Series) -> pd.Series:
         return values
     column = describe(values, {})
     if column.kind == "levels":  # a doubtful gap stays in sight, so that it can be declared a level
-        column = replace(
-            column, missing=[text for text in column.missing if text.casefold() not in known.MAY_BE_LEVELS]
-        )
+        sure = [text for text in column.missing if text.casefold() not in known.MAY_BE_LEVELS]
+        column = replace(column, missing=sure)
     levels = as_levels(values, column)
     tidied = pd.Series(levels, values.index, name=values.name)
     if len(levels.categories) and set(map(folded, levels.categories)) <= {"true", "false"}:

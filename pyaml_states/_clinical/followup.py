@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._core.errors import InputError, format_names, warn
+from .._core.errors import InputError, format_names
 from .._core.labels import folded, original
 from .._core.types import Array
 from . import dates, record, roles
@@ -205,42 +205,34 @@ def outcome(
     return np.where(unknown, np.nan, times), np.where(unknown, np.nan, status)
 
 
-def later_samples(
-    adata: AnnData, patient: str | None, times: Array, rows: Array, *, quiet: bool = False
-) -> dict[str, Array]:
+def later_samples(adata: AnnData, patient: str | None, times: Array, rows: Array, ask: bool = True) -> dict[str, Array]:
     """The samples among ``rows`` that are not their patient's one baseline sample, by reason.
 
     Where a patient's samples have different times, each counts from its own day, and all of them stay.
     """
     table = record.record(adata)
-    declared = {name: record.declarations(adata).get(original(name), {}) for name in table}
-    dismissed = [name for name, own in declared.items() if own.get("role") == "none"]
-    visit = next((name for name, (_, entry) in table.items() if entry.role == "visit"), "")
+    declared = record.declarations(adata)
     codes = record.subjects(adata, patient or False, record.mask(adata, None))[1]
     codes = np.arange(adata.n_obs) if codes is None else codes
     first, again = roles.pairs(np.where(np.isnan(times), -1, codes))
     is_shared = len(first) > 0 and np.mean(times[first] == times[again]) >= 0.5
-    found = roles.lateness(table, adata.obs_names, codes, is_shared, dismissed)
-    if found is None or (len(first) and not is_shared and "baseline" not in declared.get(visit, {})):
+    has_baseline = any("baseline" in own and own.get("role") == "visit" for own in declared.values())
+    if len(first) and not is_shared and not has_baseline:
+        return {}
+    dismissed = [name for name in table if declared.get(original(name), {}).get("role") == "none"]
+    found = roles.lateness(table, adata.obs_names, codes, ask and is_shared, dismissed)
+    if found is None:
         return {}
     ranks, reason = found
     later = rows & np.isinf(ranks)
     if not (rows & ~later & ~np.isnan(times)).any():  # the user chose the later samples
         later[:] = False
-    if not (len(roles.pairs(codes)[0]) or "role" in declared.get(visit, {})):
-        # With one sample each, these may be the patients that the study is about.
-        if later.any() and visit and not quiet:
-            mend = advice(visit, "role", "visit")
-            warn(f"{later.sum()} samples have {reason}. If the time counts from diagnosis, leave them out: {mend}.")
-        return {}
     order = np.lexsort((adata.obs_names.to_numpy(str), ranks, np.isnan(times)))
     order = order[(rows & ~later)[order]]
     earliest, repeats = (order[own] for own in roles.pairs(codes[order]))
     later[repeats[ranks[repeats] > ranks[earliest]]] = True
-    return {
-        reason: later,
-        "another sample of that patient and visit, first by name": np.isin(np.arange(len(rows)), repeats) & ~later,
-    }
+    twins = np.isin(np.arange(len(rows)), repeats) & ~later
+    return {reason: later, "another sample of that patient and visit, first by name": twins}
 
 
 def baseline_rows(
@@ -249,16 +241,19 @@ def baseline_rows(
     """``rows`` without the :func:`later_samples`."""
     times, status = times_and_events(adata, time, event, event_value, rows)
     patient = record.usual_subject(adata, (times, status)) if subject is None else subject
-    for later in later_samples(adata, patient or None, times, rows, quiet=True).values():
-        rows = rows & ~later
-    return rows
+    return rows & ~np.any([*later_samples(adata, patient or None, times, rows).values()], axis=0)
+
+
+def first_samples(adata: AnnData, rows: Array) -> Array:
+    """The same, as far as the record shows it without an outcome."""
+    later = later_samples(adata, record.usual_subject(adata, None), np.zeros(adata.n_obs), rows, ask=False)
+    return rows & ~np.any([*later.values()], axis=0)
 
 
 def named_unit(time: Time) -> str:
     """One of ``DAYS_IN``, or "" if the names do not say."""
-    found = [
-        unit for unit, pattern in known.UNITS.items() if pattern.search(words(" ".join(map(str, time_names(time)))))
-    ]
+    names = words(" ".join(map(str, time_names(time))))
+    found = [unit for unit, pattern in known.UNITS.items() if pattern.search(names)]
     return found[0] if len(found) == 1 else ""
 
 
@@ -301,9 +296,8 @@ def censored_rivals(adata: AnnData, event: str, event_value: Any) -> list[str]:
 
 def named_as_later(name: str) -> bool:
     """Whether the name can only mean something during follow-up, such as a transplant."""
-    return bool(known.LATER.search(words(name)) or known.LATER.search(folded(name))) and not known.EARLIER.search(
-        words(name)
-    )
+    is_later = known.LATER.search(words(name)) or known.LATER.search(folded(name))
+    return bool(is_later) and not known.EARLIER.search(words(name))
 
 
 def means_never(level: str) -> bool:

@@ -101,10 +101,8 @@ def _settled(adata: AnnData) -> tuple[dict[str, tuple[pd.Series, Column]], dict[
     for name, (role, reason, baseline) in found.items():
         values, entry = table[name]
         kind = "ID" if role == "patient" and (not entry.numeric or known.PATIENT.fullmatch(words(name))) else entry.kind
-        table[name] = (
-            values,
-            replace(entry, kind=kind, role=role, baseline=baseline, reason=f"{entry.reason}; {role}: {reason}"),
-        )
+        reason = f"{entry.reason}; {role}: {reason}"
+        table[name] = (values, replace(entry, kind=kind, role=role, baseline=baseline, reason=reason))
     return table, record
 
 
@@ -131,7 +129,7 @@ def _find_roles(
     for name, (values, entry) in table.items():
         role, reason, baseline = found.get(name, ("", "", []))
         if role == "visit" and not baseline and not entry.numeric and entry.kind != "date":
-            found[name] = (role, reason, roles.first_levels(values, entry))
+            found[name] = (role, reason, roles.first_levels(values, entry, patient))
         elif not role and entry.kind != "ID" and _names_batch(name, entry) and values.nunique() > 1:
             found[name] = ("batch", "it is named so", [])
     return found

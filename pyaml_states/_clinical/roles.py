@@ -61,6 +61,8 @@ def named_patients(table: Table) -> list[str]:
         else:  # such a name needs a code, such as D1, for most rows; or many numbers
             pattern = r"[^\W\d]*[ _-]?\d+\w*" if len(texts) > MANY else r"[^\W\d]+[ _-]?\d+\w*"
             is_coded = len(texts) > 2 and all(re.fullmatch(pattern, text) for text in texts)
+            if words(name) == "case":  # the FAB types M0 to M7 are such codes too
+                is_coded &= len(texts) > min(FEW, len(ids) / 3)
             holds_ids = ids.notna().mean() >= _MOST and (is_coded or len(texts) > max(FEW, len(ids) / 2))
         if holds_ids:
             found.append(name)
@@ -149,11 +151,16 @@ def _differing(values: pd.Series, column: Column, patient: Array) -> float:
     return float(np.mean(codes[first] != codes[again])) if len(first) else 0.0
 
 
-def first_levels(values: pd.Series, column: Column) -> list[str]:
+def first_levels(values: pd.Series, column: Column, patient: Array | None) -> list[str]:
     """The levels that mean diagnosis, or else the first of ordered ones, such as T0 and T1."""
-    levels = list(as_levels(values, column).categories)
+    visits = as_levels(values, column)
+    levels = list(visits.categories)
     if named := [text for text in levels if _is_baseline(text)]:
-        return named
+        # A level is later if it says so, or if it follows a patient's diagnosis. "Secondary" does neither.
+        later = {text for text in levels if known.AFTER_BASELINE.search(words(text))}
+        if patient is not None:
+            later.update(visits[np.isin(patient, patient[visits.isin(named)]) & (patient >= 0)].dropna())
+        return [text for text in levels if text in named or text not in later]
     numbered = [re.fullmatch(r"(\D*)(\d+)", text) for text in levels]
     if all(numbered) and len({found[1] for found in numbered if found}) == 1:
         return [min(filter(None, numbered), key=lambda found: int(found[2]))[0]]
@@ -210,13 +217,15 @@ def lateness(
         return None
     # Whatever tells a patient's samples apart may be the visit, in words that are not known here.
     sizes = {name: id_codes(*own).max() + 1 for name, own in table.items() if own[1].kind not in ("ID", "text")}
-    apart = [name for name, n in sizes.items() if 2 * n <= len(names) and _differing(*table[name], patient) >= _MOST]
+    few = [name for name, n in sizes.items() if 2 * n <= len(names) or table[name][1].kind == "date"]
+    apart = [name for name in few if _differing(*table[name], patient) >= _MOST]
     if visit is None and not apart:
         return None
     name = visit or min(apart, key=sizes.__getitem__)
     levels = pd.Series(as_levels(*table[name])).value_counts().index
+    answer = ("role", "visit") if table[name][1].kind == "date" else ("baseline", levels[0])
     raise InputError(
         f"Some patients have several samples with one outcome, which differ in {name!r} ({format_names(levels)}). "
-        f"Survival from diagnosis needs the first of each. Name its level, as in {advice(name, 'baseline', levels[0])}."
-        f" If they are all from one visit: {advice(name, 'role', 'none')}."
+        f"Survival from diagnosis needs the first of each. Say which that is, as in {advice(name, *answer)}. "
+        f"If they are all from one visit: {advice(name, 'role', 'none')}."
     )

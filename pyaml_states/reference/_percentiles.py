@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._clinical import obs
+from .._core import store
 from .._core.types import Array
 from ..methods.privacy import Noise, percentile_points
 from ..tl._shared.model import Model
@@ -20,9 +22,12 @@ Points = dict[str, pd.DataFrame]  # for each marker, points of its distribution 
 def marker_points(adata: AnnData, parts: Parts, sharing: Sharing | None = None) -> Points:
     """Without ``sharing`` they are exact, and lie on patients' own values."""
     markers = _markers(adata.obs, (part.model for part in parts.kept.values()))
+    scores = {call["name"] for call in store.results(adata, "score").values()}
     points = {}
     for name, marker in markers.items():
         values = marker.to_numpy(float)
+        if name in scores:  # among the samples whose median parts its halves
+            values = np.where(obs.first_samples(adata, np.isfinite(values)), values, np.nan)
         if sharing is None or sharing.patient is None:
             points[name] = exact_points(values)
         else:

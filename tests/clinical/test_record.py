@@ -97,8 +97,9 @@ def test_a_third_status_is_asked_about(table, cohort):
 
 @pytest.mark.parametrize(
     ("name", "code"),
-    [("mutated", 9), ("mutated", 99), ("mutated", -9), ("mutated", "offen"), ("age", -1), ("age", 888), ("age", "alt")],
-)
+    [("mutated", 9), ("mutated", 99), ("mutated", -9), ("mutated", "offen"), ("age", -1), ("age", 888), ("age", "alt"),
+     ("age", -98), ("age", 998)],
+)  # fmt: skip
 @pytest.mark.parametrize("n", [1, 6])
 def test_a_code_for_unknown_is_asked_about_unless_it_is_masked(table, cohort, name, code, n):
     adata = cohort(table.assign(**{name: with_cells(table[name], code, n)}))
@@ -193,6 +194,7 @@ def test_a_later_event_shows_in_its_data(table, name):
     [
         ("Donor", ["MUD", "MSD", "haplo", "MMUD", "cord", "none"]),
         ("Case", ["AML", "MDS", "CMML"]),
+        ("Case", ["M0", "M1", "M2", "M4", "M5"]),
         ("donor", [1, 2, 3, 4]),
     ],
 )
@@ -213,8 +215,9 @@ def test_a_code_is_not_one_of_the_others(table):
         aml.tl.roc(adata, "age", "mutated", 1)
 
 
-def test_nines_beside_a_score_from_0_to_4_are_asked_about(table):
-    assert "'9'" in question(table.assign(ecog=np.resize([0, 1, 2, 3, 4, 9], N)), "ecog")
+@pytest.mark.parametrize("values", [[0, 1, 2, 3, 4, 9], [1, 2, 3, 4, 5, 9], [0, 1, 98], [0, 1, 0, 1, 98, 99]])
+def test_frequent_codes_beside_a_score_are_asked_about(table, values):
+    assert f"'{values[-1]}'" in question(table.assign(ecog=np.resize(values, N)), "ecog")
 
 
 def visits(table, levels):
@@ -243,6 +246,37 @@ def test_samples_of_one_visit_are_clustered_and_people_are_counted(table, cohort
     follow(question(adata), adata, 1)
     assert fit(adata)[0, 2:].tolist() == [N, table["dead"].sum()]
     assert len(adata.uns["cox"]["params"]["rows"]) == N + 30
+
+
+@pytest.mark.filterwarnings("ignore:Samples that share a value")
+def test_samples_that_only_their_dates_tell_apart_are_asked_about(table, cohort):
+    both = visits(table, (0, 400))
+    both["c2"] = pd.Timestamp("2015-01-01") + pd.to_timedelta(both["c2"] + both["c1"].str[1:].astype(int), "D")
+    adata = cohort(both)
+    follow(question(adata), adata)
+    close(fit(adata), fit(table))
+
+
+def test_later_samples_are_left_out_where_no_patient_has_two(table, cohort):
+    stage = np.resize(["primary", "secondary", "relapsed"], N)
+    adata = cohort(table.assign(stage=stage))
+    with pytest.warns(aml.DataWarning, match="40 with 'stage' other than 'primary', 'secondary'"):
+        close(fit(adata), fit(table[stage != "relapsed"]))
+    aml.pp.set_clinical(adata, "stage", role="none")
+    close(fit(adata), fit(table))
+
+
+@pytest.mark.filterwarnings("ignore:Samples that share a value")
+def test_halves_percentiles_and_curves_are_all_of_the_baseline_samples(table):
+    adata = aml.datasets.simulate_cohort(N + 30, 1000)
+    adata.obs = visits(table, ("diagnosis", "relapse"))
+    adata.X[N:, adata.var_names.get_loc("SIM0001")] = adata.X.max()
+    aml.tl.score(adata, {"SIM0001": 1.0})
+    median = adata.obs["score"][:N].median()
+    assert adata.uns["score"]["cutoff"] == aml.tl.logrank(adata, "score", **OUTCOME)["cutoff"].iloc[0] == median
+    assert (adata.obs["score_group"][:N] == "high").sum() == N / 2
+    places = aml.Reference.from_adata(adata, private=True).percentiles(pd.DataFrame({"score": [median]}))
+    close(places["score"], [50])
 
 
 def test_the_record_is_stored_renewed_and_makes_results_stale(table, tmp_path):
@@ -316,3 +350,9 @@ def test_a_flipped_status_is_noticed_in_real_cohorts(data, study):
     adata.obs[name] = 1 - adata.obs["os_event"]
     with pytest.raises(aml.InputError, match="event_value"):
         aml.tl.kaplan_meier(adata, time="os_days", event=name)
+
+
+def test_results_of_today_are_not_migrated(table, monkeypatch):
+    monkeypatch.delattr("pyaml_states._core.format_1.upgrade")
+    adata = anndata.AnnData(obs=table)
+    close(fit(adata), fit(adata))

@@ -24,6 +24,11 @@ def cohort(table):
     return anndata.AnnData(obs=table)
 
 
+def undated(table):
+    """Dates that differ between a patient's samples would be asked about, as visits."""
+    return table.drop(columns=["start", "end"])
+
+
 def joined(table, tmp_path, samples=None):
     table.to_csv(tmp_path / "c.csv", index_label="sample")
     adata = anndata.AnnData(obs=pd.DataFrame(index=table.index if samples is None else samples))
@@ -131,7 +136,7 @@ def test_rows_of_one_patient_are_joined_on_what_they_agree_on():
 @pytest.mark.parametrize("form", ["{}", "K{}x", "letters"])
 def test_repeated_patients_are_noticed_whatever_the_column(table, name, form, tmp_path):
     table[name] = [chr(65 + i) * 3 if form == "letters" else form.format(9001 + i) for i in np.arange(N) % 20]
-    twice = table.assign(days=np.tile(table["days"][:20], 2))
+    twice = undated(table).assign(days=np.tile(table["days"][:20], 2))
     assert analysed(joined(twice, tmp_path), subject=None).cluster.max() == 19
     with pytest.warns(aml.DataWarning, match=f"'{name}' are taken to be one patient's"):
         assert analysed(cohort(twice), subject=None).cluster.max() == 19
@@ -142,7 +147,7 @@ def test_repeated_patients_are_noticed_whatever_the_column(table, name, form, tm
 def test_patients_whose_ids_do_not_look_like_any(table, form):
     numbers = np.random.default_rng(0).permutation(10**6)[:20] // np.tile([1, 100], 10)
     ids = numbers if form == "random numbers" else [f"van der Berg, Anna {chr(65 + i)}" for i in range(20)]
-    twice = table.assign(who=np.tile(ids, 2), days=np.tile(table["days"][:20], 2))
+    twice = undated(table).assign(who=np.tile(ids, 2), days=np.tile(table["days"][:20], 2))
     with pytest.warns(aml.DataWarning, match="'who' are taken"):
         assert analysed(cohort(twice), subject=None).cluster.max() == 19
 
@@ -183,6 +188,7 @@ def test_a_status_named_for_the_living_needs_its_event(table, name):
 
 
 def test_long_series_and_sample_names_show_the_patient(table, tmp_path):
+    table = undated(table)
     series = table.assign(tag=np.arange(N) % 5 + 477, days=np.tile([70, 21, 99, 35, 56], 8))
     with pytest.warns(aml.DataWarning, match="'tag' are taken to be one patient's"):
         assert analysed(joined(series, tmp_path), subject=None).cluster.max() == 4

@@ -59,9 +59,11 @@ def score(
 
     Returns
     -------
-    Writes ``obs[name]`` and ``obs[name + "_group"]``, which is ``"high"`` above the cohort's median. The name is
-    ``key_added``, else the score's or the Series' name, else ``"score"``. ``uns[name]`` has the weights and the
-    cut-off. With weights from :func:`lasso_cox`, ``obs[name + "_trained"]`` marks their training patients, and
+    Writes ``obs[name]`` and ``obs[name + "_group"]``, which is ``"high"`` above the median of the patients'
+    baseline samples, where :func:`logrank` cuts too. The name is ``key_added``, else the score's or the Series' name,
+    else ``"score"``. ``uns[name]`` has the weights and the cut-off.
+
+    With weights from :func:`lasso_cox`, ``obs[name + "_trained"]`` marks their training patients, and
     ``obs[name + "_cv"]`` gives those a score from a model that did not see them. A score of fractions gets
     ``obs[name + "_reliable"]`` from them.
 
@@ -96,7 +98,8 @@ def score(
     values = model.scores(Samples(adata, source, rows))
     inputs.report_missing(adata.obs_names[rows], np.isnan(values[rows]), "score", "lacks a value that the score needs")
     # One sample is its own median, and so in neither half.
-    model = replace(model, cutoff=float(np.nanmedian(values)) if np.isfinite(values).sum() > 1 else np.nan)
+    first = values[obs.first_samples(adata, np.isfinite(values))]
+    model = replace(model, cutoff=float(np.median(first)) if len(first) > 1 else np.nan)
     columns = model.columns(values) | model.reliability(adata)
     if (doubtful := ~np.isnan(values) & np.logical_not(columns.get(model.reliable, True))).any():
         warn(
