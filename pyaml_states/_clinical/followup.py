@@ -35,6 +35,8 @@ def _meaning(level: str) -> float:
 
 def _status(adata: AnnData, name: str, event_value: Any, rows: Array | None, ask: bool = True) -> tuple[Array, str]:
     """The status, and what its direction rests on: "answer", "words", or for 0 and 1 only "convention"."""
+    if ask:  # naming the event would make a 9 for unknown count as censored
+        record.put_question(*record.read(adata, name), rows)
     status = record.factor(adata, name)
     if event_value is None:
         event_value = record.declarations(adata).get(original(record.column(adata, name).name), {}).get("event_value")
@@ -65,10 +67,11 @@ def _status(adata: AnnData, name: str, event_value: Any, rows: Array | None, ask
 
 
 def _which_event(name: str, levels: Sequence[str], cause: str) -> InputError:
-    return InputError(
-        f"Column {name!r} holds {format_names(levels, 8)}, and {cause}. Name the event with event_value (--event-value "
-        f"on the command line), or once for all tools: {advice(name, 'event_value', 'VALUE')}."
-    )
+    message = f"Column {name!r} holds {format_names(levels, 8)}, and {cause}. Name the event with event_value "
+    message += f"(--event-value on the command line), or once for all tools: {advice(name, 'event_value', 'VALUE')}."
+    if len(levels) > 2:
+        message += f" The rest count as censored, so declare one that means unknown: {advice(name, 'missing', 'CODE')}."
+    return InputError(message)
 
 
 def events(adata: AnnData, name: str, event_value: Any = None, rows: Array | None = None) -> Array:

@@ -211,8 +211,8 @@ def usual_subject(adata: AnnData, outcome: tuple[Array, Array] | None) -> str | 
     return best[0] if best else None
 
 
-def _ask(values: pd.Series, entry: Column, rows: Array | None) -> None:
-    """Put the column's question, if one of the cells that it is about is in use."""
+def put_question(values: pd.Series, entry: Column, rows: Array | None) -> None:
+    """Stop with the column's question, if one of the cells that it is about is in use."""
     if entry.question and not set(entry.doubtful).isdisjoint(_used(values, rows)):
         raise InputError(entry.question)
 
@@ -237,7 +237,7 @@ def numbers(adata: AnnData, name: str, rows: Array | None = None, *, as_given: b
                 f"Column {name!r} must hold numbers, but it has {format_names(strays)}. Correct or empty those cells."
             )
     if not (as_given and values.dtype.kind in "fiu"):
-        _ask(values, entry, rows)
+        put_question(values, entry, rows)
     return amounts
 
 
@@ -263,7 +263,7 @@ def covariate(adata: AnnData, name: str, rows: Array, as_factor: bool = False) -
     if entry.kind == "date" or (entry.kind == "ID" and entry.numeric and not as_factor):
         mend = "Subtract the date that they count from" if entry.kind == "date" else advice(name, "kind", "levels")
         raise InputError(f"Column {name!r} holds {entry.kind}s, which a model cannot take as they are. {mend}.")
-    _ask(values, entry, rows)
+    put_question(values, entry, rows)
     if entry.caveat:
         warn(f"In {name!r}, {entry.caveat}.")
     if entry.numeric and not as_factor:

@@ -110,6 +110,13 @@ def test_a_code_for_unknown_is_asked_about_unless_it_is_masked(table, cohort, na
     close(fit(adata, name), fit(table[n:], name))
 
 
+@pytest.mark.parametrize("code", [9, "offen"])
+def test_an_unknown_status_is_not_censored_by_naming_the_event(table, cohort, code):
+    adata = cohort(table.assign(dead=with_cells(table["dead"], code)))
+    follow(question(adata, event_value=1), adata)
+    close(fit(adata), fit(table[6:]))
+
+
 @pytest.mark.parametrize(("code", "n_terms"), [(9, 1), ("offen", 2)])
 def test_a_doubtful_cell_can_be_declared_real(table, cohort, code, n_terms):
     adata = cohort(table.assign(mutated=with_cells(table["mutated"], code, 12)))
