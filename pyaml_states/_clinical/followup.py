@@ -215,8 +215,7 @@ def later_samples(adata: AnnData, patient: str | None, times: Array, rows: Array
     """
     table = record.record(adata)
     declared = record.declarations(adata)
-    codes = record.subjects(adata, patient or False, record.mask(adata, None))[1]
-    codes = np.arange(adata.n_obs) if codes is None else codes
+    codes = roles.id_codes(*record.read(adata, patient)) if patient else np.full(adata.n_obs, -1)
     first, again = roles.pairs(np.where(np.isnan(times), -1, codes))
     is_shared = len(first) > 0 and np.mean(times[first] == times[again]) >= 0.5
     has_baseline = any("baseline" in own and own.get("role") == "visit" for own in declared.values())
