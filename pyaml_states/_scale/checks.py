@@ -102,6 +102,8 @@ def _length_normalised_among_counts(seen: Evidence, _: Verdict) -> Odd | None:
     small = every.real & (every.level < PER_MILLION_LEVELS[1])
     known = deep & ~np.isnan(every.long)
     flat = every.long < (np.median(every.long[known]) - 0.45 if known.any() else -np.inf)
+    # A shallow, degraded library has this trend too. So whole numbers are reads, unless they add up as rounded TPM do.
+    flat &= fractional | (np.abs(seen.sizes.totals / MILLION - 1) < 0.02)
     unlike = fractional & ~fractional[deep].any()
     odd = small & (unlike | (flat & (every.level > -3.5) & seen.values.genome_wide))
     return _fewer((odd, "look like TPM or FPKM"), (deep, "hold counts"))
