@@ -80,3 +80,23 @@ AFTER_BASELINE = _any(rf"{RELAPSE.pattern}|post\w*|after|refractory|remission|re
 BATCH = _any(r"\w*batch\w*|study|plate|lane|flow ?cell|platform|instrument|sequencer|chip|operator|rin")
 MAYBE_BATCH = _any("run|site|cent(re|er)|lab|hospital|cohort|data ?set|series|protocol|prep|library|date")
 ABBREVIATIONS = {"os", "efs", "dfs", "rfs", "pfs", "wbc", "fab", "eln", "mrd", "id", "itd", "flt3", "npm1", "bm", "pb"}
+
+# Sex and genetics, which are compared with the expression
+SEX = _any("sexe?|sexo|sesso|gender|geschlecht")
+NOT_THE_PATIENTS = _any("donor|inferred sex|predicted")
+SEXES = {
+    **dict.fromkeys(("f", "female", "w", "woman", "girl", "weiblich", "femme", "femenino", "xx"), "female"),
+    **dict.fromkeys(("m", "male", "man", "boy", "männlich", "homme", "masculino", "xy"), "male"),
+}
+GENETICS = _any(r"fusions?|karyotype|iscn|\w*genetics?|molecular|subtype|mutations|translocations?|rearrangements?")
+LESIONS = {
+    "PML::RARA": _any("pml rara|t 15 17|apl"),
+    "RUNX1::RUNX1T1": _any("runx 1 runx 1 t 1|aml 1 eto|t 8 21|t 21 8"),
+    "CBFB::MYH11": _any(r"cbfb myh 11|(inv 16|t 16 16)(?! q 2\d [q1])"),
+    "KMT2A-r": _any(r"(kmt 2 ar?|mllr?)(?! ptd| \d)|t (\d+ 11 [pq]( \d+)+|11 \d+|11) q 23|t 9 11(?! [pq])"),
+    "NPM1": _any("npm(?! 1 (mlf|alk))"),
+    "CEBPA": _any("(bi|dm)?cebpa(?! (mono|single))"),
+    "NUP98::NSD1": _any("nup 98 nsd 1|t 5 11 q 35|t 11 5 p 15"),
+}
+MUTATION = re.compile(r"(bi|biallelic|double|bzip|b zip|rearranged|[pc] \w+ .*)$")  # or one in HGVS notation
+DENIED = _any("no|not|non|without|neg|negative|wt|wildtype|wild type|unmutated")

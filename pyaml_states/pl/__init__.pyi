@@ -9,6 +9,7 @@ from ._modules import empirical_p, module_network, module_scores
 from ._patients import patient_network, patient_pair, patient_processes
 from ._prognosis import added_value, calibration, survival_probabilities
 from ._relevance import coexpression_network, coexpression_volcano, go_network
+from ._samples import sample_checks
 from ._states import gene, marker, potential, state_space
 from ._surprisal import amplitudes, barcodes, fec, fec_landscape, process_network, reconstruction, steady_state
 from ._survival import cumulative_incidence, forest, kaplan_meier
@@ -58,6 +59,7 @@ __all__ = [
     "process_network",
     "reconstruction",
     "roc",
+    "sample_checks",
     "schedules",
     "score_correlations",
     "score_heatmap",

@@ -9,6 +9,7 @@ from ._deconvolution import (
     deconvolve,
     pseudobulk_mixtures,
 )
+from ._diagnosis import check_samples, drug_response, subtype
 from ._gene_sets import (
     coexpression,
     dnm,
@@ -63,6 +64,7 @@ __all__ = [
     "calibration",
     "ccc",
     "cell_type_expression",
+    "check_samples",
     "choose_signature",
     "coexpression",
     "commute_times",
@@ -81,6 +83,7 @@ __all__ = [
     "deconvolve",
     "differential",
     "dnm",
+    "drug_response",
     "eigengenes",
     "enrich",
     "faime",
@@ -107,6 +110,7 @@ __all__ = [
     "ssgsea",
     "state_events",
     "state_space",
+    "subtype",
     "surprisal",
     "survival_groups",
     "survival_model",

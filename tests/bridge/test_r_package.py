@@ -108,7 +108,8 @@ def deconvolution(both, cohort):
     for column, values in {"patient": [*"abcabc"], "visit": ["diagnosis"] * 3 + ["relapse"] * 3}.items():
         marrow.obs[column] = values
         both.lines.append(f"{both.code(marrow)}${column} <- {both.code(values)}")
-    both("composition", marrow)
+    for tool in ("check_samples", "subtype", "drug_response", "composition"):
+        both(tool, marrow)
     both("composition_change", marrow, "visit", subject="patient")
 
 

@@ -1,0 +1,5 @@
+"""What a sample is: its soundness, lineage, genetic subtype and response to drugs."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
