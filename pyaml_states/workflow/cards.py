@@ -15,6 +15,7 @@ from .._core.types import Array
 from ..reference import MIN_SAMPLES, Reference, place
 from ..tl._shared.card import Entry, Risk, Row, Shares, out_of_reach, percent_text
 from ..tl._shared.model import Model
+from . import diagnosis
 from .names import heading
 from .step import listed
 
@@ -23,6 +24,8 @@ RELIABLE = "reliable"
 UNCHECKED = "not checked"
 NOT_PLACED = "not placed"
 OUT_OF_RANGE = "out of range"
+NOT_AML = "not AML"
+FLAGGED = "flagged"
 ALIGNED = (
     "The samples were aligned to the reference. That assumes a like mix of patients, and makes each result depend on "
     "the other samples."
@@ -34,10 +37,12 @@ SAME_PIPELINE = (
 NEAR_EDGE = "It is less like the cohort than nearly all the cohort’s own samples are, as another laboratory’s often is."
 OTHER_UNIT = "It is in another unit than the cohort, so whether it is like the cohort could not be checked."
 PARTS = {
+    "identity": "What the sample is",
     "composition": "What is in the sample",
     "scores": "Risk scores",
     "survival": "Outlook",
     "state": "Disease state",
+    "drugs": "Drug response in a laboratory assay",
     "other": "Other measures",
 }
 
@@ -149,6 +154,18 @@ class Cards:
     caveat: str = ""  # for every result
     unplaced: list[str] = field(default_factory=list)  # by sample: why it gets no place in the cohort, though in range
     cohort: str = ""  # which cohort a reference is
+    flags: list[str] = field(default_factory=list)  # by sample: what its checks found
+    not_aml: list[str] = field(default_factory=list)  # by sample: its lineage, if that rules out every AML result
+
+    def without_results(self) -> "Cards":
+        """For a page on which no sample is an AML."""
+        lines = [line for line in self.lines if line.row.part == "identity"]
+        return replace(self, lines=lines, charts=[], left_out=[], caveat="")
+
+    @property
+    def is_aml(self) -> list[str]:
+        """By sample, a text that is empty where the AML results are hidden."""
+        return ["" if lineage else "yes" for lineage in self.not_aml]
 
     @property
     def parts(self) -> dict[str, list[Line]]:
@@ -174,7 +191,10 @@ class Cards:
         for position, reason in enumerate(self.unplaced):
             if reason and texts[position] == usual:
                 texts[position] = NOT_PLACED
-        return [OUT_OF_RANGE if reason else text for reason, text in zip(self.outside, texts, strict=True)]
+        # The later ones override.
+        for label, reasons in ((FLAGGED, self.flags), (OUT_OF_RANGE, self.outside), (NOT_AML, self.not_aml)):
+            texts = [label if reason else text for reason, text in zip(reasons, texts, strict=True)]
+        return texts
 
     @cached_property
     def verdicts(self) -> list[str]:
@@ -214,12 +234,16 @@ def make(
         else:
             entries += [_approximate(entry, note) for entry in model.describe(adata)]
     outside = np.asarray(adata.obs["out_of_range_reason"] if len(coverage) else [""] * adata.n_obs, dtype=str)
+    # For a sample that is no AML, that is the one reason to give.
+    not_aml = diagnosis.not_aml(adata)
+    outside = np.where(not_aml, "", outside)
+    entries = [_withheld(entry, not_aml) for entry in entries]
     left_out = [
         f"{listed(labels)} {'is' if len(labels) == 1 else 'are'} not given: {note}." for note, labels in missing.items()
     ]
     if n_cohort < MIN_SAMPLES:
         points = {}
-    unplaced = _unplaced(adata, outside != "")
+    unplaced = _unplaced(adata, (outside != "") | not_aml)
     percentiles = place(adata.obs, models.values(), points)
     if summaries is not None:
         percentiles = percentiles.round()  # the decimals say how far a value lies from two patients' own
@@ -227,6 +251,8 @@ def make(
     rows = _told_apart([entry for entry in entries if isinstance(entry, Row)])
     printed = points if summaries is None else summaries
     lines = [_line(_with_source(row, rows), percentiles, printed, outside != "") for row in rows]
+    # The built-in models need no cohort, so the reference's range does not bear on them.
+    lines += [_line(row, pd.DataFrame(), {}, np.zeros_like(not_aml)) for row in diagnosis.card_rows(adata)]
     charts = [Chart(entry, _doubts(entry, outside != "")) for entry in entries if isinstance(entry, Shares)]
     charts.sort(key=lambda chart: not chart.shares.groups)  # the marrow's composition leads
     caveat = ""
@@ -236,7 +262,26 @@ def make(
         caveat = SAME_PIPELINE
     names = adata.obs_names.tolist()
     placed = bool(len(coverage) and adata.n_vars)
-    return Cards(names, n_cohort, lines, charts, outside.tolist(), left_out, placed, caveat, unplaced.tolist())
+    made = Cards(names, n_cohort, lines, charts, outside.tolist(), left_out, placed, caveat, unplaced.tolist())
+    lineages = np.where(not_aml, adata.obs["lineage"] if not_aml.any() else "", "").tolist()
+    made = replace(made, flags=diagnosis.flags(adata), not_aml=lineages)
+    return made.without_results() if not_aml.all() else made
+
+
+def _withheld(entry: Entry, samples: Array) -> Entry:
+    """The entry with no value for these samples."""
+    if not samples.any() or not isinstance(entry, Row | Shares):
+        return entry
+
+    def blank(values: Array) -> Array:
+        return np.where(samples if values.ndim == 1 else samples[:, None], np.nan, values)
+
+    doubted = None if entry.doubted is None else entry.doubted & ~samples
+    limits = entry.limits and (blank(entry.limits[0]), blank(entry.limits[1]))
+    if isinstance(entry, Row):
+        return replace(entry, values=blank(entry.values), limits=limits, doubted=doubted)
+    table = pd.DataFrame(blank(entry.table.to_numpy()), entry.table.index, entry.table.columns)
+    return replace(entry, table=table, limits=limits or entry.limits, doubted=doubted)
 
 
 def _unplaced(adata: AnnData, outside: Array) -> Array:

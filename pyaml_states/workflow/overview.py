@@ -11,18 +11,21 @@ from .._clinical import obs
 from .._core import store
 from ..reference import ALIGN_ADVICE, could_align
 from . import clinical_options as clinical
-from .cards import ALIGNED, MAX_CARDS, NOT_PLACED, RELIABLE, UNCHECKED, Cards
+from . import diagnosis
+from .cards import ALIGNED, MAX_CARDS, RELIABLE, UNCHECKED, Cards
 from .sample_table import identity
 from .step import Analysis, Outcome, count, listed
 from .steps import inputs, survival, variation
+from .steps.diagnosis import CHECKS, SUBTYPE, disagreement_text
 
 MAX_NOTE_LENGTH = 160
 UNRELIABLE = "unreliable"  # the anchor that filters the table of samples
+Status = Literal["sound", "warning", "failed"]
 
 
 @dataclass(frozen=True)
 class Check:
-    status: Literal["sound", "warning", "failed"]
+    status: Status
     text: str
     anchor: str
 
@@ -61,6 +64,7 @@ def checks(analysis: Analysis, outcomes: list[Outcome]) -> list[Check]:
             found += _of_inputs(analysis, outcome)
         if outcome.status == "done" and outcome.title == variation.STEP.title:
             found.append(_of_variation(analysis, outcome))
+    found += _of_sample_checks(analysis, outcomes)
     found += _of_covariates(analysis, outcomes)
     found += _of_samples(analysis)
     found += _of_results(analysis.cards) if analysis.cards else []
@@ -81,6 +85,30 @@ def _of_inputs(analysis: Analysis, outcome: Outcome) -> Iterator[Check]:
         yield Check("warning", outcome.notes[0], outcome.anchor)
     elif outcome.notes:
         yield Check("warning", f"Reading the files gave {count(len(outcome.notes), 'note')}.", outcome.anchor)
+
+
+def _of_sample_checks(analysis: Analysis, outcomes: list[Outcome]) -> Iterator[Check]:
+    adata = analysis.adata
+    if not diagnosis.has_run(adata, "check_samples"):
+        return
+    anchors = {outcome.title: outcome.anchor for outcome in outcomes if outcome.status == "done"}
+    anchor = anchors.get(CHECKS.title, "samples")
+    checks = adata.uns["check_samples"]["checks"]
+    passed = checks.index[(checks["n"] > 0) & (checks["n_flagged"] == 0)].tolist()
+
+    not_aml = diagnosis.not_aml(adata)
+    n_unclear = int(np.sum(adata.obs["lineage"] == "unclear"))
+    if not_aml.any():
+        yield Check("warning", f"There is no AML result for {diagnosis.named(adata, not_aml)}.", anchor)
+    elif n_unclear < adata.n_obs:
+        passed.insert(0, f"lineage (unclear in {n_unclear:,})" if n_unclear else "lineage")
+    if any(diagnosis.flags(adata)):
+        yield Check("warning", diagnosis.flagged(adata), anchor)
+    if passed:
+        yield Check("sound", f"Checked, with nothing found: {listed(passed)}.", anchor)
+    if diagnosis.has_run(adata, "subtype") and adata.uns["subtype"]["n_compared"]:
+        status: Status = "warning" if len(adata.uns["subtype"]["disagreements"]) else "sound"
+        yield Check(status, disagreement_text(adata), anchors.get(SUBTYPE.title, "samples"))
 
 
 def _of_covariates(analysis: Analysis, outcomes: list[Outcome]) -> Iterator[Check]:
@@ -136,8 +164,8 @@ def _of_samples(analysis: Analysis) -> Iterator[Check]:
     if unplaced := sum(map(bool, cards.unplaced)):
         text = f"No percentiles for {unplaced:,} of {count(n, 'sample')}, which may be unlike the reference’s."
         yield Check("warning", text, UNRELIABLE)
-    doubted = n - outside - cards.reliability.count(RELIABLE) - cards.reliability.count(NOT_PLACED)
+    doubted = sum(text.startswith("unreliable") for text in cards.reliability)
     if doubted:
         yield Check("warning", f"A result is unreliable in {doubted:,} of {count(n, 'sample')}.", UNRELIABLE)
-    elif not outside and not unplaced:
+    elif set(cards.reliability) == {RELIABLE}:
         yield Check("sound", "No sample’s results are marked unreliable.", "samples")

@@ -11,8 +11,8 @@ from .._core.errors import InputError, warn
 from ..reference import Reference
 from ..tl._survival import SurvivalModel
 from ..tl._transition import PassageModel
-from . import cards, load, outputs, tables
-from .card_form import card_form
+from . import cards, diagnosis, load, outputs, tables
+from .card_form import card_pages
 from .messages import Tell, collected_warnings
 from .options import Options
 from .step import Analysis
@@ -37,6 +37,7 @@ def predict(reference_path: Path, expression: Path, out: Path, options: Options,
             load.check_columns(analysis, _written(reference))
             adata = analysis.adata
             folder.require_room(adata)
+            diagnosis.examine(analysis)
             reference.apply(adata, layer=options.layer, align=options.align)
         pages = validation.pages(analysis, tell) if options.time else None
         _mark_chances(adata, reference)
@@ -100,27 +101,26 @@ def _table_of_markers(path: Path, options: Options, reference: Reference) -> Ann
 
 
 def _written(reference: Reference) -> list[str]:
-    """Patterns for the reference's columns of samples.tsv."""
-    return [f"{re.escape(name)}(_reliable|:.+)?" for name in reference.columns]
+    """Patterns for the columns of samples.tsv that are results."""
+    built_in = [diagnosis.CHECKS_WRITE, diagnosis.SUBTYPE_WRITES, diagnosis.DRUGS_WRITE]
+    return built_in + [f"{re.escape(name)}(_reliable|:.+)?" for name in reference.columns]
 
 
 def _mark_chances(adata: AnnData, reference: Reference) -> None:
     """The tables keep the chances that the cards withhold, so they say which those are."""
     for model in reference.models.values():
         if isinstance(model, SurvivalModel) and model.name in adata.obsm:
-            adata.obs[f"{model.name}_reliable"] = ~model.withheld(adata).any(axis=1)
+            adata.obs[f"{model.name}_reliable"] = ~(model.withheld(adata).any(axis=1) | diagnosis.not_aml(adata))
 
 
 def _write_cards(analysis: Analysis, reference: Reference, folder: Path, where: str, *, validated: bool) -> None:
     adata = analysis.adata
     analysis.cards = cards.of_reference(adata, reference, where)
-    form = card_form(analysis, "card_page.html")
     files = [(name, outputs.card_name(number, name)) for number, name in enumerate(adata.obs_names, 1)]
-    for sample, (_, file) in enumerate(files):  # a file of its own, so that one can be sent on without the others
-        (folder / file).write_text(form.filled(sample), encoding="utf-8")
-    if adata.n_obs == 1:
-        page = form.filled(0)
-    else:
+    # A file of its own, so that one can be sent on without the others.
+    for (_, file), page in zip(files, card_pages(analysis), strict=True):
+        (folder / file).write_text(page, encoding="utf-8")
+    if adata.n_obs > 1:
         from . import report  # which imports every step
 
         validation = outputs.VALIDATION if validated else ""

@@ -12,7 +12,9 @@ from r_shims import bioconductor
 from .. import get, io
 from .._core import store
 from .._core.log import logger, progress
-from . import blocks, confounders, findings, load, outputs, report, tables, workbook
+from ..datasets._fetch import DownloadError
+from . import blocks, confounders, diagnosis, findings, load, outputs, report, tables, workbook
+from .card_form import card_pages
 from .messages import EXPECTED, Tell, collected_warnings, for_commands
 from .names import Names
 from .options import Options
@@ -61,7 +63,9 @@ def _write(folder: outputs.Folder, analysis: Analysis, outcomes: list[Outcome]) 
             io.write_rds(adata, draft / "results.rds")
         if analysis.reference is not None:
             analysis.reference.save(draft / "reference.h5ad")
-        page = report.render(analysis, outcomes)
+        # Of one patient there is nothing to say but the card, unless a step failed.
+        is_alone = adata.n_obs == 1 and all(outcome.status != "failed" for outcome in outcomes)
+        page = next(card_pages(analysis)) if is_alone and analysis.cards else report.render(analysis, outcomes)
         (draft / "report.html").write_text(page, encoding="utf-8")
 
 
@@ -74,7 +78,7 @@ def analyse(
     steps = [step for step in steps if analysis.adata.n_vars or not step.needs_genes]
     outcomes = [_run_step(step, analysis, tell, draw) for step in steps]
     stated = [(outcome.title, finding) for outcome in outcomes for finding in outcome.stated]
-    table = findings.judge(stated, partial(confounders.caveat, analysis))
+    table = findings.judge(diagnosis.with_cautions(analysis, stated), partial(confounders.caveat, analysis))
     store.save(analysis.adata, "findings", "run", {"correction": "holm", "level": findings.LEVEL}, table=table)
     for outcome in outcomes:
         outcome.findings = table.loc[table["step"] == outcome.title, "text"].tolist()
@@ -91,7 +95,7 @@ def _run_step(step: Step, analysis: Analysis, tell: Tell, draw: bool) -> Outcome
                 outcome.blocks = [blocks.prepare(block, names) for block in section.blocks]
             outcome.stated = section.findings
             outcome.methods = section.methods
-        except SkipStep as reason:
+        except (SkipStep, DownloadError) as reason:
             outcome.status, outcome.message = "skipped", str(reason)
         except Exception as error:  # even a fault of ours must not cost the other steps' results
             logger.debug("%s failed", step.title, exc_info=True)

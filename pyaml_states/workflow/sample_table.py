@@ -89,6 +89,8 @@ def _free(title: str, taken: set[str]) -> str:
 
 def _results(cards: Cards) -> Iterator[Column]:
     yield Column(RELIABILITY, "Sample", cards.reliability, shown=True)
+    if any(cards.flags):
+        yield Column("Flags", "Sample", cards.flags)
     for part, lines in cards.parts.items():
         for line in lines:
             yield from _of_line(line)

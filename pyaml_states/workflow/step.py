@@ -27,7 +27,9 @@ if TYPE_CHECKING:
     from .confounders import Variation
 
 # In the order of a reader's questions, which is not the order in which the steps have to run.
-Chapter = Literal["Composition", "Outcome", "Disease state", "Genes and networks", "Other results", "The data"]
+Chapter = Literal[
+    "The leukaemia", "Composition", "Outcome", "Disease state", "Genes and networks", "Other results", "The data"
+]
 Term = tuple[str, str, str]  # the term, a pattern that finds it in a text, and its meaning
 SCORE_ENDS = ("_group", "_reliable", "_trained", "_cv", "_cv_group")
 

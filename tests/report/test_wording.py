@@ -118,7 +118,7 @@ def test_a_new_samples_card_needs_no_script_and_holds_no_other_sample(cohort_rep
     first, second, _ = sorted(new_cards.glob("card_*"))
     assert parsed(first).h1.text == AWKWARD[1] and "usual" not in first.read_text(encoding="utf-8")
     rows = {row.b.text: row.get_text(" ") for row in parsed(second).select(".row")}
-    assert list(rows)[:2] == ["Leukaemic share", "Maturity"]
+    assert list(rows)[:4] == ["Lineage", "Subtype", "Leukaemic share", "Maturity"]
     assert "XYLB" in rows["APS score"] and "XYLB" not in rows["LSC17 score"]
     assert "genes are missing: APS score" in parsed(new_cards / "report.html").select_one(".checks").text
     concordance = cohort_report[1].uns["concordance"]["table"].loc["lsc17", "concordance"]

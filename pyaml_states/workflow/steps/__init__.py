@@ -4,6 +4,7 @@ from . import (
     comparison,
     competing,
     composition,
+    diagnosis,
     dynamics,
     fractions,
     gene_sets,
@@ -20,7 +21,10 @@ from . import (
 
 STEPS = [
     inputs.STEP,
+    diagnosis.CHECKS,
     variation.STEP,
+    diagnosis.SUBTYPE,
+    diagnosis.DRUGS,
     composition.STEP,
     fractions.OWN_SIGNATURE,
     fractions.LSCA_INPUT,

@@ -60,7 +60,7 @@ function bodyCell(column, sample) {
   const cell = element("td", {}, doubted ? `${text}†` : text || "–");
   cell.dataset.title = column.title;
   cell.classList.toggle("number", Boolean(column.numbers));
-  cell.classList.toggle("doubted", doubted || (column === reliability && /^(unreliable|out of)/.test(text)));
+  cell.classList.toggle("doubted", doubted || (column === reliability && /^(unreliable|out of|not AML|flagged)/.test(text)));
   return cell;
 }
 
