@@ -205,7 +205,7 @@ def run(
     ] = None,
     known_at_start: KnownAtStart = None,
     train: Annotated[
-        str | None, _option("Train a LASSO risk score into the reference. This needs R's glmnet.", "genes|fractions")
+        str | None, _option("Train a LASSO risk score of your own. This needs R's glmnet.", "genes|fractions")
     ] = None,
     horizons: Annotated[
         str | None,

@@ -73,7 +73,9 @@ class Reference:
 
     @classmethod
     @shared_parameters
-    def from_adata(cls, adata: AnnData, *, private: bool = False, subject: obs.Subject = None) -> "Reference":
+    def from_adata(
+        cls, adata: AnnData, *, private: bool = False, share_weights: bool = False, subject: obs.Subject = None
+    ) -> "Reference":
         """Freeze the stored results that can be applied to one sample.
 
         A result that is stale, or that cannot be shared, is left out, with a warning; ``left_out`` has the reasons.
@@ -84,19 +86,29 @@ class Reference:
             A cohort with results. To be shared, it needs 10 or more patients.
         private
             Keep everything exactly, for your own lab's use. Patients' profiles can be rebuilt from such a reference.
+        share_weights
+            Also share the scores that were trained on this cohort's outcomes. Their weights are exact, and two versions
+            of them tell whether an added patient died, so do this for one version of a cohort only.
         subject
             {subject}
         """
         check_anndata(adata)
-        check_flags(private=private)
+        check_flags(private=private, share_weights=share_weights)
         parts, source = freeze(adata)
-        reference = cls.from_parts(adata, parts, source, private, subject)
+        reference = cls.from_parts(adata, parts, source, private, subject, share_weights=share_weights)
         report_unshared(reference._content.parts, parts)
         return reference
 
     @classmethod
     def from_parts(
-        cls, adata: AnnData, parts: Parts, source: Expression | None, private: bool, subject: obs.Subject = None
+        cls,
+        adata: AnnData,
+        parts: Parts,
+        source: Expression | None,
+        private: bool,
+        subject: obs.Subject = None,
+        *,
+        share_weights: bool = False,
     ) -> "Reference":
         """From models that have been loaded and checked. The shared form may be left with none.
 
@@ -113,7 +125,7 @@ class Reference:
         cohort = Cohort.of(adata, source, n_patients)
         sharing = None
         if not private:
-            sharing = sharing_of(adata, source, patient, cohort)
+            sharing = replace(sharing_of(adata, source, patient, cohort), trained_weights=share_weights)
             cohort = shareable_cohort(cohort, sharing)
             parts = shareable(parts, sharing)
         simulated = bool(store.noted(adata, "simulated"))

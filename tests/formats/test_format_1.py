@@ -60,7 +60,8 @@ def test_saving_a_reference_writes_the_safe_form(stored, tmp_path):
     new = aml.Reference.load(tmp_path / "safe.h5ad").apply(bare(expected), copy=True)
     del new.obsm["percentiles"], new.obs["reference_distance"]
     new.uns["reference"]["slots"] = {"obs": list(new.obs), "obsm": list(new.obsm)}
-    assert {"fractions", "score", "trained", "rxa_gsp", "ccc"} <= assert_same_results(new, expected, OLD_SOLVER)
+    assert {"fractions", "score", "trained", "ccc"} <= assert_same_results(new, expected, OLD_SOLVER)
+    assert "rxa_gsp" not in new.obs
 
 
 def test_a_reference_can_be_kept_whole_as_private(stored, tmp_path):

@@ -210,6 +210,33 @@ def test_two_files_hardly_tell_an_added_patients_outcome():
     assert exact > 0.9 and shared < 0.72
 
 
+def test_trained_weights_tell_an_added_patients_outcome_and_are_shared_only_on_request():
+    random = np.random.default_rng(0)
+    values = random.normal(size=(120, 8))
+    died = np.arange(120) % 2 == 0
+    months = np.where(died, random.uniform(1, 30, 120), random.uniform(30, 60, 120))
+    everyone = matrix(values + 8, "log2", months=months, died=died)
+    everyone.obsm["sets"] = everyone.to_df()
+
+    def trained(rows):
+        sets = list(everyone.var_names)
+        cohort = aml.tl.rxa_gsp(everyone[rows], sets, [], use="sets", time="months", event="died", n_draws=0, copy=True)
+        aml.tl.score(cohort, {"g0": 1})
+        return cohort
+
+    def weights(rows):
+        return aml.Reference.from_adata(trained(rows), share_weights=True).models["rxa_gsp"].weights
+
+    before = weights(list(range(100)))
+    pull = [(weights([*range(100), patient]) - before) @ values[patient] for patient in range(100, 120)]
+    assert roc_auc_score(died[100:], pull) > 0.9
+    cohort = trained(list(range(100)))
+    aml.tl.survival_model(cohort, "rxa_gsp", time="months", event="died", at=[12])
+    with pytest.warns(aml.DataWarning, match="'rxa_gsp', since .* died .*share_weights=True"):
+        reference = aml.Reference.from_adata(cohort)
+    assert list(reference.models) == list(reference.distributions) == ["score"]
+
+
 def test_percentiles_do_not_add_up_to_an_added_patients_score():
     values = np.random.default_rng(0).normal(8, 1, (260, 20))
 

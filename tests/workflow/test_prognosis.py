@@ -49,7 +49,10 @@ def test_two_commands_train_on_one_cohort_and_validate_on_another(data, tmp_path
     assert trained.exit_code == 0, trained.output
     months = tsv(folder / "gse12417_survival.tsv").eval("os_months = os_days / 30.4375").drop(columns="os_days")
     months.to_csv(tmp_path / "months.csv")
-    reference = tmp_path / "a/reference.h5ad"
+    assert "died" in aml.Reference.load(tmp_path / "a/reference.h5ad").left_out["lasso"]
+    reference = tmp_path / "with_weights.h5ad"
+    with pytest.warns(aml.DataWarning, match="leaves out 'surprisal'"):
+        aml.Reference.from_adata(aml.io.read(tmp_path / "a/results.h5ad"), share_weights=True).save(reference)
     done = cli("predict", reference, *cohort("gse12417", tmp_path / "months.csv", "os_months"), "--out", tmp_path / "b")
     assert done.exit_code == 0, done.output
     figures = tsv(tmp_path / "b/validation.tsv")

@@ -21,6 +21,7 @@ class Sharing:
     source: Expression | None = None
     patient: Array | None = None  # a code for each sample
     fitted: Array | None = None  # the samples that the model was fitted to, if they are all still here
+    trained_weights: bool = False  # the user has asked to share them, although they cannot carry noise
 
     @property
     def n_patients(self) -> int | None:

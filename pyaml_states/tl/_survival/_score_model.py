@@ -21,6 +21,7 @@ from .._shared.sharing import Sharing
 from .._shared.training import ScoreKeys
 
 NATURAL_LOG_CPM = {"linclass7"}
+LEARNED = ("Trained", "RXA-GSP")  # from the cohort's own outcomes
 MAX_TRAINED_GENES = 100
 MIN_BATCH = 20
 LOPSIDED = 0.85  # by chance, under one batch in 300 has this share in one half
@@ -114,6 +115,13 @@ class ScoreModel(Model, tools=("score",)):
         if self.title == "Trained" and self.use is None and len(self.weights) > MAX_TRAINED_GENES:
             raise CannotFreezeError(
                 f"its trained weights cover over {MAX_TRAINED_GENES} genes, and so would show much of an added patient"
+            )
+        # An added patient pulls the weights towards its own profile if it died, and away if not. Noise that hid
+        # this would change the scores.
+        if self.title in LEARNED and not cohort.trained_weights:
+            raise CannotFreezeError(
+                "two versions of weights that were trained on outcomes tell whether an added patient died "
+                "(Reference.from_adata keeps them with share_weights=True)"
             )
         skill = None if self.skill is None else self.skill.shareable(cohort.noise)
         return replace(self, cutoff=self._round_cutoff(cohort.adata), skill=skill)

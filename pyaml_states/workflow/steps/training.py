@@ -14,7 +14,7 @@ def train(analysis: Analysis) -> Section:
     adata = analysis.adata
     options = analysis.options
     if options.train is None:
-        raise SkipStep("To train a risk score of your own into the reference, pass --train genes or --train fractions.")
+        raise SkipStep("To train a risk score of your own, pass --train genes or --train fractions.")
     on_genes = options.train == "genes"
     if not on_genes and "fractions" not in adata.obsm:
         raise SkipStep("There are no fractions to train on. Pass --signature, or --train genes.")
