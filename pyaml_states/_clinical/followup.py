@@ -45,17 +45,10 @@ def _status(adata: AnnData, name: str, event_value: Any, rows: Array | None, ask
     status = record.factor(adata, name, keep=rows)
     levels = list(status.categories)
     keys = {folded(level) for level in levels}
-    # "Event-free survival event" is an event, and "event free" is not.
-    title = re.sub(r"\w+ free survival", "", words(name))
     basis = "words"
     if keys <= known.YES | known.NO | {"t", "f"}:
         found = [float(folded(level) in known.YES | {"t"}) for level in levels]
-        is_coded = keys <= {"0", "1", "true", "false", "t", "f"}
-        names_living = known.NO_EVENT.search(title)
-        if ask and names_living and not known.DEATH.search(title):
-            raise _which_event(name, levels, "by its name it may mark the samples without an event")
-        # "Dead or alive" names both, and so neither.
-        if ask and (names_living or not (known.EVENT.search(title) or (is_coded and known.STATUS.search(title)))):
+        if ask and not _names_event(name, levels):
             if not keys <= {"0", "1"}:
                 raise _which_event(name, levels, "its name does not say whether yes is the event")
             basis = "convention"
@@ -64,6 +57,18 @@ def _status(adata: AnnData, name: str, event_value: Any, rows: Array | None, ask
     if np.isnan(found).any() or (ask and len(set(found)) < len(found)):
         raise _which_event(name, levels, "it is not clear which means an event")
     return np.append(found, np.nan)[status.codes], basis
+
+
+def _names_event(name: str, levels: Sequence[str]) -> bool:
+    """Whether the name says that yes is the event. Any unknown word may deny that, as in "ohne Ereignis"."""
+    title = re.sub(r"\w+ free survival", "efs", words(name))  # "event-free survival event" is an event
+    if known.NO_EVENT.search(title) and not known.DEATH.search(title):
+        raise _which_event(name, levels, "by its name it may mark the samples without an event")
+    is_coded = set(map(folded, levels)) <= {"0", "1", "true", "false", "t", "f"}
+    says_event = known.EVENT.search(title) or (is_coded and known.STATUS.search(title))
+    for pattern in (known.EVENT, known.STATUS, known.NEUTRAL):
+        title = pattern.sub("", title)
+    return bool(says_event) and not title.strip()
 
 
 def _which_event(name: str, levels: Sequence[str], cause: str) -> InputError:

@@ -39,6 +39,10 @@ NO_EVENT = _any(
     r"alive|living|surviv(ed|or|ing)|cens|censor\w*|cnsr|\w*free|lost|ltfu|remission|c?cr|no|not|non|without"
 )
 STATUS = _any("status|statut|os|efs|dfs|rfs|lfs|pfs|dss|pfi|dfi")  # here 1 is the event, by the field's convention
+NEUTRAL = _any(  # words that leave such a name's meaning as it is
+    r"overall|survival|vital|life|patient|is|has|had|any|first|all cause|disease|aml|leuka?emia|of|from|at|last"
+    r"|follow ?up|observed|occurred|indicator|ind|flag|binary|coded?|[1-9]\d*"
+)
 OUTCOME = _any(r"surviv\w*|vital|follow\w*|remission|respon\w*|refractory|censor\w*|os|cr")
 OVERALL = "overall survival"
 ENDPOINTS = {
@@ -74,7 +78,9 @@ MAYBE_PATIENT = re.compile("donor|case")  # also: the kind of a transplant's don
 BARCODE = re.compile(r"TCGA[-._]\w\w[-._]\w{4}|TARGET[-._]\d\d[-._][A-Z0-9]{6}", re.I)
 PRIMARY_TUMOUR = ("01", "03", "09")  # the sample types that follow such a barcode
 VISIT = re.compile("(.* )?(visit|time ?point)( (no|nr|number))?")
-BASELINE = _any(r"\w*diagn\w*|dx|diag|baseline|presentation|^primary|pre ?treatment")
+BASELINE = _any(  # "primary disease" is a cause of death
+    r"\w*diagn\w*|dx|diag|baseline|presentation|pre ?treatment|^primary($| (tumou?r|solid|blood|aml|sample))"
+)
 RELAPSE = _any(r"rel|relap\w*|recurren\w*|r[eé][cz]idiv\w*|rechute")
 AFTER_BASELINE = _any(rf"{RELAPSE.pattern}|post\w*|after|refractory|remission|residual")
 BATCH = _any(r"\w*batch\w*|study|plate|lane|flow ?cell|platform|instrument|sequencer|chip|operator|rin")

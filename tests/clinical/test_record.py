@@ -86,6 +86,12 @@ def test_an_ordinary_status_needs_no_answer(table, cohort, name, levels, n):
     close(fit(adata, "age", event=name), fit(table[:n], "age"))
 
 
+@pytest.mark.parametrize("name", ["ohne Ereignis", "libre de evento", "status_vivant", "Status (1=lebt, 0=tot)"])
+@pytest.mark.parametrize("levels", [(1, 0), ("ja", "nein")])
+def test_an_unknown_word_may_deny_the_event_where_the_times_are_too_few_to_show_it(table, name, levels):
+    assert "event_value" in question(table.assign(**{name: np.where(table["dead"] == 0, *levels)})[:12], event=name)
+
+
 def test_under_any_name_the_times_can_show_that_1_is_the_event(table):
     close(fit(table.rename(columns={"dead": "死亡"}), event="死亡"), fit(table))
 
@@ -266,7 +272,7 @@ def test_samples_that_only_their_dates_tell_apart_are_asked_about(table, cohort)
 
 def test_later_samples_are_left_out_where_no_patient_has_two(table, cohort):
     stage = np.resize(["primary", "secondary", "relapsed"], N)
-    adata = cohort(table.assign(stage=stage))
+    adata = cohort(table.assign(stage=stage, cause=np.resize(["Primary disease", "Relapse"], N)))
     with pytest.warns(aml.DataWarning, match="40 with 'stage' other than 'primary', 'secondary'"):
         close(fit(adata), fit(table[stage != "relapsed"]))
     aml.pp.set_clinical(adata, "stage", role="none")
