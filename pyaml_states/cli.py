@@ -289,6 +289,13 @@ def run(
         bool,
         typer.Option("--private-reference", help="Keep everything in reference.h5ad, which must then not be shared."),
     ] = False,
+    share_weights: Annotated[
+        bool,
+        typer.Option(
+            "--share-weights",
+            help="Keep trained scores in reference.h5ad. Two versions of them tell whether an added patient died.",
+        ),
+    ] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Analyse a cohort, and write a report with its tables."""

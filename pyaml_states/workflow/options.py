@@ -76,6 +76,7 @@ class Options:
     impute: bool = False
     rds: bool = False
     private_reference: bool = False
+    share_weights: bool = False
     align: bool = False
     overwrite: bool = False
 

@@ -45,14 +45,14 @@ def test_two_commands_train_on_one_cohort_and_validate_on_another(data, tmp_path
         files = [folder / f"{name}_expression.tsv.gz", "--clinical", clinical or folder / f"{name}_survival.tsv"]
         return [*files, "--scale", "log2", "--time", time, "--event", "os_event"]
 
-    trained = cli("run", *cohort("gse37642"), "--train", "genes", "--out", tmp_path / "a")
+    trained = cli("run", *cohort("gse37642"), "--train", "genes", "--share-weights", "--out", tmp_path / "a")
     assert trained.exit_code == 0, trained.output
     months = tsv(folder / "gse12417_survival.tsv").eval("os_months = os_days / 30.4375").drop(columns="os_days")
     months.to_csv(tmp_path / "months.csv")
-    assert "died" in aml.Reference.load(tmp_path / "a/reference.h5ad").left_out["lasso"]
-    reference = tmp_path / "with_weights.h5ad"
-    with pytest.warns(aml.DataWarning, match="leaves out 'surprisal'"):
-        aml.Reference.from_adata(aml.io.read(tmp_path / "a/results.h5ad"), share_weights=True).save(reference)
+    reference = tmp_path / "a/reference.h5ad"
+    assert "lasso" in aml.Reference.load(reference).models
+    with pytest.warns(aml.DataWarning, match="'lasso', since .* whether an added patient died"):
+        assert "lasso" not in aml.Reference.from_adata(aml.io.read(tmp_path / "a/results.h5ad")).models
     done = cli("predict", reference, *cohort("gse12417", tmp_path / "months.csv", "os_months"), "--out", tmp_path / "b")
     assert done.exit_code == 0, done.output
     figures = tsv(tmp_path / "b/validation.tsv")

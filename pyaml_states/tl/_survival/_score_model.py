@@ -121,7 +121,7 @@ class ScoreModel(Model, tools=("score",)):
         if self.title in LEARNED and not cohort.trained_weights:
             raise CannotFreezeError(
                 "two versions of weights that were trained on outcomes tell whether an added patient died "
-                "(Reference.from_adata keeps them with share_weights=True)"
+                "(share_weights=True, or --share-weights, keeps them)"
             )
         skill = None if self.skill is None else self.skill.shareable(cohort.noise)
         return replace(self, cutoff=self._round_cutoff(cohort.adata), skill=skill)

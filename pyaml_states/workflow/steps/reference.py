@@ -29,13 +29,15 @@ def freeze(analysis: Analysis) -> Section:
         return Section(blocks=[_HOW])
     private = analysis.options.private_reference
     try:
-        frozen = Reference.from_parts(adata, parts, source, private)
+        frozen = Reference.from_parts(adata, parts, source, private, share_weights=analysis.options.share_weights)
     except InputError as cause:
         return Section(blocks=[_HOW, f"There is no reference.h5ad. {str(cause).partition('. ')[0]}."])
     left_out = f"It leaves out {reference.with_reasons(frozen.left_out)}."
     if not frozen.models:
         return Section(blocks=[_HOW, f"There is no reference.h5ad, since nothing is left to share. {left_out}"])
     analysis.reference = frozen
+    if analysis.options.train and not (private or analysis.options.share_weights):
+        warn("reference.h5ad holds no trained score. For another lab to validate yours, pass --share-weights.")
     if private:
         warn("reference.h5ad is private: patients' expression profiles can be rebuilt from it. Do not share it.")
         return Section(blocks=[_HOW, "reference.h5ad holds the same models, for your own lab’s use."])
