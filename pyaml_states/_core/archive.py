@@ -116,6 +116,8 @@ def _extract_tar(archive: Path, folder: Path, room: _Room) -> None:
                 room.take(member.name, content.seek(0, SEEK_END))
                 content.seek(0)
             name = PureWindowsPath(member.name)  # which knows both systems' roots and separators
+            if member.name == archive.name:  # pandas names a table after the archive that it writes
+                name = PureWindowsPath(_stem(archive))
             target = folder.joinpath(*(part for part in name.parts if part not in (name.anchor, "..")))
             target.parent.mkdir(parents=True, exist_ok=True)
             with target.open("wb") as copy:
