@@ -47,9 +47,9 @@ def sample_checks(adata: AnnData, color: str | None = None, *, key: str | None =
     style.scatter(ax, x, y, style.groups_of(adata, color).remove_unused_categories(), color)
     ax.scatter(x[flagged], y[flagged], s=110, facecolors="none", edgecolors=style.INK, linewidths=0.9, zorder=4)
     if len(flagged) <= MAX_NAMED:
-        for row in flagged:
-            # A name points inwards, where there is room for it.
+        for place, row in enumerate(flagged[np.argsort(y[flagged])]):
+            # A name points inwards, where there is room. Neighbours, as a repeated library is, go below and above.
             side = -1 if x[row] > np.mean(ax.get_xlim()) else 1
             look = {"textcoords": "offset points", "fontsize": 8, "ha": "left" if side > 0 else "right", "zorder": 5}
-            ax.annotate(style.text(adata.obs_names[row]), (x[row], y[row]), (8 * side, 3), **look)  # type: ignore[arg-type]
+            ax.annotate(style.text(adata.obs_names[row]), (x[row], y[row]), (8 * side, 4 if place % 2 else -9), **look)  # type: ignore[arg-type]
     return style.label_axes(ax, "PC1", "PC2", f"{len(flagged)} flagged, and ringed" if len(flagged) else None)
