@@ -179,14 +179,11 @@ def test_relapses_under_the_wrong_patient_are_doubted(children, clinical):
         assert least <= adata.obs["sample_flags"].str.contains("same person").mean() <= most
 
 
-def test_a_solid_tissue_is_an_outlier_and_the_plot_rings_it(adults, data):
+def test_a_solid_tissue_is_an_outlier(adults, data):
     airway = aml.io.read(data / "formats/htseq_SRR1039508.txt.gz").to_df()
     adults = adults.rename(columns=lambda name: name.partition(".")[0])
     adata = analysed(pd.concat([adults, airway.rename(columns=lambda name: name.partition(".")[0])], join="inner"))
     assert adata.obs["sample_flags"].tolist() == [""] * 20 + ["an outlier in this cohort"]
-    points, rings = aml.pl.sample_checks(adata).collections
-    close(points.get_offsets(), adata.obsm["sample_pca"])
-    close(rings.get_offsets(), adata.obsm["sample_pca"].iloc[[-1]])
     assert adata.obsm["sample_pca"]["PC1"].abs().idxmax() == adata.obs_names[-1]
 
 

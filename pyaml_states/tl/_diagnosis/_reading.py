@@ -9,7 +9,7 @@ from anndata import AnnData
 
 from ..._core.errors import InputError, format_names, warn
 from ..._core.types import Array
-from ..._scale import HOW, NO_LINEAR_FORM, Expression
+from ..._scale import HOW, NO_LINEAR_FORM, Columns, Expression, is_additive
 from ...datasets._diagnosis_model import diagnosis_model
 from ...methods.diagnosis import levels, lineage
 from ...methods.diagnosis.figures import Figures, Profile, profile
@@ -69,7 +69,16 @@ def map_profiles(
     if is_log and source.evidence.has_zeros:
         warn(f"The built-in models take these logarithms as base 2. If they are not, their results are off. {HOW}")
     work = partial(_apply, func, figures, found.found, is_log, source.linear_unit)
-    return source.map(work, "log" if is_log else "linear", found.columns, description)
+    columns = found.columns
+    if not is_additive(source.record):
+        work = partial(_on_highest, work, np.unique(columns.target, return_index=True)[1])
+        columns = Columns.of(columns.source)
+    return source.map(work, "log" if is_log else "linear", columns, description)
+
+
+def _on_highest(work: Callable[[Array], Array], starts: Array, values: Array) -> Array:
+    """A gene's highest row stands for it. A mean would count the empty copies on the MHC's other haplotypes."""
+    return work(np.fmax.reduceat(values, starts, axis=1))
 
 
 def _apply(
