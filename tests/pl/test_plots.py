@@ -24,7 +24,15 @@ ARGUMENTS = {
     "patient_pair": ("simulated_001", "simulated_060", ["SIM0301"]),
 }
 # These need results that the shared cohort lacks. Their examples are rendered with the manual.
-ELSEWHERE = {"signature", "lasso_path", "volcano", "go_network", "coexpression_network", "coexpression_volcano"}
+ELSEWHERE = {
+    "sample_checks",
+    "signature",
+    "lasso_path",
+    "volcano",
+    "go_network",
+    "coexpression_network",
+    "coexpression_volcano",
+}
 ELSEWHERE |= {"trajectories", "predicted_survival", "potentials", "simulated_paths", "treated_paths", "schedules"}
 ELSEWHERE |= {"composition", "composition_change", "maturity"}
 ELSEWHERE |= {"added_value", "calibration", "cumulative_incidence", "survival_probabilities"}

@@ -187,7 +187,8 @@ def test_an_out_of_range_card_says_so_and_gives_no_place(open_page, new_cards, w
     page = open_page(new_cards / "card_3_foreign.html", width)
     assert page.get_by_text("Out of range, so every result").bounding_box()["y"] < 400
     assert page.locator(".place:visible, .verdict:visible").count() == 0
-    assert page.locator(".row").count() == page.locator(".row .doubt", has_text="out of range").count()
+    from_reference = page.locator(".part:not(.identity, .drugs) .row")  # the built-in models need no reference
+    assert from_reference.count() == page.locator(".row .doubt", has_text="out of range").count()
     assert clipped(page) == [] and serious_faults(page) == []
     assert len(printed(page)) == 1
     usual = open_page(new_cards / "card_2_usual.html", width)
