@@ -105,7 +105,7 @@ def predict_drugs(analysis: Analysis) -> Section:
         "Median here": auc.median().round(),
         "Mean in Beat AML": accuracy["mean_auc"].round(),
         "Held-out ρ": accuracy["rho"],
-        "ρ of the best single gene": accuracy["rho_single_gene"],
+        "Best single gene’s ρ": accuracy["rho_single_gene"],
         "Patients assayed": accuracy["n"],
     })  # fmt: skip
     caption = f"Predicted area under the dose–response curve in {count(int(has_result.sum()), 'sample')}"
