@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 PACKAGES = {
     "survival": ("cran", "engine='r' for log-rank, Cox and competing risks; the proportional-hazards check"),
     "cmprsk": ("cran", "engine='r' for Gray's test"),
+    "pROC": ("cran", "engine='r' for roc, and its crosscheck"),
     "glmnet": ("cran", "lasso_cox"),
     "limma": ("bioc", "differential, state_events and build_signature"),
     "edgeR": ("bioc", "differential and state_events on counts"),

@@ -1,4 +1,4 @@
-"""R's survival and cmprsk packages."""
+"""R's survival, cmprsk and pROC packages."""
 
 from typing import Any
 
@@ -46,3 +46,8 @@ def fine_gray(x: ArrayLike, *, ties: str, **outcome: ArrayLike | None) -> dict[s
 
 def crr(x: ArrayLike, *, time: ArrayLike, cause: ArrayLike) -> dict[str, Any]:
     return call("survival", "crr", ("cmprsk",), x=x, time=time, cause=cause)
+
+
+def roc(values: ArrayLike, case: ArrayLike) -> dict[str, Any]:
+    """``pROC::roc``, with DeLong's variance and interval."""
+    return call("survival", "roc", ("pROC",), values=values, case=case)

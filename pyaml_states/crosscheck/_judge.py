@@ -16,6 +16,7 @@ DIFFERS = "differs"
 NOT_CHECKED = "not checked"
 # Their small values matter as much as their large ones.
 RATIOS = ("p_value", "q_value", "hr")
+MAX_NAMED = 25
 TINY = 1e-280  # below this, one program has 0 where another has digits
 LEAST_SCALE = 1e-3  # a column that is 0 but for rounding has no scale of its own
 
@@ -65,25 +66,29 @@ def differences(ours: Array, theirs: Array, floor: Any) -> Array:
     return np.where(same, 0, np.nan_to_num(gaps, nan=np.inf, posinf=np.inf))
 
 
-def gap(what: str, ours: pd.DataFrame, theirs: Any, tolerance: float, floor: float | None) -> Gap:
+def gaps_by_column(
+    labels: list[str], ours: pd.DataFrame, theirs: Any, tolerance: float, floor: float | None
+) -> list[Gap]:
     """``theirs`` is as R holds it, column after column."""
     theirs = np.asarray(theirs)
     if theirs.size != ours.size:
-        return Gap(what, ours.size, np.inf, tolerance)
-    theirs = theirs.reshape(ours.shape, order="F")
-    if is_text(ours):
-        gaps = np.where(as_text(ours) == theirs, 0, np.inf)
+        gaps = np.full(ours.shape, np.inf)
+    elif is_text(ours):
+        gaps = np.where(as_text(ours) == theirs.reshape(ours.shape, order="F"), 0, np.inf)
     else:
+        theirs = theirs.reshape(ours.shape, order="F")
         gaps = differences(as_numbers(ours), theirs, floors(ours.columns, theirs, floor))
-    return Gap(what, ours.size, float(gaps.max(initial=0)), tolerance)
+    return [Gap(label, len(ours), float(gap), tolerance) for label, gap in zip(labels, gaps.max(axis=0), strict=True)]
 
 
 def verdict(gaps: list[Gap], subsets: str) -> dict[str, Any]:
     """A step's row, with the difference that comes nearest to its tolerance."""
     worst = max(gaps, key=lambda found: found.excess)
     row = {"n": sum(found.n for found in gaps), "max_difference": worst.largest, "tolerance": worst.tolerance}
-    wrong = dict.fromkeys(found.what for found in gaps if found.excess > 1)
+    wrong = list(dict.fromkeys(found.what for found in gaps if found.excess > 1))
     if wrong:
+        if len(wrong) > MAX_NAMED:
+            wrong[MAX_NAMED:] = [f"and {len(wrong) - MAX_NAMED:,} more"]
         return row | {"verdict": DIFFERS, "note": f"Different: {'; '.join(wrong)}."}
     if subsets:
         return row | {"verdict": AGREES_ON_SUBSET, "note": f"Compared in part: {subsets}."}

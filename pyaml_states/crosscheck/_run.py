@@ -16,7 +16,7 @@ from .._core.log import track
 from ..io._source import FilePath
 from . import topics
 from ._against import compare_tables
-from ._judge import AGREES, AGREES_IN_PART, NOT_CHECKED, gap, verdict
+from ._judge import AGREES, AGREES_IN_PART, DIFFERS, NOT_CHECKED, verdict
 from ._script import Line, write_script
 from ._stored import StoredNumbers
 from ._twin import CHECKS, Job, NoTwin
@@ -54,7 +54,8 @@ def crosscheck(
     -------
     A row per step. Its ``verdict`` is ``"agrees"``, ``"agrees on a subset"``, ``"agrees in part"``, ``"differs"`` or
     ``"not checked"``, and holds for the ``n`` stored values named in ``quantity``. ``not_checked`` names all the
-    others, such as those that come from random draws. ``max_difference`` is the relative difference that comes nearest
+    others, such as those that come from random draws. If a main result is among them, the step agrees only in part.
+    ``max_difference`` is the relative difference that comes nearest
     to its ``tolerance``.
     """
     check_flags(full=full)
@@ -76,7 +77,7 @@ def crosscheck(
         if script is not None and made:
             lines[key] = made
     if script is not None:
-        write_script(Path(script), lines, {key: rows[key]["verdict"] for key in lines})
+        write_script(Path(script), lines, rows)
     return _table(rows)
 
 
@@ -93,8 +94,10 @@ def check_step(job: Job) -> tuple[dict[str, Any], list[Line]]:
         stopped = reason
     row: dict[str, Any] = {"tool": tool, "verdict": NOT_CHECKED, "note": "", "not_checked": stored.not_compared()}
     if lines:
-        gaps = [gap(line.what, line.ours, line.reply[line.field], line.tolerance, line.floor) for line in lines]
-        row |= verdict(gaps, stored.subsets())
+        row |= verdict([gap for line in lines for gap in line.gaps()], stored.subsets())
+        if row["verdict"] != DIFFERS and (headlines := stored.headlines_not_compared()):
+            row["verdict"] = AGREES_IN_PART
+            row["note"] = f"R did not repeat these main results: {headlines}. {row['note']}".strip()
         row |= {"quantity": stored.compared(), "versions": _versions(job, lines)}
     if stopped is not None:
         rest = f"The rest is not checked: {str(stopped).rstrip('.')}."
@@ -114,8 +117,7 @@ def _lines(job: Job, stored: StoredNumbers) -> Iterator[Line]:
             for field, part in found.parts.items():
                 ours = stored.take(part)
                 if ours is not None and ours.size:
-                    what = part.table if part.columns is None else f"{part.table}: {', '.join(ours.columns[:3])}"
-                    yield Line(what, ours, made[-1], found.reply, field, found.tolerance, found.floor)
+                    yield Line(part, ours, made[-1], found.reply, field, found.tolerance, found.floor)
 
 
 def _versions(job: Job, lines: list[Line]) -> str:

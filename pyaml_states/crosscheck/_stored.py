@@ -13,6 +13,7 @@ from .._core.types import Array
 from ._twin import Part
 
 _BOOKKEEPING = ("tool", "params", "inputs", "attrs", "engine", "versions", "slots", "order")
+_ASIDES = ("cutoff", "time", "df", "p_value_calibrated")  # in a main table, but not what it reports
 WIDE = 25  # a table with more columns is named as a whole
 
 
@@ -22,6 +23,8 @@ class StoredNumbers:
         self.tables = dict(_slots(adata, call))
         self.tables |= {name: table for name, table in _entries(entries) if name not in given}
         self._compared = {name: np.zeros(table.shape, dtype=bool) for name, table in self.tables.items()}
+        # Values that R was asked for, but gives by another test. As against those that a subset skips.
+        self._left_to_us = {name: np.zeros(table.shape, dtype=bool) for name, table in self.tables.items()}
 
     def take(self, part: Part) -> pd.DataFrame | None:
         """The part's values, which then count as compared. None if the call did not store them."""
@@ -33,6 +36,9 @@ class StoredNumbers:
         if (columns < 0).any():
             return None
         rows = np.arange(len(table))[part.rows]
+        if part.among is not None:
+            self._left_to_us[part.table][np.ix_(rows[~part.among], columns)] = True
+            rows = rows[part.among]
         self._compared[part.table][np.ix_(rows, columns)] = True
         return table.iloc[rows, columns]
 
@@ -40,10 +46,18 @@ class StoredNumbers:
         return _listed({name: np.any(done, axis=0) for name, done in self._compared.items()}, self.tables)
 
     def not_compared(self) -> str:
-        untouched = {
-            name: np.any(self._missed(name), axis=0) & ~np.any(done, axis=0) for name, done in self._compared.items()
-        }
-        return _listed(untouched, self.tables)
+        return _listed({name: self._untouched(name) for name in self.tables}, self.tables)
+
+    def headlines_not_compared(self) -> str:
+        """Of the tool's own table and its results for each sample, and of the p-values anywhere."""
+        found = {}
+        for name, table in self.tables.items():
+            is_main = name in ("table", "obs") or name.startswith("obsm/")
+            headline = (is_main | (table.columns == "p_value")) & ~table.columns.isin(_ASIDES)
+            found[name] = headline & (
+                self._untouched(name) | np.any(self._left_to_us[name] & self._missed(name), axis=0)
+            )
+        return _listed(found, self.tables)
 
     def subsets(self) -> str:
         """The columns of which only some values were compared, with how many."""
@@ -55,6 +69,9 @@ class StoredNumbers:
                 count = done[:, partly].any(axis=1).sum()
                 found.append(f"{_listed({name: partly}, self.tables)} ({count:,} of {total:,} rows)")
         return "; ".join(found)
+
+    def _untouched(self, name: str) -> Array:
+        return np.any(self._missed(name), axis=0) & ~np.any(self._compared[name], axis=0)
 
     def _missed(self, name: str) -> Array:
         return self.tables[name].notna().to_numpy(bool) & ~self._compared[name]

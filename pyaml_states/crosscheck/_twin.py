@@ -3,7 +3,7 @@
 A check only says *where* the stored numbers are. The comparison reads them itself, so it knows which were left out.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +21,7 @@ from ._units import converted_in_r
 
 Reply = Mapping[str, Any]
 EVERY_ROW = slice(None)
+OF_TEST = ("statistic", "p_value", "ci_low", "ci_high", "se_adjusted")  # the columns that depend on the choice of test
 
 
 class NoTwin(Exception):
@@ -33,11 +34,13 @@ class Part:
 
     ``table`` is ``"obs"``, ``"var"``, ``"obsm/name"``, ``"varm/name"``, or an entry of the call: a table, an array or
     one number, with ``/`` between nested names. ``rows`` is a mask or positions, in the order of R's values.
+    ``among`` is a mask over the ``rows`` of one column: the others come from a test that R's plain call does not make.
     """
 
     table: str
     columns: str | Sequence[str] | None = None
     rows: Any = field(default_factory=lambda: EVERY_ROW)
+    among: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,22 @@ class Comparison:
     floor: float | None = None
 
 
-def same_names(reply: Reply, table: str = "table", rows: Any = EVERY_ROW, tolerance: float = 1e-9) -> Comparison:
-    """For a reply whose fields are named as the table's columns."""
-    return Comparison(reply, {name: Part(table, name, rows) for name in reply if name != "versions"}, tolerance)
+def same_names(
+    reply: Reply,
+    table: str = "table",
+    rows: Any = EVERY_ROW,
+    tolerance: float = 1e-9,
+    *,
+    textbook: Any = None,
+    of_test: Collection[str] = OF_TEST,
+) -> Comparison:
+    """For a reply whose fields are named as the table's columns.
+
+    ``textbook`` says for each row whether its test is R's. The columns ``of_test`` are compared only in those rows.
+    """
+    among = None if textbook is None else np.asarray(textbook, dtype=bool)
+    parts = {name: Part(table, name, rows, among if name in of_test else None) for name in reply if name != "versions"}
+    return Comparison(reply, parts, tolerance)
 
 
 @dataclass(frozen=True)

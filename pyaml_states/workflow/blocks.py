@@ -11,6 +11,7 @@ import pandas as pd
 from .._core.labels import original
 from .._core.types import Array
 from ..tl._shared.card import value_text
+from .findings import P_VALUES
 from .names import Names, heading
 from .step import Figure, Table, p_number, ratio_number
 
@@ -24,6 +25,8 @@ _HEADINGS = {
     "c3": "c3",
     "hr": "Hazard ratio",
     "p_value": "p, uncorrected",
+    "p_value_calibrated": "Calibrated p",
+    "p_value_textbook": "Textbook p",
     "q_value": "q, corrected",
     "n_events": "Events",
     "n_genes": "Genes",
@@ -60,7 +63,7 @@ def _figure(block: Figure, names: Names) -> dict[str, Any]:
 
 
 def _table(block: Table, names: Names) -> dict[str, Any]:
-    frame = block.frame.head(MAX_ROWS)
+    frame = _without_repeated_p(block.frame.head(MAX_ROWS))
     limits = _limits(frame)
     merged = {name for pair in limits.values() for name in pair}
     columns = []
@@ -84,6 +87,15 @@ def _table(block: Table, names: Names) -> dict[str, Any]:
         "n_rows": len(frame),
         "n_total": len(block.frame),
     }
+
+
+def _without_repeated_p(frame: pd.DataFrame) -> pd.DataFrame:
+    """A second p-value is shown only if it reads differently in some row."""
+    for name in frame.columns.intersection(P_VALUES[1:]):
+        both = frame[["p_value", name]].dropna().to_numpy(float)
+        if all(p_number(first) == p_number(second) for first, second in both):
+            frame = frame.drop(columns=name)
+    return frame
 
 
 def _limits(frame: pd.DataFrame) -> dict[Any, tuple[str, str]]:
@@ -114,7 +126,7 @@ def _numbers(name: Any, table: Array) -> dict[str, Any]:
 
 def _style(name: Any, sizes: Array) -> Callable[[float], str]:
     """One for a whole column, so that its digits line up."""
-    if name in ("p_value", "q_value"):
+    if name in (*P_VALUES, "q_value"):
         return p_number
     if name == "hr":
         return ratio_number

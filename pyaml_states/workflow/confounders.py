@@ -12,6 +12,7 @@ from .._core.types import Array
 from .._scale.expression import Expression
 from ..methods import association as measure
 from ..methods.association import association
+from ..methods.compare.textbook import spearman
 from ..methods.stats import q_values
 from ..methods.transition.axis import top_eigen
 from .step import Analysis, Finding, listed, p_text
@@ -71,10 +72,20 @@ def survey(analysis: Analysis) -> Variation:
         ranked = measure.ranks(axis)
         for candidate in candidates:
             found = association(ranked, candidate.design)
-            records.append((candidate.name, index + 1, found.share, found.p_value, candidate.technical))
-    table = pd.DataFrame(records, columns=["column", "component", "share", "p_value", "technical"])
-    table.insert(4, "q_value", q_values(table["p_value"].to_numpy(float)))
+            test = _named(ranked, candidate.design, found.p_value)
+            records.append((candidate.name, index + 1, found.share, *test, candidate.technical))
+    columns = ["column", "component", "share", "test", "p_value", "p_value_textbook", "technical"]
+    table = pd.DataFrame(records, columns=columns)
+    table.insert(len(columns) - 1, "q_value", q_values(table["p_value"].to_numpy(float)))
     return Variation(rows, axes, variance / np.trace(gram), candidates, table)
+
+
+def _named(ranks: Array, design: Array, p_value: float) -> tuple[str, float, float]:
+    """The test of an axis against labels or against a number, its p, and R's."""
+    if design.shape[1] > 1:
+        return "Kruskal–Wallis", p_value, p_value
+    known = ~np.isnan(ranks + design)
+    return "Spearman, χ² approximation", p_value, spearman(ranks[known], design[known]).p_value_textbook
 
 
 def _independent_rows(analysis: Analysis, usable: Array) -> Array:

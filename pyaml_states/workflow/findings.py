@@ -1,14 +1,17 @@
 """The headlines of a run: one correction across those that were tested, and the words for each."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .step import Finding, p_text
+from .step import Finding, p_number, p_text
 
 LEVEL = 0.05
 N_PERM = 399  # enough for a permutation test to pass the correction among 19 findings
+# For a table of tests. The report leaves out the later ones where they say what the first does.
+P_VALUES = ["p_value", "p_value_calibrated", "p_value_textbook"]
 _COLUMNS = {
     "step": object,
     "text": object,
@@ -21,6 +24,22 @@ _COLUMNS = {
     "headline": object,  # the text's first sentence, with its evidence
     "caution": object,  # its last ones, on what else may explain it
 }
+
+
+def calibrated(tests: pd.DataFrame | pd.Series) -> Any:
+    """The p-values that findings rest on. With R's engine, ``p_value`` is the textbook one."""
+    return tests.get("p_value_calibrated", tests["p_value"])
+
+
+def both_p_values(test: pd.Series) -> str:
+    """A sentence for a finding whose test does not give the textbook p; else nothing."""
+    ours = calibrated(test)
+    textbook = test["p_value_textbook"]
+    if np.isnan(ours + textbook) or p_number(ours) == p_number(textbook):
+        return ""
+    return (
+        f" Before the correction, the calibrated test gives {p_text(ours)}, and the textbook test {p_text(textbook)}."
+    )
 
 
 def judge(stated: list[tuple[str, Finding]], caveat: Callable[[Finding], str] = lambda _: "") -> pd.DataFrame:

@@ -205,7 +205,7 @@ def _figures(analysis: Analysis) -> pd.DataFrame:
             "value": table[measure],
             "ci_low": table.get(low, np.nan),
             "ci_high": table.get(high, np.nan),
-            "p_value": table["p_value"] if measure == "hr" else np.nan,
+            **{name: table[name] if measure == "hr" else np.nan for name in ("test", "p_value", "p_value_textbook")},
             "n": table["n"],
             "n_events": table["n_events"],
         }

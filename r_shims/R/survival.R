@@ -1,12 +1,10 @@
-tight <- function() survival::coxph.control(eps = 1e-11, toler.chol = 1e-13, iter.max = 50)
-
 cox_model <- function(x, time, event, stratum, cluster = NULL, ties = "efron", start = NULL, weights = NULL) {
   strata <- survival::strata
   y <- if (is.null(start)) survival::Surv(time, event) else survival::Surv(start, time, event)
   terms <- c(if (length(x)) "x" else "1", if (length(unique(stratum)) > 1) "strata(stratum)")
   model <- reformulate(terms, "y")
-  if (is.null(cluster)) survival::coxph(model, ties = ties, control = tight(), x = TRUE)
-  else survival::coxph(model, ties = ties, control = tight(), x = TRUE, cluster = cluster, weights = weights)
+  if (is.null(cluster)) survival::coxph(model, ties = ties, x = TRUE)
+  else survival::coxph(model, ties = ties, x = TRUE, cluster = cluster, weights = weights)
 }
 
 cox <- function(...) {
@@ -15,16 +13,21 @@ cox <- function(...) {
 }
 
 proportional_hazards <- function(...) {
-  list(table = survival::cox.zph(cox_model(...), terms = FALSE)$table)
+  table <- survival::cox.zph(cox_model(...), terms = FALSE)$table
+  list(table = table, p = table[, "p"])
 }
+
+chi_square <- function(statistic, df) list(statistic = statistic, df = df, p_value = pchisq(statistic, df, lower.tail = FALSE))
 
 logrank <- function(group, time, event, stratum, cluster = NULL) {
   if (!is.null(cluster)) {
     x <- model.matrix(~ factor(group))[, -1, drop = FALSE]
-    return(list(statistic = suppressWarnings(cox_model(x, time, event, stratum, cluster, "breslow"))$rscore))
+    fit <- suppressWarnings(cox_model(x, time, event, stratum, cluster, "breslow"))
+    return(chi_square(as.vector(fit$rscore), sum(!is.na(coef(fit)))))
   }
   strata <- survival::strata
-  list(statistic = survival::survdiff(survival::Surv(time, event) ~ group + strata(stratum))$chisq)
+  test <- survival::survdiff(survival::Surv(time, event) ~ group + strata(stratum))
+  chi_square(test$chisq, sum(rowSums(as.matrix(test$exp)) > 0) - 1)
 }
 
 likelihood_ratio <- function(base, x, time, event, base_stratum, stratum, ties) {
@@ -40,7 +43,8 @@ cumulative_incidence <- function(group, time, cause) {
 }
 
 gray <- function(group, time, cause, stratum) {
-  list(statistic = cmprsk::cuminc(time, cause, group, stratum)$Tests["1", "stat"])
+  test <- cmprsk::cuminc(time, cause, group, stratum)$Tests["1", ]
+  chi_square(test[["stat"]], test[["df"]])
 }
 
 fine_gray <- function(x, time, cause, stratum, censoring, ties, cluster = seq_along(time)) {
@@ -53,7 +57,16 @@ fine_gray <- function(x, time, cause, stratum, censoring, ties, cluster = seq_al
       start = long$fgstart, weights = long$fgwt)
 }
 
-crr <- function(x, time, cause) {
-  fit <- cmprsk::crr(time + (min(time) <= 0), cause, x, gtol = 1e-10, maxiter = 50)
+crr <- function(x, time, cause, ...) {
+  fit <- cmprsk::crr(time + (min(time) <= 0), cause, x, ...)
   list(coef = fit$coef, covariance = fit$var, se = sqrt(diag(fit$var)))
+}
+
+roc <- function(values, case) {
+  curve <- pROC::roc(case, values, levels = c(0, 1), direction = "<")
+  auc <- as.numeric(pROC::auc(curve))
+  # pROC warns that groups without overlap have no variance.
+  se <- sqrt(suppressWarnings(pROC::var(curve)))
+  limits <- suppressWarnings(pROC::ci.auc(curve))
+  list(auc = auc, se = se, ci_low = limits[1], ci_high = limits[3], p_value = 2 * pnorm(-abs(auc - 0.5) / se))
 }

@@ -1,4 +1,5 @@
 import lzma
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyaml_states as aml
 from pyaml_states._scale import expression
 from pyaml_states.crosscheck._run import check_step
 from pyaml_states.crosscheck._twin import Job
+from r_shims.install import rscript
 from tests.helpers import matrix, plain_r
 
 
@@ -20,13 +22,52 @@ def test_a_changed_result_differs():
 
 
 @pytest.mark.r
-def test_skewed_amounts_and_narrowed_intervals_agree():
+def test_where_we_depart_from_the_textbook_r_checks_the_textbook():
     rng = np.random.default_rng(0)
     adata = matrix(rng.normal(6, 1, (22, 10)), "log2", group=["a"] * 16 + ["b"] * 6)
     adata.obsm["amounts"] = rng.lognormal(size=(22, 8)) * np.repeat([[1], [5]], [16, 6], axis=0)
-    aml.tl.compare_groups(adata, "group", use="amounts", test="anova")
+    table = aml.tl.compare_groups(adata, "group", use="amounts", test="anova")
+    assert set(table["test"]) == {"Student t", "Welch t of log means"}
     aml.tl.group_ccc(adata, adata.var_names, "group", n_draws=40, n_null=3, n_perm=0)
-    assert aml.crosscheck(adata)["verdict"].tolist() == ["agrees", "agrees"]
+    assert aml.crosscheck(adata)["verdict"].tolist() == ["agrees in part", "agrees in part"]
+    adata.uns["compare_groups"]["table"]["p_value_textbook"] *= 1.01
+    assert aml.crosscheck(adata).loc["compare_groups", "note"] == "Different: table: p_value_textbook."
+
+
+@pytest.mark.r
+def test_pairs_and_levels_agree():
+    rng = np.random.default_rng(0)
+    patient = np.tile(np.arange(12), 3)
+    adata = matrix(np.ones((36, 1)), patient=patient, visit=np.repeat(list("abc"), 12), y=rng.normal(size=36))
+    adata.obs["flag"] = rng.random(36) < 0.5
+    for test in ("rank", "anova"):
+        aml.tl.compare_groups(adata, "visit", "y", test=test, subject="patient", key_added=test)
+    aml.tl.compare_groups(adata, "visit", ["y", "flag"], subject="patient", mask_obs=np.arange(36) < 24)
+    aml.tl.compare_groups(adata, "visit", "flag", subject=False, key_added="unpaired")
+    aml.tl.compare_groups(adata, "visit", "y", subject="patient", mask_obs=np.arange(36) % 5 > 0, key_added="gaps")
+    assert aml.crosscheck(adata)["verdict"].tolist() == ["agrees"] * 4 + ["agrees in part"]
+
+
+@pytest.mark.r
+def test_the_column_that_differs_is_named_here_and_in_the_script(tmp_path):
+    adata = aml.tl.faime(aml.datasets.simulate_cohort(8, 1000), aml.datasets.simulate_gene_sets(10, 1000), copy=True)
+    name = adata.obsm["faime"].columns[7]
+    adata.obsm["faime"][name] *= 1.01
+    row = aml.crosscheck(adata, script=tmp_path / "script").loc["faime"]
+    assert row["note"] == f"Different: obsm/faime: {name}."
+    done = subprocess.run([rscript(), "crosscheck.R"], cwd=tmp_path / "script", capture_output=True, text=True)
+    assert done.stdout.strip().endswith(f"DIFFERS in obsm/faime: {name}"), done.stderr
+    assert "# Step 01_faime, from aml.tl.faime ----" in (tmp_path / "script/crosscheck.R").read_text(encoding="utf-8")
+
+
+@pytest.mark.r("e1071")
+@pytest.mark.filterwarnings("ignore::pyaml_states.DataWarning")
+def test_r_reaches_the_optimum_where_libsvm_stops_short(data):
+    adata = aml.io.read(data / "published" / "gse74246_counts.tsv.gz")
+    aml.tl.deconvolve(adata, aml.datasets.hemlin9())
+    row = aml.crosscheck(adata, full=True).loc["deconvolve"]
+    assert row["verdict"].startswith("agrees")
+    assert row["max_difference"] < 1e-4
 
 
 @pytest.mark.filterwarnings("ignore:The fractions of .* are unreliable")
@@ -125,7 +166,7 @@ def test_the_intervals_of_format_1_are_named_and_not_called_wrong(tmp_path):
     adata = aml.io.read(tmp_path / "old.h5ad")
     for key in ("time_auc", "concordance", "group_ccc"):
         row = check_step(Job(adata, adata.uns[key], False))[0]
-        assert row["verdict"] == "agrees"
+        assert row["verdict"] == "agrees in part"
         assert "ci_low" in row["not_checked"]
 
 

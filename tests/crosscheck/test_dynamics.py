@@ -79,5 +79,6 @@ def test_the_papers_diffusion_agrees():
     adata = aml.datasets.simulate_time_series(30)
     aml.tl.fit_dynamics(adata, **SERIES, method="msd")
     row = checked(adata, "fit_dynamics")
-    assert row["verdict"] == "agrees"
+    assert row["verdict"].startswith("agrees")
+    assert "diffusion" not in row["note"]
     assert "diffusion_high" in row["quantity"]

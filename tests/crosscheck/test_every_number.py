@@ -17,7 +17,7 @@ from r_shims import gsva, limma, session, twins
 from r_shims.install import rscript
 from tests.crosscheck import examples
 
-pytestmark = pytest.mark.r("survival", "glmnet", "limma", "edgeR", "GSVA", "e1071", "riskRegression", "cmprsk")
+pytestmark = pytest.mark.r("survival", "glmnet", "limma", "edgeR", "GSVA", "e1071", "riskRegression", "cmprsk", "pROC")
 TESTED_APART = (".survival", ".prognosis", ".dynamics")  # these topics have a file of their own here
 
 
@@ -61,6 +61,17 @@ def test_every_twin_agrees_in_python_and_in_the_script(saved, tmp_path):
         done = subprocess.run([rscript(), "crosscheck.R"], cwd=tmp_path / name, capture_output=True, text=True)
         assert done.returncode == 0 and done.stdout.count("agrees") == agrees.sum(), done.stderr + done.stdout
     assert agreed >= {tool for tool, check in CHECKS.items() if not check.run.__module__.endswith(TESTED_APART)}
+
+
+def test_every_table_of_tests_names_its_test_and_has_the_textbook_p(saved):
+    tools = set()
+    for adata in saved.values():
+        for call in store.results(adata).values():
+            for name, table in call.items():
+                if isinstance(table, pd.DataFrame) and "p_value" in table:
+                    assert {"test", "p_value_textbook"} <= set(table), (call["tool"], name)
+                    tools.add(call["tool"])
+    assert len(tools) > 15
 
 
 def places(adata, call):

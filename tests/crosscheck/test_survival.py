@@ -1,5 +1,6 @@
 """R repeats every survival tool, on tied times, and each figure that a user would publish is compared."""
 
+import re
 import warnings
 
 import numpy as np
@@ -13,14 +14,15 @@ from tests.helpers import TE
 from tests.parity.test_prognosis import RELAPSE, cohort
 
 pytestmark = pytest.mark.r("survival", "cmprsk", "riskRegression", "glmnet")
-TERMS = "coef se hr ci_low ci_high statistic p_value n n_events"
+TERMS = "coef se hr ci_low ci_high statistic p_value p_value_textbook n n_events"
 PUBLISHED = {
     ("cox", "table"): f"{TERMS} concordance se_adjusted",
-    ("few", "table"): TERMS,
+    ("few", "table"): "coef se hr p_value_textbook n n_events",
+    ("by_r", "table"): TERMS,
     ("cox_table", "table"): TERMS,
     ("cox_screen", "table"): f"{TERMS} q_value",
     ("fine_gray", "table"): f"{TERMS} n_competing",
-    ("logrank", "table"): "statistic p_value hr ci_low ci_high n n_events",
+    ("halves", "table"): "statistic p_value hr ci_low ci_high n n_events",
     ("logrank", "groups"): "n n_events median_time",
     ("logrank", "curves"): "time n_at_risk n_events n_censored survival ci_low ci_high",
     ("at_times", "table"): "n_at_risk n_events n_competing incidence competing_incidence se ci_low ci_high p_value",
@@ -48,6 +50,9 @@ def adata():
         aml.tl.score(adata, weights, key_added="trained")
         aml.tl.cox(adata, ["trained", "level"], **TE, onset={"sct": "when"})
         aml.tl.cox(adata, "a", **TE, **few, key_added="few")
+        aml.tl.cox(adata, "a", **TE, **few, engine="r", key_added="by_r")
+        aml.tl.logrank(adata, "a", **TE, key_added="halves")
+        aml.tl.added_value(adata, "a", "b", **TE, at=6, n_boot=5, key_added="resampled")
         aml.tl.cox(adata, ["a", "rare"], **TE, key_added="rare")
         aml.tl.cox_table(adata, ["a", "gappy", "level"], **TE, threshold=1)
         aml.tl.cox_screen(adata, **TE, use="features", covariates="level")
@@ -75,8 +80,18 @@ def checked(adata):
 
 
 def test_every_tool_agrees(checked):
-    assert (checked["verdict"] == "agrees").all(), checked[["verdict", "max_difference", "note"]].to_string()
+    assert checked["verdict"].str.startswith("agrees").all(), checked[["verdict", "max_difference", "note"]].to_string()
+    wholly = ["cox_table", "cox_screen", "fine_gray", "crr", "at_times", "halves", "by_r", "calibration"]
+    assert set(checked["verdict"][wholly]) == {"agrees"}
     assert not checked.attrs["failed"], checked["note"].to_string()
+
+
+@pytest.mark.parametrize(
+    ("key", "column"), [("few", "p_value"), ("few_groups", "p_value"), ("resampled", "concordance_gain")]
+)
+def test_a_main_result_that_r_does_not_repeat_is_named(checked, key, column):
+    assert checked.loc[key, "verdict"] == "agrees in part"
+    assert column in re.findall(r"\w+", checked.loc[key, "note"])
 
 
 @pytest.mark.parametrize(("key", "table"), PUBLISHED)

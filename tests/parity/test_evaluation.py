@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy.stats import norm
 
 import pyaml_states as aml
 from tests.helpers import DAYS, TE, close, plain_r, survival_cohort
@@ -19,7 +18,7 @@ def check_against_score(adata, at):
     close(table["auc"], expected["AUC"], 1e-6)
     close(table["se"], expected["se"], rtol=1e-6)
     pairs = adata.uns["time_auc"]["comparisons"]
-    close(2 * norm.sf(np.abs(pairs["difference"] / pairs["se"])), expected["p"][::2], rtol=1e-6)
+    close(pairs["p_value_textbook"], expected["p"][::2], rtol=1e-6)
     return pairs["p_value"].to_numpy(), expected["p"].to_numpy()[::2]
 
 

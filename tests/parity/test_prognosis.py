@@ -28,6 +28,7 @@ found <- list(
   stratified = terms(weighted(Surv(fgstart, fgstop, fgstatus) ~ a + b + strata(centre),
                               Surv(later, f) ~ a + b + id + centre + strata(centre))),
   crr = c(crr$coef, sqrt(diag(crr$var))),
+  crr_by_default = with(cmprsk::crr(d$later, d$cause, cbind(d$a, d$b)), c(coef, sqrt(diag(var)))),
   cause_specific = terms(coxph(Surv(time, cause == 1) ~ a + b, d)),
   curves = c(curves$pstate[, 2], curves$std.err[, 2], curves$pstate[, 3]),
   gray = c(with(d, cmprsk::cuminc(time, cause, level))$Tests[1, 1:2],
@@ -66,7 +67,8 @@ def terms(table):
     ("name", "options"), [("fine_gray", {}), ("stratified", {"strata": "centre"}), ("crr", {"estimator": "cmprsk"})]
 )
 def test_fine_gray(in_r, name, options, engine):
-    close(terms(aml.tl.fine_gray(cohort(), ["a", "b"], **RELAPSE, **options, engine=engine)), in_r[name], 1e-7)
+    expected = in_r["crr_by_default" if (name, engine) == ("crr", "r") else name]
+    close(terms(aml.tl.fine_gray(cohort(), ["a", "b"], **RELAPSE, **options, engine=engine)), expected, 1e-7)
 
 
 def test_cause_specific_cox(in_r):

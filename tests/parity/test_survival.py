@@ -63,7 +63,7 @@ def test_median_and_proportional_hazards():
     )
     aml.tl.cox(adata, ["a", "b"], **TE)
     close(
-        aml.tl.proportional_hazards(adata),
+        aml.tl.proportional_hazards(adata)[["statistic", "df", "p_value"]],
         plain_r(LOAD + "cox.zph(coxph(Surv(time, event) ~ a + b, d))$table", d=adata.obs),
         1e-7,
     )

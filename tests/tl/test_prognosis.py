@@ -198,13 +198,26 @@ def test_few_clusters_hold_the_level():
 
 def test_noise_gains_nothing_once_optimism_is_taken_off():
     rows = [aml.tl.added_value(survival_cohort(seed, 60), "level", "a", **TE, n_boot=50).iloc[0] for seed in range(30)]
-    mean = pd.DataFrame(rows).mean()
+    mean = pd.DataFrame(rows).mean(numeric_only=True)
     assert mean["concordance_gain"] < 0.003 < 0.008 < mean["concordance_gain_apparent"]
 
 
-def test_added_value_with_few_events_refers_to_f():
-    row = aml.tl.added_value(survival_cohort(0, 30), "a", "b", **TE, n_boot=0).iloc[0]
-    close(row["p_value"], 2 * stats.t.sf(np.sqrt(row["statistic"]), row["n_events"] - 2), 1e-12)
+def test_added_value_with_few_events_permutes_the_likelihood_ratio():
+    adata = survival_cohort(0, 30)
+    row = aml.tl.added_value(adata, "a", "b", **TE, n_boot=0).iloc[0]
+    assert row["test"] == "likelihood ratio, permuted"
+    close(row["p_value_textbook"], stats.chi2.sf(row["statistic"], 1), 1e-12)
+    # What a score shares with a covariate is no evidence for it.
+    adata.obs["shared"] = adata.obs["a"] + adata.obs["b"]
+    close(aml.tl.added_value(adata, "shared", "b", **TE, n_boot=0)["p_value"], row["p_value"], 1e-12)
+
+
+def test_added_value_with_repeated_patients_is_one_named_test():
+    row = aml.tl.added_value(survival_cohort(0, 300), "a", "b", **TE, subject="who", n_boot=0).iloc[0]
+    assert row["test"] == "robust Wald"
+    close(
+        row[["statistic", "p_value"]], [(row["coef"] / row["se"]) ** 2, stats.chi2.sf(row["statistic"], 1)], rtol=1e-9
+    )
 
 
 def test_lsca_adds_to_age_and_risk_in_tcga(data):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from inspect import signature
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from r_shims import twins
@@ -11,11 +12,18 @@ from r_shims import twins
 from ... import tl
 from ..._clinical import obs
 from ..._core.types import Array
-from ...tl._shared.inputs import features, two_groups
+from ...tl._compare import compared_values
+from ...tl._shared.inputs import two_groups
 from .._twin import Comparison, Job, NoTwin, Part, Reply, same_names, twin_of
 
 N_CORRELATIONS = 2000
-STUDENTISED = 1e-4  # the two programs integrate the studentised range to different depths
+# R integrates the studentised range to about 1e-7, however small the p: a tolerance, and the floor that it applies to.
+STUDENTISED = (1e-4, 1e-3)
+PARTLY_PAIRED = "weighted z|Bonferroni"  # in the names of such tests
+TEXTBOOK = (
+    "Wilcoxon rank-sum", "Wilcoxon signed-rank", "Kruskal–Wallis", "Friedman", "Student t", "paired t", "ANOVA",
+    "ANOVA within subjects", "Tukey", "Fisher", "χ²", "McNemar",
+)  # fmt: skip
 SHIM_COLUMNS = ["log2_fc", "mean_log2", "statistic", "p_value"]
 
 
@@ -51,7 +59,9 @@ def correlate(job: Job) -> Iterator[Comparison]:
     scores = {name: obs.numbers(job.adata, name) for name in job.params["scores"]}
     x = np.column_stack([scores[name] for name in table["score"][chosen]])
     y = np.column_stack([obs.numbers(job.adata, prefix + name) for name in table["feature"][chosen]])
-    yield same_names(twins.run("correlations", x=x[job.rows], y=y[job.rows], method=job.params["method"]), rows=chosen)
+    exact = table.reindex(columns=["test"])["test"][chosen] == "Spearman, exact"
+    reply = twins.run("correlations", x=x[job.rows], y=y[job.rows], method=job.params["method"], exact=1.0 * exact)
+    yield same_names(reply, rows=chosen)
     yield job.q_values()
 
 
@@ -64,12 +74,18 @@ def compare_groups(job: Job) -> Iterator[Comparison]:
     yield job.q_values(rows=~overall)
     if "rows" not in params:
         raise NoTwin("it does not record its samples; run it again")
-    if "columns" in params:
-        values = np.column_stack([obs.numbers(job.adata, name) for name in np.atleast_1d(params["columns"])])
+    columns = list(np.atleast_1d(params["columns"])) if "columns" in params else None
+    values = compared_values(job.adata, columns, params["use"], job.rows)
+    reply = group_tests(job, values, job.rows, ranks=params["test"] == "rank")
+    if "test" in table:
+        # R's paired tests drop the patients who have one visit.
+        is_whole = ~table["test"].str.contains(PARTLY_PAIRED).to_numpy(bool)
+        parts = dict(same_names(reply, textbook=table["test"].isin(TEXTBOOK)).parts)
+        parts |= {name: Part("table", name, among=is_whole) for name in ("difference", "n")}
     else:
-        values = features(job.adata, params["use"], None)[0]
-    ranks = params["test"] == "rank"
-    yield same_names(group_tests(job, values, job.rows, ranks=ranks), tolerance=1e-7 if ranks else STUDENTISED)
+        parts = {name: Part("table", name) for name in ("difference", "n", "p_value_equal_spread")}
+    has_tukey = params["test"] == "anova" and overall.any()
+    yield Comparison(reply, parts, *STUDENTISED) if has_tukey else Comparison(reply, parts, 1e-7)
 
 
 def subject_codes(job: Job, rows: Array) -> Array:
@@ -77,11 +93,25 @@ def subject_codes(job: Job, rows: Array) -> Array:
     return np.arange(rows.sum()) if cluster is None else cluster
 
 
-def group_tests(job: Job, values: Array, rows: Array, *, ranks: bool) -> Reply:
+def group_tests(job: Job, values: pd.DataFrame, rows: Array, *, ranks: bool) -> Reply:
     group = obs.factor(job.adata, job.params["groupby"], keep=rows).codes
     rows = rows & (group >= 0)
+    subject = subject_codes(job, rows)
+    has_levels = (values.dtypes == "category").to_numpy()
+    if "p_value_textbook" not in job.call["table"]:  # earlier releases paired no one, and took 0 and 1 as numbers
+        subject = subject * (group.max() + 1) + group[rows]
+        has_levels = np.zeros_like(has_levels)
+    numbers = values.apply(
+        lambda column: column.cat.codes.where(column.notna()) if column.dtype == "category" else column
+    )
+    by_name = np.argsort(np.array(job.adata.obs_names[rows], dtype=str))
     return twins.run(
-        "group_tests", values=values[rows], group=group[rows], subject=subject_codes(job, rows), ranks=ranks
+        "group_tests",
+        values=numbers.to_numpy(float)[rows][by_name],
+        group=group[rows][by_name],
+        subject=subject[by_name],
+        ranks=ranks,
+        has_levels=1.0 * has_levels,
     )
 
 
@@ -89,14 +119,9 @@ def group_tests(job: Job, values: Array, rows: Array, *, ranks: bool) -> Reply:
 def agreement(job: Job) -> Iterator[Comparison]:
     counts = job.call["counts"]
     matched = set(counts.index) == set(counts.columns)
-    test = job.call["table"]["test"].iloc[0]
-    reply = twins.run(
-        "agreement",
-        counts=counts,
-        partner=1 + counts.columns.get_indexer(counts.index) if matched else None,
-        test={"Fisher": "fisher", "χ²": "chisq"}.get(test, "none"),
-    )
-    yield same_names(reply, tolerance=1e-7)
+    partner = 1 + counts.columns.get_indexer(counts.index) if matched else None
+    reply = twins.run("agreement", counts=counts, partner=partner)
+    yield same_names(reply, tolerance=1e-7, textbook=job.call["table"]["test"].isin(TEXTBOOK))
 
 
 @twin_of("roc")
@@ -104,9 +129,15 @@ def roc(job: Job) -> Iterator[Comparison]:
     params = job.params
     values = obs.numbers(job.adata, params["marker"])
     controls, cases = two_groups(job.adata, params["groupby"], params["group"], params.get("control"), job.rows)
-    subject = subject_codes(job, job.rows)
     rows = cases | controls
-    reply = twins.run("roc_test", values=values[rows], case=cases[rows], subject=subject[rows[job.rows]])
-    if job.has_former_statistics:
-        reply = {name: reply[name] for name in ("auc", "n", "n_events", "versions")}
-    yield same_names(reply)
+    reply = twins.run("roc_test", "pROC", values=values[rows], case=1.0 * cases[rows])
+    row = job.call["table"].iloc[0]
+    by_r = "p_value_calibrated" in row
+    parts = {name: Part("table", name) for name in ("auc", "n", "n_events", "p_value_textbook")}
+    if by_r or not (params.get("subject") or job.has_former_statistics):  # pROC knows no repeated patients
+        parts["se"] = Part("table", "se")
+    if by_r or row.get("test") == "DeLong":
+        scale = "ci" if by_r else "logit"
+        parts |= {f"{scale}_{end}": Part("table", f"ci_{end}") for end in ("low", "high")}
+        parts["p_value"] = Part("table", "p_value")
+    yield Comparison(reply, parts, 1e-7)

@@ -50,15 +50,9 @@ def _fractions(job: Job, signature: pd.DataFrame, mixtures: Array, rows: Array) 
         raise NoTwin(f"the fractions of method={method!r} have no R twin")
     chosen = job.pick(rows, N_SAMPLES)
     exact = job.params["solver"] == "exact"
-    reply = twins.run(
-        "svr_fractions",
-        "e1071",
-        signature=signature,
-        mixtures=mixtures[chosen[rows]],
-        tolerance=1e-8 if exact else 1e-3,
-    )
-    # libsvm only approaches the optimum, and its error does not shrink with the fraction.
-    return Comparison(reply, {"fractions": Part(f"obsm/{job.name}", rows=chosen)}, 1e-3 if exact else 1e-6, floor=1)
+    reply = twins.run("svr_fractions", "e1071", signature=signature, mixtures=mixtures[chosen[rows]], exact=exact)
+    # An optimum's error does not shrink with the fraction.
+    return Comparison(reply, {"fractions": Part(f"obsm/{job.name}", rows=chosen)}, 1e-4 if exact else 1e-6, floor=1)
 
 
 @twin_of("composition")

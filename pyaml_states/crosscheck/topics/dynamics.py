@@ -82,7 +82,7 @@ def validate_dynamics(job: Job) -> Iterator[Comparison]:
     yield Comparison(reply, parts)
     summary = job.call["summary"].iloc[0]
     reply = twins.run("one_sample_logrank", events=summary["n_events"], expected=summary["expected_events"])
-    yield Comparison(reply, {"p_value": Part("summary", "p_value")})
+    yield Comparison(reply, {name: Part("summary", name) for name in ("p_value", "p_value_textbook")})
     raise NoTwin("the fits without each subject are not repeated")
 
 

@@ -15,6 +15,7 @@ from ...tl._survival import stored_outcome
 from .._twin import Comparison, Job, NoTwin, Part, Reply, same_names, twin_of
 from .survival import without
 
+N_PAIRS = 1000
 N_SAMPLES = 25
 N_SETS = 50
 SETS = ("model/indices", "model/indptr")  # the sets' measured genes
@@ -74,8 +75,12 @@ def enrich(job: Job) -> Iterator[Comparison]:
         n_listed=job.params["n_genes"],
         n_genes=job.params["n_background"],
     )
-    drawn = job.params.get("n_draws", 0) > 0
-    yield Comparison(reply, {"p": Part("table", "p_value_independent" if drawn else "p_value")})
+    for column in ("p_value_textbook", "p_value_independent"):
+        yield Comparison(reply, {"p": Part("table", column)})
+    is_plain = np.full(len(table), job.params.get("n_draws", 0) == 0)
+    if "test" in table:
+        is_plain = (table["test"] == "hypergeometric").to_numpy(bool)
+    yield Comparison(reply, {"p": Part("table", "p_value", among=is_plain)})
     yield job.q_values()
 
 
@@ -87,15 +92,19 @@ def coexpression(job: Job) -> Iterator[Comparison]:
     table = job.call["table"]
     position, genes = pd.factorize(pd.concat([table["gene_1"], table["gene_2"]]))
     cases = two_groups(job.adata, params["groupby"], params["group"], params.get("control"), job.rows)[1]
+    tested = job.pick(np.ones(len(table), dtype=bool), N_PAIRS)
     reply = twins.run(
         "coexpression",
         values=job.genes("log", genes, job.rows, aliases=True),
         case=cases[job.rows],
         pairs=position.reshape(2, -1).T + 1,
+        tested=np.flatnonzero(tested) + 1,
         min_r=params["min_r"],
         max_p=params["max_p"],
     )
-    yield same_names(without(reply, ["n"]))
+    textbook = [name for name in reply if name.startswith("p_value_textbook")]
+    yield same_names(without(reply, ["n", *textbook]))
+    yield Comparison(reply, {name: Part("table", name, tested) for name in textbook})
     yield Comparison(reply, {"n": Part("summary", "n")})
 
 

@@ -11,7 +11,6 @@ from r_shims import twins
 from ..._clinical import obs
 from ...methods.networks import hierarchy
 from .._twin import Comparison, Job, NoTwin, Part, same_names, twin_of
-from .survival import LIMITS, without
 
 N_SAMPLES = 25
 # How many shuffled links R gets for a group: by default, and in a full check.
@@ -50,7 +49,7 @@ def group_ccc(job: Job) -> Iterator[Comparison]:
         own = values[groups == group]
         draws = _replay(own.shape, params, rng, with_null=with_null)
         reply = twins.run("group_ccc", values=own, **draws)
-        yield same_names(without(reply, LIMITS if job.has_former_statistics else ()), rows=[group])
+        yield same_names(reply, rows=[group])
     if "pairs" in job.call:
         yield same_names(twins.run("pair_differences", values=job.call["table"]["ccc_norm"]), "pairs")
     if not with_null:

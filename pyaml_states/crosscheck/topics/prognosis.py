@@ -1,20 +1,17 @@
 """How R repeats the measures of how well a score predicts."""
 
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from ..._clinical import obs
 from ..._core.types import Array
-from ...methods.survival import nonparametric, sandwich
-from ...methods.survival.time_auc import Censoring
 from ...tl._shared.covariates import complete_rows, design, marker_values
 from ...tl._shared.outcome import Outcome
 from ...tl._shared.training import is_cross_validated
-from ...tl._survival import SurvivalModel, stored_outcome
-from .._twin import EVERY_ROW, Comparison, Job, NoTwin, Part, Reply, same_names, twin_of
+from ...tl._survival import LIKELIHOOD_RATIO, ROBUST_WALD, SurvivalModel, stored_outcome
+from .._twin import EVERY_ROW, OF_TEST, Comparison, Job, NoTwin, Part, Reply, same_names, twin_of
 from .survival import FITTED, LIMITS, counts, cox_model, run, without
 
 N_SAMPLES = 500
@@ -25,83 +22,90 @@ def _markers(job: Job, known: Outcome) -> dict[str, Array]:
     return {"values": values, "time": known.time, "event": known.event}
 
 
-def _allowances(job: Job, influences: Sequence[Array]) -> dict[str, Array]:
-    """For each score and then each pair: by how much its error is widened, and its degrees of freedom if few."""
-    held_out = [is_cross_validated(job.adata, name) for name in job.params["columns"]]
-    scores = list(zip(influences, held_out, strict=True))
-    pairs = [(second - first, one or other) for (first, one), (second, other) in combinations(scores, 2)]
-    df = np.array([sandwich.from_influence(influence, None)[1] for influence, _ in scores + pairs])
-    n = len(influences[0])
-    widening = np.where([flag for _, flag in scores + pairs], sandwich.CROSS_VALIDATED, 1)
-    few = np.isfinite(df)
-    return {"widening": widening * np.where(few, np.sqrt(n / (n - 1)), 1), "df": np.where(few, df, np.nan)}
-
-
 def _measures(
-    job: Job, reply: Reply, known: Outcome, name: str, rows: Any = EVERY_ROW, pairs: Any = EVERY_ROW
-) -> Comparison:
-    """R's errors are for one sample a patient."""
+    job: Job, reply: Reply, name: str, rows: Any = EVERY_ROW, pairs: Any = EVERY_ROW, *, with_errors: bool = True
+) -> Iterator[Comparison]:
+    table = job.call["table"].iloc[rows]
     parts = {"estimate": Part("table", name, rows), "difference": Part("comparisons", "difference", pairs)}
     parts |= {column: Part("table", column, rows) for column in ("time", "n", "n_events") if column in reply}
-    if known.cluster is None:
+    if with_errors:
         parts |= {"se": Part("table", "se", rows), "pair_se": Part("comparisons", "se", pairs)}
-    if known.cluster is None and not job.has_former_statistics:
-        parts |= {column: Part("table", column, rows) for column in LIMITS}
-        parts["p_value"] = Part("comparisons", "p_value", pairs)
-    return Comparison(reply, parts, FITTED)
+    if "df" not in table:  # earlier releases do not say which intervals and tests are the textbook's
+        yield Comparison(reply, parts, FITTED)
+        return
+    yield Comparison(reply, parts | {"p": Part("comparisons", "p_value_textbook", pairs)}, FITTED)
+    if with_errors:
+        held_out = np.array([is_cross_validated(job.adata, column) for column in job.params["columns"]])
+        parts = {column: Part("table", column, rows, table["df"].isna().to_numpy() & ~held_out) for column in LIMITS}
+        is_z = job.call["comparisons"]["test"].iloc[pairs].isin(["paired z", "paired z, by patient"]).to_numpy()
+        yield Comparison(reply, parts | {"p": Part("comparisons", "p_value", pairs, is_z)}, FITTED)
 
 
 @twin_of("concordance")
 def concordance(job: Job) -> Iterator[Comparison]:
     known = stored_outcome(job.adata, job.params)
-    markers = _markers(job, known)
-    influences = [nonparametric.concordance(known.time, known.event, values)[1] for values in markers["values"].T]
-    yield _measures(job, run("concordances", **markers, **_allowances(job, influences)), known, "concordance")
+    yield from _measures(job, run("concordances", **_markers(job, known), cluster=known.cluster), "concordance")
     yield counts(job, known)
 
 
 @twin_of("time_auc")
 def time_auc(job: Job) -> Iterator[Comparison]:
+    """R's errors are for one sample a patient."""
     known = stored_outcome(job.adata, job.params)
     markers = _markers(job, known)
-    censoring = Censoring(known.time, known.event)
     n_scores = markers["values"].shape[1]
     n_pairs = n_scores * (n_scores - 1) // 2
     for i, horizon in enumerate(np.atleast_1d(job.params["at"])):
-        influences = [censoring.auc(values, horizon)[1] for values in markers["values"].T]
-        reply = run("areas", "riskRegression", **markers, at=horizon, **_allowances(job, influences))
+        reply = run("areas", "riskRegression", **markers, at=horizon)
         rows = np.arange(n_scores) + i * n_scores
-        yield _measures(job, reply, known, "auc", rows, np.arange(n_pairs) + i * n_pairs)
+        pairs = np.arange(n_pairs) + i * n_pairs
+        yield from _measures(job, reply, "auc", rows, pairs, with_errors=known.cluster is None)
 
 
 @twin_of("added_value")
 def added_value(job: Job) -> Iterator[Comparison]:
-    """The gains that are corrected for optimism come from random resamples, so R repeats the uncorrected ones."""
+    """The correction for optimism comes from random resamples, so R repeats the figures without it."""
     adata = job.adata
     params = job.params
     horizons = np.atleast_1d(params["at"])
     for i, name in enumerate(params["scores"]):
+        row = job.call["table"].iloc[i]
         known = stored_outcome(adata, {**params, "rows": adata.obs_names[complete_rows(adata, [name], job.rows)]})
         x, terms = design(adata, [name], known.rows)
-        reply = run(
-            "added_value",
-            "riskRegression",
-            base=design(adata, list(params["covariates"]), known.rows, events=known.event)[0],
-            x=x,
-            one_sided=is_cross_validated(adata, name),
-            ties=params["ties"],
-            at=horizons,
-            **known.for_r,
-        )
-        unchecked = ["by_time"]
-        if known.cluster is not None:
-            unchecked += ["p_value", *LIMITS]
-        if terms["level"].any() or np.isnan(job.call["table"]["hr"].iloc[i]):
-            unchecked += ["coef", "se", "hr", *LIMITS]
-        yield same_names(without(reply, unchecked), rows=[i], tolerance=FITTED)
-        rows = np.arange(len(horizons)) + i * len(horizons)
-        yield Comparison(reply, {"by_time": Part("by_time", "auc_gain_apparent", rows)}, FITTED)
+        base = design(adata, list(params["covariates"]), known.rows, events=known.event)[0]
+        reply = run("added_value", "riskRegression", base=base, x=x, ties=params["ties"], at=horizons, **known.for_r)
+        columns = ["df", "n", "n_events"]
+        if not np.isnan(row["p_value"]):
+            columns += ["p_value_textbook", *_of_named_test(row.get("test", ""), "p_value_calibrated" in row)]
+        if terms["level"].any() or np.isnan(row["hr"]):
+            columns = [column for column in columns if column not in LIMITS]
+        else:
+            columns += ["coef", "se", "hr"]
+        parts = {column: Part("table", column, [i], np.array([False])) for column in OF_TEST}
+        yield Comparison(reply, parts | {column: Part("table", column, [i]) for column in columns}, FITTED)
+        yield from _gains(job, reply, i, len(horizons))
     yield job.q_values()
+
+
+def _of_named_test(test: str, by_r: bool) -> list[str]:
+    """The columns of ``added_value`` that R's plain call gives too."""
+    if by_r or test in (LIKELIHOOD_RATIO, ROBUST_WALD):
+        return ["statistic", "p_value", *LIMITS]
+    return ["statistic", *LIMITS] if test == f"{LIKELIHOOD_RATIO}, permuted" else []
+
+
+def _gains(job: Job, reply: Reply, row: int, n_horizons: int) -> Iterator[Comparison]:
+    """Pairs of R's field and the stored column. The main table has the AUCs of the middle horizon."""
+    pairs = [(f"{name}_gain", f"{name}_gain_apparent") for name in ("concordance", "auc")] + [("time", "time")]
+    if job.params["n_boot"] < 2:
+        pairs += [(name + end, name + end) for name in ("concordance", "auc") for end in ("_base", "", "_gain")]
+    middle = np.arange(n_horizons) == n_horizons // 2
+    for field, column in pairs:
+        if field.startswith("concordance"):
+            yield Comparison(reply, {field: Part("table", column, [row])}, FITTED)
+        elif n_horizons:
+            yield Comparison(reply, {field: Part("by_time", column, np.arange(n_horizons) + row * n_horizons)}, FITTED)
+            yield Comparison(reply, {field: Part("table", column, [row] * n_horizons, middle)}, FITTED)
 
 
 @twin_of("survival_model")

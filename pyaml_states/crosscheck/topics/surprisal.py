@@ -1,16 +1,21 @@
 """How R repeats a surprisal analysis."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from r_shims import twins
 
 from ..._clinical import obs
+from ..._core.types import Array
+from ...methods.compare.textbook import SPEARMAN_EXACT_UP_TO
 from ...tl._surprisal import SurprisalKeys
-from ...tl._survival import stored_outcome
+from ...tl._survival import ROBUST_WALD, stored_outcome
 from .._twin import Comparison, Job, NoTwin, Part, twin_of
-from .compare import STUDENTISED, group_tests, subject_codes
+from .compare import PARTLY_PAIRED, STUDENTISED, TEXTBOOK, group_tests, subject_codes
 from .survival import FITTED
 
 FAINT = 1e-3  # singular values below this share of the first lose digits in our Gram matrix
@@ -56,25 +61,30 @@ def fec_tests(job: Job) -> Iterator[Comparison]:
     keys = SurprisalKeys(params["surprisal"])
     size = np.abs(obs.numbers(adata, keys.fec))
     known = ~np.isnan(size)
-    test = job.call["table"]["test"]
+    table = job.call["table"]
+    is_cox = table["test"].str.startswith("Cox").to_numpy(bool)
+    is_spearman = (table["test"] == "Spearman").to_numpy(bool)
 
-    def fields(tests: list[str], estimate: str, *others: str) -> dict[str, Part]:
-        rows = test.isin(tests).to_numpy()
-        return {estimate: Part("table", "estimate", rows)} | {name: Part("table", name, rows) for name in others}
+    def fields(rows: Array, estimate: str, textbook: Any) -> dict[str, Part]:
+        parts = {name: Part("table", name, rows) for name in ("p_value_textbook", "n")}
+        return parts | {estimate: Part("table", "estimate", rows), "p_value": Part("table", "p_value", rows, textbook)}
 
+    is_named = "p_value_textbook" in table  # earlier releases do not say where they departed from the textbook
     if "groupby" in params:
-        yield Comparison(
-            group_tests(job, size[:, None], known, ranks=False),
-            fields(["ANOVA", "Tukey"], "difference", "p_value", "n"),
-            STUDENTISED,
-        )
-    if "Spearman" in set(test):
+        rows = ~is_cox & ~is_spearman
+        parts = fields(rows, "difference", table["test"][rows].isin(TEXTBOOK).to_numpy() & is_named)
+        # R's paired tests drop the patients who have one visit.
+        is_whole = ~table["test"][rows].str.contains(PARTLY_PAIRED).to_numpy(bool)
+        parts |= {name: replace(parts[name], among=is_whole) for name in ("difference", "n")}
+        yield Comparison(group_tests(job, pd.DataFrame({"fec": size}), known, ranks=False), parts, *STUDENTISED)
+    if is_spearman.any():
         count = obs.numbers(adata, keys.n_processes)[known]
-        reply = twins.run("subject_correlation", x=size[known], y=count, subject=subject_codes(job, known))
-        yield Comparison(reply, fields(["Spearman"], "r", "p_value", "n"))
+        subject = subject_codes(job, known)
+        exact = is_named and subject.max() < SPEARMAN_EXACT_UP_TO
+        reply = twins.run("subject_correlation", x=size[known], y=count, subject=subject, exact=exact)
+        yield Comparison(reply, fields(is_spearman, "r", None))
     if "outcome" in params:
         followed = stored_outcome(adata, params["outcome"])
         reply = twins.run("ratio_per_sd", "survival", x=size[followed.rows], **followed.for_r)
-        # R has no correction for few clusters.
-        compared = ["n", "p_value"] if followed.cluster is None else ["n"]
-        yield Comparison(reply, fields(["Cox"], "hr", *compared), FITTED)
+        is_wald = followed.cluster is None or table["test"][is_cox].iloc[0].endswith(ROBUST_WALD)
+        yield Comparison(reply, fields(is_cox, "hr", np.array([is_wald])), FITTED)

@@ -14,8 +14,9 @@ from ...methods.survival.cox import Limit
 from ...tl._shared.groups import split_groups
 from ...tl._shared.inputs import features
 from ...tl._shared.outcome import Outcome
-from ...tl._shared.training import is_cross_validated
 from ...tl._survival import (
+    ROBUST_WALD,
+    WALD,
     adjustment,
     causes,
     fine_gray_for_r,
@@ -70,25 +71,27 @@ def logrank(job: Job) -> Iterator[Comparison]:
     yield counts(job, known)
     yield _curves(known, group, "curves")
     yield same_names(run("survival_medians", group=group, time=known.time, event=known.event), "groups")
-    if job.params["split"] == "best":
-        raise NoTwin("its p comes from random permutations")
-    method = row.get("method", "chi-square")
-    one_sided = "one-sided" in method
-    reply = run("logrank_test", group=group, df=row["df"], one_sided=one_sided, **known.for_r)
-    yield same_names(without(reply, ["df", "p_value"] if "permutation" in method else ["df"]), tolerance=FITTED)
+    reply = run("logrank_test", group=group, **known.for_r)
+    yield same_names(reply, tolerance=FITTED, textbook=is_chi_square(job.call["table"]))
     if np.isfinite(row["hr"]):
-        reply = run("group_ratio", group=group, one_sided=one_sided, **known.for_r)
-        yield same_names(without(reply, () if known.cluster is None else LIMITS), tolerance=FITTED)
+        is_plain = known.cluster is None and "one-sided" not in row.get("method", "")
+        reply = run("group_ratio", group=group, **known.for_r)
+        by_r = "p_value_calibrated" in row
+        yield same_names(reply, tolerance=FITTED, textbook=[is_plain or by_r or job.has_former_statistics])
 
 
-def _corrections(table: pd.DataFrame) -> dict[str, pd.Series]:
-    """The errors that were corrected for few clusters, which R cannot do, with their degrees of freedom."""
-    stored = table.reindex(columns=["se_adjusted", "df"])
-    return {"adjusted": stored["se_adjusted"], "df": stored["df"]}
+def is_chi_square(tests: pd.DataFrame) -> Array:
+    """The rows whose p is the textbook one. Format 1 names no method, and has no other."""
+    if "method" not in tests:
+        return np.ones(len(tests), dtype=bool)
+    return np.asarray(tests["method"] == "chi-square")
 
 
-def _uncorrected(reply: Reply, table: pd.DataFrame) -> Reply:
-    return without(reply, ["se_adjusted"] if _corrections(table)["df"].notna().any() else [])
+def is_wald(terms: pd.DataFrame) -> Array:
+    """The rows whose test and interval are R's. Earlier releases name no test."""
+    if "test" in terms:
+        return np.asarray(terms["test"].isin([WALD, ROBUST_WALD]))
+    return np.asarray(terms.get("se_adjusted", terms["se"]).fillna(0) == terms["se"].fillna(0))
 
 
 def _terms(job: Job, positions: Array, limit: Limit, estimator: str, arguments: Mapping[str, Any]) -> Comparison:
@@ -97,19 +100,11 @@ def _terms(job: Job, positions: Array, limit: Limit, estimator: str, arguments: 
         raise NoTwin("no term could be estimated")
     fitted = positions[limit.fitted]
     own = job.call["table"].iloc[fitted]
-    corrected = "se_adjusted" in own
-    reply = run(
-        "model_terms",
-        *["cmprsk"] * (estimator == "cmprsk"),
-        estimator=estimator,
-        shown=~limit.infinite[limit.fitted],
-        one_sided=np.array([corrected and is_cross_validated(job.adata, name) for name in own["covariate"]]),
-        **_corrections(own),
-        **arguments,
-    )
+    packages = ["cmprsk"] if estimator == "cmprsk" else []
+    reply = run("model_terms", *packages, estimator=estimator, shown=~limit.infinite[limit.fitted], **arguments)
     # R's concordance would leave out the pairs that a level without events separates.
-    compared = without(_uncorrected(reply, own), ["concordance"] if limit.infinite.any() else [])
-    return same_names(compared, rows=fitted, tolerance=FITTED)
+    compared = without(reply, ["concordance"] if limit.infinite.any() else [])
+    return same_names(compared, rows=fitted, tolerance=FITTED, textbook=is_wald(own))
 
 
 def cox_model(job: Job, params: Mapping[str, Any], chosen: Any = EVERY_ROW) -> Iterator[Comparison]:
@@ -138,7 +133,8 @@ def proportional_hazards(job: Job) -> Iterator[Comparison]:
     if limit.infinite[limit.fitted].any():
         raise NoTwin("a term's hazard ratio is infinite")
     positions = np.append(np.arange(len(model["table"]))[limit.fitted], len(model["table"]))
-    yield Comparison(reply, {"table": Part("table", rows=positions)}, FITTED)
+    yield Comparison(reply, {"table": Part("table", ["statistic", "df", "p_value"], positions)}, FITTED)
+    yield Comparison(reply, {"p": Part("table", "p_value_textbook", positions)}, FITTED)
 
 
 @twin_of("cox_table")
@@ -162,9 +158,8 @@ def cox_screen(job: Job) -> Iterator[Comparison]:
     known, fixed = adjustment(job.adata, list(params["covariates"]), stored_outcome(job.adata, params), params["ties"])
     chosen = job.pick(table["coef"].notna(), N_FEATURES)
     values = features(job.adata, params.get("use"), params.get("layer"), rows=known.rows)[0][:, chosen]
-    arguments = {"ties": params["ties"], **_corrections(table[chosen]), **known.for_r}
-    reply = run("screen_terms", values=values, fixed=fixed, **arguments)
-    yield same_names(_uncorrected(reply, table[chosen]), rows=chosen, tolerance=FITTED)
+    reply = run("screen_terms", values=values, fixed=fixed, ties=params["ties"], **known.for_r)
+    yield same_names(reply, rows=chosen, tolerance=FITTED, textbook=is_wald(table[chosen]))
     yield job.q_values()
 
 
@@ -186,6 +181,8 @@ def fine_gray(job: Job) -> Iterator[Comparison]:
         run("counted", event=cause == 2, times=len(rows.terms)), {"n_events": Part("table", "n_competing")}
     )
     arguments = fine_gray_for_r(rows, limit, cause, estimator, ties)
+    if estimator == "cmprsk" and "p_value_calibrated" not in job.call["table"]:
+        arguments |= {"gtol": 1e-10, "maxiter": 50}  # by default crr stops a little short of the optimum
     yield _terms(job, np.arange(len(rows.terms)), limit, estimator, arguments)
 
 
@@ -202,9 +199,9 @@ def cumulative_incidence(job: Job) -> Iterator[Comparison]:
     if "test" not in job.call:
         return
     yield counts(job, known, "test")
-    test = job.call["test"].iloc[0]
-    arguments = {"group": group, "time": known.time, "cause": cause, "stratum": known.stratum, "df": test["df"]}
+    arguments = {"group": group, "time": known.time, "cause": cause, "stratum": known.stratum}
     for table in ("test", "table"):
-        reply = run("gray_test", "cmprsk", times=len(job.call[table]), **arguments)
-        not_compared = ["df"] if test["method"] == "chi-square" else ["df", "p_value"]
-        yield same_names(without(reply, not_compared), table, tolerance=FITTED)
+        n_rows = len(job.call[table])
+        reply = run("gray_test", "cmprsk", times=n_rows, **arguments)
+        textbook = is_chi_square(job.call["test"]).repeat(n_rows)
+        yield same_names(reply, table, tolerance=FITTED, textbook=textbook, of_test=["p_value"])

@@ -10,8 +10,6 @@ from ..._core.types import Array
 from . import hierarchy
 
 TEST_DRAWS = 10
-DRAWS_PER_PATIENT = 2
-MIN_SHARE = 0.6  # set by simulation, so that intervals still cover where few genes make the tree jump
 MEASURES = ("ccc", "ccc_null", "ccc_norm", "z", "ccc_degree_only")
 
 
@@ -38,8 +36,8 @@ class Networks:
         n = held.shape[1]
         if n == self.n_samples or len(draws) < 2:
             return np.nan, np.nan
-        error = draws.std() * np.sqrt(self.n_samples / (n - self.n_samples))
-        margin = stdtrit(n - 1, 0.975) * error * _additive_share(draws, held)
+        error = _additive_part(draws, held).std() * np.sqrt(self.n_samples / (n - self.n_samples))
+        margin = stdtrit(n - 1, 0.975) * error
         return draws.mean() - margin, min(draws.mean() + margin, 1)
 
     def contrasts(self) -> Array:
@@ -79,16 +77,13 @@ def _network(values: Array) -> Array:
     return links[np.ix_(~flat, ~flat)] if flat.any() else links
 
 
-def _additive_share(draws: Array, held: Array) -> float:
-    """The share of the draws' variance that is a sum of the patients' own effects; 1 if too few draws show it.
+def _additive_part(draws: Array, held: Array) -> Array:
+    """What of each draw is a sum of its patients' own effects; all of it, if there are no more draws than patients.
 
-    The jackknife is right for such a sum, but overstates the jumps of a tree, which average out over the draws.
+    The jackknife is right for such a sum, but overstates the jumps of a tree, which average out over the draws. This is
+    the infinitesimal jackknife for a mean over subsamples (Efron 2014).
     """
-    if len(draws) < DRAWS_PER_PATIENT * held.shape[1] or np.ptp(draws) == 0:
-        return 1.0
-    effects, _, rank, _ = np.linalg.lstsq(held, draws)
-    unexplained = np.square(draws - held @ effects).sum() / (len(draws) - rank)
-    return float(max(MIN_SHARE, 1 - unexplained / draws.var(ddof=1)))
+    return held @ np.linalg.lstsq(held, draws)[0]
 
 
 def can_be_flat(values: Array, n_samples: int) -> Array:

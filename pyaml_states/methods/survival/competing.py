@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._core.types import Array
 from . import cox
-from .nonparametric import Z95
+from .nonparametric import Z95, chance_of_follow_up
 from .risk_sets import RiskSets, WeightedRiskSets, merge_close_times, running_sum, time_ranks
 
 
@@ -134,10 +134,9 @@ class Subdistribution:
         self.followed = np.empty(len(time))  # just before each sample's own time
         for level in np.unique(stratum):
             rows = stratum == level
-            own = self.position[rows]
-            at_risk = _from_the_end(np.bincount(own)) - failures_first * np.bincount(own, cause[rows] > 0)
-            censored = np.bincount(own, cause[rows] == 0)
-            self.followed[rows] = _before(np.cumprod(1 - censored / np.maximum(at_risk, 1)), 1)[own]
+            self.followed[rows] = chance_of_follow_up(
+                self.position[rows], cause[rows] > 0, failures_first=failures_first
+            )
 
     def risk_sets(self, stratum: Array) -> RiskSets:
         stays = (self.cause == 2) / self.followed

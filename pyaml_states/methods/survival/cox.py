@@ -15,6 +15,8 @@ from .sandwich import cluster_sums, sandwich
 
 OK, SINGULAR, DIVERGED = 0, 1, 2
 MAX_STEPS = 30
+# From some models' positions and coefficients (terms × models) to their log-likelihood, score and information.
+Derivatives = Callable[[Array, Array], tuple[Array, Array, Array]]
 
 
 @dataclass
@@ -118,8 +120,10 @@ def _fit(x: Array, risk: RiskSets, cluster: Array | None) -> Fit:
     spread = np.sqrt(np.einsum("npm,npm->pm", x, x) / len(x))
     spread[spread <= 1e-12 * np.abs(center)] = np.inf  # constant: the term becomes 0, and the model singular
     x /= spread
+    coef, covariance, status, step, loglik = newton(
+        _derivatives(x, risk), np.zeros(x.shape[1:]), 1e-10 * risk.died.sum()
+    )
     with np.errstate(all="ignore"):
-        coef, covariance, status, step, loglik = _newton(x, risk)
         good = status == OK
         coef[:, ~good] = np.nan
         covariance[~good] = np.nan
@@ -135,22 +139,38 @@ def _fit(x: Array, risk: RiskSets, cluster: Array | None) -> Fit:
     return Fit(coef.T / spread, covariance, status, step.T, loglik, se / spread, df)
 
 
-def _newton(x: Array, risk: RiskSets) -> tuple[Array, Array, Array, Array, Array]:
-    """Newton's method with step halving. Models leave the batch as they finish."""
-    _, n_terms, n_models = x.shape
+def _derivatives(x: Array, risk: RiskSets) -> Derivatives:
     observed = x[risk.died].sum(axis=0)
-    coef = np.zeros((n_terms, n_models))
+
+    def at(models: Array, coef: Array) -> tuple[Array, Array, Array]:
+        own = x if len(models) == x.shape[2] else np.ascontiguousarray(x[:, :, models])
+        found = Moments.at(own, coef, risk)
+        loglik = (observed[:, models] * coef).sum(axis=0) + np.log(found.hazard).sum(axis=0)
+        return loglik, observed[:, models] - found.mean.sum(axis=0), found.information()
+
+    return at
+
+
+@np.errstate(all="ignore")
+def newton(
+    derivatives: Derivatives, start: Array, floor: float, tolerance: float = 2e-8
+) -> tuple[Array, Array, Array, Array, Array]:
+    """Newton's method with step halving, from ``start`` (terms × models). Models leave the batch as they finish.
+
+    Returns the coefficients, their covariance, the status, the last step and the log-likelihood. A model is singular
+    if its information at the start has an eigenvalue below ``floor``.
+    """
+    n_terms, n_models = start.shape
+    coef = start.copy()
     step = np.zeros((n_terms, n_models))
     covariance = np.full((n_models, n_terms, n_terms), np.nan)
     best = np.full(n_models, -np.inf)
     status = np.full(n_models, DIVERGED)
     active = np.arange(n_models)
     for iteration in range(MAX_STEPS):
-        found = Moments.at(x, coef[:, active], risk)
-        loglik = (observed[:, active] * coef[:, active]).sum(axis=0) + np.log(found.hazard).sum(axis=0)
-        score = observed[:, active] - found.mean.sum(axis=0)
+        loglik, score, information = derivatives(active, coef[:, active])
         worse = ~(np.isfinite(loglik) & (loglik >= best[active] - 1e-9 * np.abs(best[active])))
-        inverse, singular = _invert(found.information(), 1e-10 * risk.died.sum() if iteration == 0 else 1e-13)
+        inverse, singular = _invert(information, floor if iteration == 0 else 1e-13)
         step[:, active[worse]] /= 2
         coef[:, active[worse]] -= step[:, active[worse]]
         usable = ~worse & ~singular
@@ -158,16 +178,13 @@ def _newton(x: Array, risk: RiskSets) -> tuple[Array, Array, Array, Array, Array
         coef[:, active[usable]] += step[:, active[usable]]
         best[active[~worse]] = loglik[~worse]
         covariance[active[~worse]] = inverse[~worse]
-        done = usable & (np.abs(step[:, active]).max(axis=0) < 2e-8)
+        done = usable & (np.abs(step[:, active]).max(axis=0) < tolerance)
         status[active[done]] = OK
         if iteration == 0:
             status[active[singular]] = SINGULAR
-        going = ~done & (worse | ~singular)
-        if not going.any():
+        active = active[~done & (worse | ~singular)]
+        if not len(active):
             break
-        if not going.all():
-            active = active[going]
-            x = np.ascontiguousarray(x[:, :, going])
     return coef, covariance, status, step, best
 
 

@@ -5,6 +5,7 @@ coefficients have in the original samples. A resample is a count per sample, so 
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,11 @@ from scipy.special import stdtrit
 
 from ..._core.types import Array
 from .._jit import in_threads, kernel
-from .nonparametric import weighted_concordance
+from .cox import newton
+from .nonparametric import chance_of_follow_up, weighted_concordance
 from .risk_sets import RiskSets, time_ranks
 
-MAX_STEPS = 25
-MAX_MOVE = 3.0  # in SDs of a term
+RIDGE = 1e-6  # holds still a level that a resample lacks
 
 
 @dataclass
@@ -79,26 +80,10 @@ def corrected_gain(
 
 def _refit(x: Array, risk: RiskSets, counts: Array, start: Array) -> Array:
     """A row of coefficients per resample. Only the order of risks is needed, so one that runs away does no harm."""
-    coef = np.tile(start, (len(counts), 1))
-    step = np.zeros_like(coef)
-    best = np.full(len(coef), -np.inf)
-    active = np.arange(len(coef) if len(start) else 0)
-    for _ in range(MAX_STEPS):
-        if not len(active):
-            break
-        loglik, score, information = _derivatives(x, risk, counts[active], coef[active])
-        better = np.isfinite(loglik) & (loglik >= best[active] - 1e-9 * np.abs(loglik))
-        back = active[~better]
-        step[back] /= 2
-        coef[back] -= step[back]
-        on = active[better]
-        best[on] = loglik[better]
-        # The ridge holds still a level that a resample lacks.
-        move = np.linalg.solve(information[better] + 1e-6 * np.eye(len(start)), score[better, :, None])[:, :, 0]
-        step[on] = move / np.maximum(np.abs(move).max(axis=1, keepdims=True) / MAX_MOVE, 1)
-        coef[on] += step[on]
-        active = active[np.abs(step[active]).max(axis=1) > 1e-5]
-    return coef
+    starts = np.tile(start, (len(counts), 1))
+    if not len(start):
+        return starts
+    return newton(partial(_derivatives, x, risk, counts), starts.T, floor=0, tolerance=1e-5)[0].T
 
 
 def _measure(x: Array, coef: Array, risk: RiskSets, weightings: list[_Weighting]) -> list[Array]:
@@ -126,13 +111,7 @@ def _weighting(risk: RiskSets, counts: Array, horizons: Array) -> _Weighting:
     """Censoring is estimated again in each resample."""
     if not len(horizons):
         return _Weighting(counts, [])
-    position = time_ranks(risk.time)
-    leaving = _row_sums(position, counts)
-    censored = _row_sums(position, counts * ~risk.died)
-    outliving = np.cumsum(leaving[:, ::-1], axis=1)[:, ::-1] - leaving
-    followed = np.ones_like(leaving)
-    followed[:, 1:] = np.cumprod(1 - censored / np.maximum(outliving + censored, 1), axis=1)[:, :-1]
-    cases = counts * risk.died / np.maximum(followed[:, position], 1e-300)
+    cases = counts * risk.died / np.maximum(chance_of_follow_up(time_ranks(risk.time), risk.died, counts), 1e-300)
     groups = [(cases * (risk.time <= horizon), counts * (risk.time > horizon)) for horizon in horizons]
     return _Weighting(counts, groups)
 
@@ -157,19 +136,11 @@ def _weighted_auc(rank: Array, cases: Array, controls: Array) -> Array:
     return areas
 
 
-def _row_sums(position: Array, weights: Array) -> Array:
-    """``bincount`` in each row of the weights."""
-    n_rows, width = weights.shape
-    flat = position + width * np.arange(n_rows)[:, None]
-    return np.bincount(flat.ravel(), weights.ravel(), n_rows * width).reshape(n_rows, width)
-
-
-def _derivatives(x: Array, risk: RiskSets, counts: Array, coef: Array) -> tuple[Array, Array, Array]:
+def _derivatives(x: Array, risk: RiskSets, counts: Array, resamples: Array, coef: Array) -> tuple[Array, Array, Array]:
     """The log-likelihood, score and information of each resample, as if its samples were written out."""
-    predictor = x @ coef.T
-    counts = np.ascontiguousarray(counts.T)
-    with np.errstate(over="ignore", invalid="ignore"):
-        weights = np.where(counts > 0, counts * np.exp(predictor), 0)
+    predictor = x @ coef
+    counts = np.ascontiguousarray(counts[resamples].T)
+    weights = np.where(counts > 0, counts * np.exp(predictor), 0)
     deaths = counts * risk.died[:, None]
     loglik = (deaths * predictor).sum(axis=0)
     score = x.T @ deaths
@@ -177,7 +148,7 @@ def _derivatives(x: Array, risk: RiskSets, counts: Array, coef: Array) -> tuple[
     terms = np.column_stack([x, np.ones(len(x))])
     _add_risk_sets(terms, risk.times, risk.efron, weights, deaths, loglik, score, information)
     lower = information.transpose(2, 0, 1)
-    return loglik, score.T, lower + np.tril(lower, -1).swapaxes(1, 2)
+    return loglik, score, lower + np.tril(lower, -1).swapaxes(1, 2) + RIDGE * np.eye(x.shape[1])
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Kaplan–Meier curves, the log-rank test and concordance."""
+"""Kaplan–Meier curves of survival and of censoring, the log-rank test and concordance."""
 
 import numpy as np
 from scipy.special import ndtri
@@ -54,6 +54,27 @@ def median_time(time: Array, survival: Array) -> float:
     return float(np.nan if len(reached) == 0 else (reached[0] + passed[0]) / 2 if len(passed) else reached[0])
 
 
+def chance_of_follow_up(
+    position: Array, failed: Array, counts: Array | None = None, *, failures_first: bool = True
+) -> Array:
+    """The Kaplan–Meier estimate of censoring, just before each sample's time, whose rank is ``position``.
+
+    ``counts`` (resamples × samples) gives a row for each resample. At a tied time, failures leave before the
+    censorings, unless ``failures_first`` is false.
+    """
+    weights = np.ones((1, len(position))) if counts is None else counts
+    shape = (len(weights), position.max() + 1)
+    cells = (position + shape[1] * np.arange(shape[0])[:, None]).ravel()
+    leaving = np.bincount(cells, weights.ravel()).reshape(shape)
+    censored = np.bincount(cells, (weights * ~failed).ravel()).reshape(shape)
+    at_risk = np.cumsum(leaving[:, ::-1], axis=1)[:, ::-1]
+    if failures_first:
+        at_risk = at_risk - leaving + censored
+    followed = np.ones(shape)
+    followed[:, 1:] = np.cumprod(1 - censored / np.maximum(at_risk, 1), axis=1)[:, :-1]
+    return followed[0, position] if counts is None else followed[:, position]
+
+
 def logrank(time: Array, event: Array, members: Array, stratum: Array | None = None) -> tuple[Array, Array]:
     """Observed minus expected events, and their covariance, for 0/1 memberships of samples × groups × comparisons."""
     risk = RiskSets(time, event, stratum, "breslow")
@@ -95,45 +116,32 @@ def best_cutoff(
     return float(values[below[observed.argmax()] - 1]), float(observed.max()), (1 + hits) / (1 + n_perm)
 
 
-def concordance(time: Array, event: Array, risk: Array, stratum: Array | None = None) -> tuple[float, Array]:
-    """Harrell's C, within strata, and each sample's influence on it, whose squares sum to its variance."""
-    agree, pairs = np.zeros(len(time)), np.zeros(len(time))
-    # A censored sample outlives one that died at the same time.
-    when = 2 * np.unique(merge_close_times(time), return_inverse=True)[1] + (event == 0)
+def concordance(
+    time: Array, event: Array, risk: Array, stratum: Array | None = None, start: Array | None = None
+) -> tuple[float, Array]:
+    """Harrell's C, within strata, and each row's influence on it, whose squares sum to its variance.
+
+    With ``start``, rows enter late.
+    """
+    n = len(time)
+    if not np.any(event):
+        return np.nan, np.zeros(n)
     rank = np.unique(risk, return_inverse=True)[1]
-    for rows in (
-        [np.arange(len(time))] if stratum is None else [np.flatnonzero(stratum == s) for s in np.unique(stratum)]
-    ):
-        own, died = np.unique(rank[rows], return_inverse=True)[1], event[rows] > 0
-        everyone = np.ones(len(rows), dtype=bool)
-        for sign, counted, asking in ((-1, everyone, died), (1, died, everyone)):
-            order = np.argsort(sign * when[rows], kind="stable")
-            lower, total = _count_earlier(when[rows][order], own[order], counted[order])
-            agree[rows[order]] += asking[order] * (lower if sign < 0 else total - lower)
-            pairs[rows[order]] += asking[order] * total
+    counts = np.ones(n)
+    if start is not None:
+        # A row of weight −1, censored at each start, takes out the pairs from before it.
+        time = np.append(time, start)
+        event = np.append(event, np.zeros(n))
+        counts = np.append(counts, -counts)
+        rank = np.tile(rank, 2)
+        stratum = None if stratum is None else np.tile(stratum, 2)
+    sets = RiskSets(time, event, stratum)
+    counted = _count_pairs(sets.times, rank[None, sets.order], counts[None, sets.order], True)[:, 0]
+    agree, pairs = (np.bincount(sets.order % n, own) for own in counted)
     if not pairs.any():
         return np.nan, pairs
     value = agree.sum() / pairs.sum()
     return float(value), 2 * (agree - value * pairs) / pairs.sum()
-
-
-@kernel
-def _count_earlier(when: Array, rank: Array, counted: Array) -> tuple[Array, Array]:
-    """Of the counted items before each item's tie group: how many rank lower (ties a half), and how many there are."""
-    n = len(rank)
-    tree = np.zeros(n + 1)
-    same = np.zeros(n + 1)
-    lower = np.zeros(n)
-    total = np.zeros(n)
-    added = 0
-    count = 0.0
-    for i in range(n):
-        while when[added] != when[i]:
-            count += _insert(tree, same, rank[added], 1.0 * counted[added])
-            added += 1
-        lower[i] = _below(tree, same, rank[i])
-        total[i] = count
-    return lower, total
 
 
 def weighted_concordance(risk: RiskSets, rank: Array, counts: Array) -> Array:
@@ -141,40 +149,75 @@ def weighted_concordance(risk: RiskSets, rank: Array, counts: Array) -> Array:
 
     A sample counts as often as ``counts`` says, which has a row for each of those, or one for all.
     """
-    return _weighted_concordance(risk.times, np.ascontiguousarray(rank), np.ascontiguousarray(counts, dtype=float))
-
-
-def episode_concordance(start: Array, time: Array, event: Array, risk: Array, stratum: Array) -> float:
-    """Harrell's C for rows that enter late. A row of weight −1, censored at each start, takes out the earlier pairs."""
-    sets = RiskSets(np.append(time, start), np.append(event, 0 * event), np.tile(stratum, 2))
-    rank = np.tile(np.unique(risk, return_inverse=True)[1], 2)
-    return float(weighted_concordance(sets, rank[None, sets.order], np.repeat([1, -1], len(time))[None, sets.order])[0])
+    counted = _count_pairs(risk.times, np.ascontiguousarray(rank), np.ascontiguousarray(counts, dtype=float), False)
+    agree, pairs = counted.sum(axis=2)
+    with np.errstate(invalid="ignore"):
+        return agree / pairs
 
 
 @kernel
-def _weighted_concordance(times: Array, rank: Array, counts: Array) -> Array:
+def _count_pairs(times: Array, rank: Array, counts: Array, for_both: bool) -> Array:
+    """Each sample's concordant pairs (ties a half), and all its pairs: 2 × rows × samples.
+
+    A pair is counted for the one that dies first or, with ``for_both``, for both. A censored sample outlives one that
+    died at the same time.
+    """
     n_rows, n = rank.shape
-    out = np.empty(n_rows)
+    out = np.zeros((2, n_rows, n))
     tree = np.zeros(n + 1)
     same = np.zeros(n + 1)
     for row in range(n_rows):
         weight = counts[row % len(counts)]
-        agree = pairs = outliving = 0.0
-        for t in range(len(times)):
-            if times[t, 3]:
-                tree.fill(0.0)
-                same.fill(0.0)
-                outliving = 0.0
-            first_death = times[t, 1] - times[t, 2]
-            for i in range(times[t, 0], first_death):
-                outliving += _insert(tree, same, rank[row, i], weight[i])
-            for i in range(first_death, times[t, 1]):
-                agree += weight[i] * _below(tree, same, rank[row, i])
-                pairs += weight[i] * outliving
-            for i in range(first_death, times[t, 1]):
-                outliving += _insert(tree, same, rank[row, i], weight[i])
-        out[row] = agree / pairs
+        _against_later(times, rank[row], weight, tree, same, out[0, row], out[1, row])
+        if for_both:
+            _against_earlier(times, rank[row], weight, tree, same, out[0, row], out[1, row])
     return out
+
+
+@kernel
+def _against_later(
+    times: Array, rank: Array, weight: Array, tree: Array, same: Array, agree: Array, pairs: Array
+) -> None:
+    """From the last time back: each death against those who outlive it."""
+    total = 0.0
+    for t in range(len(times)):
+        start, stop, deaths, opens = times[t, 0], times[t, 1], times[t, 2], times[t, 3]
+        if opens:
+            total = _clear(tree, same)
+        for i in range(start, stop - deaths):
+            total += _insert(tree, same, rank[i], weight[i])
+        for i in range(stop - deaths, stop):
+            agree[i] += weight[i] * _below(tree, same, rank[i])
+            pairs[i] += weight[i] * total
+        for i in range(stop - deaths, stop):
+            total += _insert(tree, same, rank[i], weight[i])
+
+
+@kernel
+def _against_earlier(
+    times: Array, rank: Array, weight: Array, tree: Array, same: Array, agree: Array, pairs: Array
+) -> None:
+    """From the first time on: each sample against those who died before it."""
+    total = _clear(tree, same)
+    for t in range(len(times) - 1, -1, -1):
+        start, stop, deaths, opens = times[t, 0], times[t, 1], times[t, 2], times[t, 3]
+        for i in range(stop - deaths, stop):
+            agree[i] += weight[i] * (total - _below(tree, same, rank[i]))
+            pairs[i] += weight[i] * total
+        for i in range(stop - deaths, stop):
+            total += _insert(tree, same, rank[i], weight[i])
+        for i in range(start, stop - deaths):
+            agree[i] += weight[i] * (total - _below(tree, same, rank[i]))
+            pairs[i] += weight[i] * total
+        if opens:
+            total = _clear(tree, same)
+
+
+@kernel
+def _clear(tree: Array, same: Array) -> float:
+    tree.fill(0.0)
+    same.fill(0.0)
+    return 0.0
 
 
 @kernel

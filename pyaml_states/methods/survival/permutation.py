@@ -1,4 +1,4 @@
-"""p-values for comparisons of groups that have too few events for the χ² approximation."""
+"""p-values for tests that have too few events for the χ² approximation."""
 
 from collections.abc import Callable
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._core.types import Array
 from ..resampling import permute_labels
+from . import cox
 
 FEW_EVENTS = 5
 FEW_CLUSTERS = 15  # with an event
@@ -59,3 +60,19 @@ def _shuffled(group: Array, stratum: Array, cluster: Array | None, size: int, rn
 def chi_square(difference: Array, covariance: Array) -> Array:
     """The quadratic form of each row of differences, in the directions that have a variance."""
     return np.einsum("cg,cgh,ch->c", difference, np.linalg.pinv(covariance, 1e-10, hermitian=True), difference)
+
+
+def likelihood_ratio_p(x: Array, added: Array, base: cox.Limit, n_perm: int, rng: np.random.Generator) -> float:
+    """For the terms ``added`` to the model ``base`` of the terms ``x``.
+
+    What is permuted is the part of them that the other terms do not explain (Potter 2005), so that their correlation
+    with those terms is no evidence.
+    """
+    fixed = x[:, base.fitted]
+    others = np.column_stack([base.stratum[:, None] == np.unique(base.stratum), fixed])
+    residuals = added - others @ np.linalg.lstsq(others, added)[0]
+
+    def statistics(orders: Array) -> Array:
+        return 2 * (cox.fit(residuals[orders].transpose(1, 2, 0), base.risk, fixed=fixed).loglik - base.loglik)
+
+    return permutation_p(statistics, np.arange(len(x)), base.stratum, None, n_perm, rng)

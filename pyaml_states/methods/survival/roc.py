@@ -1,6 +1,7 @@
 """The interval and test of the area under a ROC curve."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
@@ -14,8 +15,8 @@ from .sandwich import MANY, wald
 N_PERM = 9999
 
 
-def area_with_test(values: Array, positive: Array, cluster: Array | None, rng: np.random.Generator) -> dict[str, float]:
-    """The area, DeLong's error, 95% limits from the logit scale, and the p against a half.
+def area_with_test(values: Array, positive: Array, cluster: Array | None, rng: np.random.Generator) -> dict[str, Any]:
+    """The area, DeLong's error, 95% limits from the logit scale, and the test against a half.
 
     With a small group DeLong's test rejects too often. The limits then use t, and the p comes from permuting the
     studentised area (Neubert and Brunner 2007), which also holds when the groups differ in spread.
@@ -28,17 +29,25 @@ def area_with_test(values: Array, positive: Array, cluster: Array | None, rng: n
     ]
     few = min(map(len, sides)) < MANY
     limits = np.full(2, np.nan)
-    p_value = np.nan
     if se > 1e-12 and 0 < area < 1:  # with no overlap there is no variance to rest on
         margin = wald(0, se / (area * (1 - area)), _welch(sides) if few else np.inf)[0]
         limits = expit(logit(area) + np.array([-margin, margin]))
-        p_value = float(stats.two_sided((area - 0.5) / se))
-    if few:
+    found = {"auc": area, "se": se, "ci_low": limits[0], "ci_high": limits[1]}
+    textbook = delong_p(area, stats.standard_error(influence))
+    if few or np.isnan(limits[0]):
         order = np.lexsort((positive, values))
         statistics = partial(_studentised, values[order])
         own = None if cluster is None else cluster[order]
         p_value = permutation_p(statistics, 1 * positive[order], np.zeros(len(order)), own, N_PERM, rng)
-    return {"auc": area, "se": se, "ci_low": limits[0], "ci_high": limits[1], "p_value": p_value}
+        return found | {"test": "studentised AUC, permuted", "p_value": p_value, "p_value_textbook": textbook}
+    test = "DeLong" if cluster is None else "DeLong, by patient"
+    return found | {"test": test, "p_value": delong_p(area, se), "p_value_textbook": textbook}
+
+
+def delong_p(area: float, se: float) -> float:
+    """Against a half. Groups that do not overlap have no variance, and so a p of 0."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float(stats.two_sided(np.float64(area - 0.5) / se))
 
 
 def _welch(sides: list[Array]) -> float:

@@ -5,8 +5,9 @@ from scipy.special import chdtrc, expit, fdtrc, logit, ndtr, stdtr, stdtrit
 
 from ..._core.types import Array
 
-MANY = 20  # effective clusters; from here on the plain sandwich holds its level on real outcomes
-MANY_EVENTS = 30
+# From these sizes on the textbook tests hold their level on real outcomes.
+MANY = 20  # patients who carry an estimate
+MANY_DF = 30  # degrees of freedom, or events beyond a model's terms
 # A pair of folds enters a statistic of cross-validated values twice, as each trains the other's model. With no signal,
 # that can double its variance.
 CROSS_VALIDATED = np.sqrt(2)
@@ -21,36 +22,35 @@ def sandwich(residuals: Array, shares: Array, covariance: Array, cluster: Array)
     """The robust covariance, and for each coefficient a standard error and degrees of freedom to test it with.
 
     ``residuals`` (of the score) and ``shares`` (of the model-based variance) are samples × terms × models. The sandwich
-    is too small and too variable where a few clusters carry a coefficient. There each cluster's part is
-    corrected for its leverage (Kauermann and Carroll 2001), which lies between the sandwich and the jackknife. The
-    variance is at least the model-based one, and the reference is t.
+    is too small and too variable where a few clusters carry a coefficient. There each cluster's part is corrected for
+    its leverage (Kauermann and Carroll 2001), and the reference is t with Satterthwaite's degrees of freedom under the
+    model (Bell and McCaffrey 2002), which are the effective number of clusters.
     """
     influence = np.einsum("cpm,mpq->cqm", cluster_sums(residuals, cluster), covariance)
     robust = np.einsum("cpm,cqm->mpq", influence, influence)
-    model_based = shares.sum(axis=0)
-    leverage = cluster_sums(shares, cluster) / model_based
+    leverage = cluster_sums(shares, cluster) / shares.sum(axis=0)
     effective = 1 / np.square(leverage).sum(axis=0)
-    corrected = (np.square(influence) / np.maximum(1 - leverage, 0.05)).sum(axis=0)
     few = effective < MANY
-    variance = np.where(few, np.maximum(corrected, model_based), np.square(influence).sum(axis=0))
-    n_clusters, n_terms, _ = influence.shape
-    df = np.minimum(max(n_clusters - n_terms, 1), 3 * effective)  # the factor was set on shuffled real outcomes
-    return robust, np.sqrt(variance).T, np.where(few, df, np.inf).T
+    # One cluster can carry a whole coefficient; the floor keeps the division finite.
+    discount = np.where(few, np.maximum(1 - leverage, 0.05), 1)
+    variance = (np.square(influence) / discount).sum(axis=0)
+    return robust, np.sqrt(variance).T, np.where(few, effective, np.inf).T
 
 
 def from_influence(influence: Array, cluster: Array | None) -> tuple[float, float]:
     """A standard error from each sample's influence, and its degrees of freedom, which are infinite if there are many.
 
-    They are Satterthwaite's, from the fourth moments: few, if a few patients carry the variance.
+    They are Satterthwaite's, from the scatter of the patients' parts of the variance (Pan and Wall 2002).
     """
     squares = np.square(influence if cluster is None else np.bincount(cluster, influence))
     if not squares.any():
         return 0.0, np.inf
-    effective = squares.sum() ** 2 / np.square(squares).sum()
     n = len(squares)
-    if n >= 3 * MANY and effective >= MANY / 4:
+    with np.errstate(divide="ignore"):
+        df = min(n - 1, 2 * squares.sum() ** 2 / (n * squares.var()))
+    if df >= MANY_DF:
         return float(np.sqrt(squares.sum())), np.inf
-    return float(np.sqrt(squares.sum() * n / (n - 1))), float(min(n - 1, 3 * effective))
+    return float(np.sqrt(squares.sum() * n / (n - 1))), float(df)
 
 
 def share_limits(value: float, se: float, df: float) -> tuple[float, float]:
@@ -67,20 +67,14 @@ def wald(coef: Array | float, se: Array | float, df: Array | float) -> tuple[Arr
     return stdtrit(df, 0.975) * se, 2 * stdtr(df, -np.abs(coef / se))
 
 
-def joint_p(coef: Array, covariance: Array, se: Array, df: Array) -> float:
-    """Wald's test of several terms, with the covariance scaled to the standard errors ``se``."""
-    scaled = coef * np.sqrt(np.diag(covariance)) / se
-    statistic = scaled @ np.linalg.pinv(covariance) @ scaled
+def joint_wald(coef: Array, covariance: Array, se: Array, df: Array) -> tuple[float, float]:
+    """Wald's χ² for several terms and its p, with the covariance scaled to the standard errors ``se``."""
+    scaled = coef / se
+    spread = np.sqrt(np.diag(covariance))
+    statistic = float(scaled @ np.linalg.pinv(covariance / np.outer(spread, spread)) @ scaled)
     if np.isinf(df).all():
-        return float(chdtrc(len(coef), statistic))
-    return float(fdtrc(len(coef), df.min(), statistic / len(coef)))
-
-
-def nested_p(statistic: float, df: int, spare_events: int) -> float:
-    """The likelihood ratio's p. With few events beyond the model's terms χ² rejects too often, so F takes its place."""
-    if spare_events >= MANY_EVENTS:
-        return float(chdtrc(df, statistic))
-    return float(fdtrc(df, spare_events, statistic / df))
+        return statistic, float(chdtrc(len(coef), statistic))
+    return statistic, float(fdtrc(len(coef), df.min(), statistic / len(coef)))
 
 
 def cross_validated_p(z: Array | float) -> Array:

@@ -7,20 +7,20 @@ function includes the estimation of the weights (Blanche et al. 2013).
 import numpy as np
 
 from ..._core.types import Array
-from .risk_sets import merge_close_times
+from .nonparametric import chance_of_follow_up
+from .risk_sets import time_ranks
 
 
 class Censoring:
-    """The Kaplan–Meier estimate of censoring. At a tied time, events come first."""
+    """Weights that make up for censoring, and what their estimation adds to each sample's influence."""
 
     def __init__(self, time: Array, event: Array) -> None:
         self.time = time
         self.died = event > 0
-        self.position = np.unique(merge_close_times(time), return_inverse=True)[1]
+        self.position = time_ranks(time)
         self.censored = np.bincount(self.position, ~self.died)
         self.followed = np.bincount(self.position)[::-1].cumsum()[::-1]
-        at_risk = self.followed - np.bincount(self.position, self.died)
-        self.before = np.append(1, np.cumprod(1 - self.censored / np.maximum(at_risk, 1)))[self.position]
+        self.before = chance_of_follow_up(self.position, self.died)
 
     def groups(self, horizon: float) -> tuple[Array, Array]:
         """Each sample's weight as a case and as a control; each adds up to 1."""

@@ -1,7 +1,7 @@
 """The obvious guesses at the time to leukaemia, which a model has to beat."""
 
 import numpy as np
-from scipy.special import gammainc, pdtr
+from scipy.special import chdtrc, gammainc, pdtr
 
 from ..._core.types import Array
 from ..survival.nonparametric import kaplan_meier, median_time
@@ -58,7 +58,8 @@ def mean_path(others: Visits, times: Array) -> Array:
     return np.average(paths, axis=0, weights=followed | ~followed.any(axis=0))
 
 
-def one_sample_logrank(events: int, expected: float) -> float:
-    """The two-sided p-value of a Poisson count."""
+def one_sample_logrank(events: int, expected: float) -> tuple[float, float]:
+    """The two-sided p-value of a Poisson count, and that of the χ² approximation, which R's ``survdiff`` gives."""
     at_least = gammainc(events, expected) if events else 1.0
-    return float(min(1, 2 * min(pdtr(events, expected), at_least)))
+    textbook = chdtrc(1, (events - expected) ** 2 / expected) if expected > 0 else np.nan
+    return float(min(1, 2 * min(pdtr(events, expected), at_least))), float(textbook)

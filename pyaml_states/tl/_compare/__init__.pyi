@@ -4,6 +4,7 @@ from ._associations import correlations as correlations
 from ._associations import pam as pam
 from ._associations import selected as selected
 from ._compare_groups import compare_groups as compare_groups
+from ._compare_groups import compared_values as compared_values
 from ._compare_groups import group_tests as group_tests
 from ._differential import METHODS as METHODS
 from ._differential import contrast as contrast

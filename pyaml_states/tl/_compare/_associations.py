@@ -1,7 +1,7 @@
 """Clusters of scores, and how scores and groups go together."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,8 @@ from ..._core.arguments import as_list, check_anndata, check_counts
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range
 from ..._core.types import Array, Seed
-from ...methods.compare import medoids, tables
-from ...methods.stats import correlation_p, q_values
+from ...methods.compare import medoids, tables, textbook
+from ...methods.stats import correlation_p, named_test, q_values
 from .._shared import inputs
 from .._shared.groups import one_per_subject, split_groups
 
@@ -122,9 +122,10 @@ def agreement(
 
     Returns
     -------
-    One row: ``p_value``, ``n`` and, for two levels each, the ``odds_ratio``; where both have the same levels, the share
-    in ``agreement`` and Cohen's ``kappa``. The ``counts`` are in ``uns``. Larger tables get the χ² test or,
-    if a cell expects under five samples, Fisher's on 99,999 random tables.
+    One row: the ``test`` with its ``statistic`` and ``p_value``, ``n`` and, for two levels each, the ``odds_ratio``;
+    where both have the same levels, the share in ``agreement`` and Cohen's ``kappa``. The ``counts`` are in ``uns``.
+    Larger tables get the χ² test or, if a cell expects under five samples, Fisher's on 99,999 random tables; their
+    ``p_value_textbook`` is always the χ² test's.
 
     Examples
     --------
@@ -138,7 +139,8 @@ def agreement(
     counts = pd.crosstab(a[rows], b[rows]).rename_axis(index=None, columns=None)
     if min(counts.shape) < 2:
         raise InputError(f"{first!r} and {second!r} must each have two or more groups among the same samples.")
-    row = tables.independence(counts.to_numpy(), np.random.default_rng(rng))
+    row = tables.independence(counts.to_numpy(), np.random.default_rng(rng)).columns()
+    row["odds_ratio"] = row["statistic"] if counts.shape == (2, 2) else np.nan
     row |= {"agreement": np.nan, "kappa": np.nan, "n": rows.sum()}
     if set(counts.index) == set(counts.columns):
         row |= tables.agreement(counts[list(counts.index)].to_numpy())
@@ -189,7 +191,8 @@ def correlate(
 
     Returns
     -------
-    A row per pair: ``score``, ``feature``, ``r``, ``p_value``, ``q_value`` and ``n``.
+    A row per pair: ``score``, ``feature``, ``r``, the ``test`` with its ``p_value``, ``q_value`` and ``n``.
+    ``p_value_textbook`` is that of R's ``cor.test``.
 
     Examples
     --------
@@ -226,17 +229,30 @@ def correlations(
     parts = []
     for position, name in enumerate(own):
         partners = others.iloc[:, position + 1 :] if use is None else others
-        with np.errstate(invalid="ignore", divide="ignore"):
-            r = partners.corrwith(own[name], method=method).to_numpy(float)
         n = partners[own[name].notna()].count().to_numpy(int)
-        parts.append(
-            pd.DataFrame({"score": name, "feature": partners.columns, "r": r, "p_value": correlation_p(r, n), "n": n})
-        )
+        tests = _pearson(own[name], partners, n) if method == "pearson" else _spearman(own[name], partners)
+        parts.append(pd.DataFrame({"score": name, "feature": partners.columns, **tests, "n": n}))
     if not any(map(len, parts)):
         raise InputError("Correlation needs two scores, or a score and a table (use=).")
     table = pd.concat([part for part in parts if len(part)], ignore_index=True)
-    table.insert(4, "q_value", q_values(table["p_value"].to_numpy()))
+    table.insert(table.columns.get_loc("n"), "q_value", q_values(table["p_value"].to_numpy()))
     return table
+
+
+def _pearson(score: pd.Series, partners: pd.DataFrame, n: Array) -> dict[str, Any]:
+    with np.errstate(invalid="ignore", divide="ignore"):
+        r = partners.corrwith(score).to_numpy(float)
+    return {"r": r, **named_test("Pearson", correlation_p(r, n))}
+
+
+def _spearman(score: pd.Series, partners: pd.DataFrame) -> dict[str, Any]:
+    x = score.to_numpy()
+    found = []
+    for y in partners.to_numpy().T:
+        known = ~np.isnan(x + y)
+        found.append(textbook.spearman(x[known], y[known]))
+    table = pd.DataFrame(found, columns=textbook.Result._fields)
+    return {"r": table["statistic"], **named_test(table["test"], table["p_value"], table["p_value_textbook"])}
 
 
 def selected(adata: AnnData, use: str, features: Sequence[str] | None) -> pd.DataFrame:

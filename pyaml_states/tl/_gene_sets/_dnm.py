@@ -12,6 +12,7 @@ from ..._core.errors import InputError, check_range, format_names, warn
 from ..._core.types import Seed
 from ...methods._blas import one_blas_thread
 from ...methods.gene_sets import dnm as method
+from ...methods.stats import named_test
 from ...pp._match import match
 from .._shared import inputs
 from .._shared.permutation import permutation_test
@@ -109,7 +110,8 @@ def dnm(
         warn("No three of the most variable features are all correlated in any group, so there is no module.")
     result = _describe(modules, groups.categories, table.columns)
     draws = method.permuted(values, labels, cluster, settings, random)
-    result["p_value"], null = permutation_test(result["statistic"].to_numpy(float), draws, n_perm if modules else 0)
+    p_value, null = permutation_test(result["statistic"].to_numpy(float), draws, n_perm if modules else 0)
+    result = result.assign(**named_test("highest statistic, permuted", p_value, np.nan))
     if n_samples:
         result["stability"] = method.stability(modules, values, labels, settings, random)
     winner = {}
@@ -209,10 +211,11 @@ def overlap_probability(gene_sets: Mapping[str, Iterable[str]], *, n_genes: int 
     a, b, c = (set(genes) for genes in gene_sets.values())
     check_range("n_genes", n_genes, len(a | b | c))
     shared = sorted((a & b) | (a & c) | (b & c))
+    p_value = method.overlap_tail(len(shared), (len(a), len(b), len(c)), n_genes)
     return pd.Series(
         {
             "n_shared": len(shared),
             "genes": shared,
-            "p_value": method.overlap_tail(len(shared), (len(a), len(b), len(c)), n_genes),
+            **named_test("exact overlap of three sets", p_value, np.nan),
         }
     )

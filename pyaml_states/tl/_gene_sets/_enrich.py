@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from ..._core.docstrings import shared_parameters
 from ..._core.errors import check_range, warn
 from ..._core.types import Array, Seed
 from ...methods.gene_sets import overlap as method
-from ...methods.stats import q_values
+from ...methods.stats import named_test, q_values
 from .._shared import inputs
 from .._shared.sets import GeneSets, Sets, flags, resolve
 
@@ -70,8 +71,9 @@ def enrich(
 
     Returns
     -------
-    A row per set, best first: ``overlap``, ``n_genes``, ``expected``, ``p_value``, ``q_value``, the hypergeometric
-    ``p_value_independent``, which ``p_value`` is never below, and ``genes``.
+    A row per set, best first: ``overlap``, ``n_genes``, ``expected``, the ``test`` with its ``p_value``, ``q_value``,
+    and ``genes``. ``p_value`` is never below the hypergeometric ``p_value_textbook``, also named
+    ``p_value_independent``.
 
     Examples
     --------
@@ -134,11 +136,13 @@ def enrichment(
     size = np.diff(sets.members.indptr)
     expected = size * chosen.mean()
     p = independent = method.independent_p(overlap, size, chosen.sum(), len(chosen))
+    test: Any = "hypergeometric"
     if values is not None and chosen.any() and _shows_correlation(values, design):
         expected, p = method.correlated_p(sets.members, chosen, values, design, n_draws, np.random.default_rng(rng))
+        test = np.where(p > independent, "overlap of random lists of correlated genes", test)
         p = np.maximum(p, independent)
-    table = pd.DataFrame({"overlap": overlap, "n_genes": size, "expected": expected, "p_value": p}, index=sets.names)
-    table = table.assign(q_value=q_values(p), p_value_independent=independent)
+    table = pd.DataFrame({"overlap": overlap, "n_genes": size, "expected": expected}, index=sets.names)
+    table = table.assign(**named_test(test, p, independent), q_value=q_values(p), p_value_independent=independent)
     rows = np.flatnonzero(table["q_value"] <= max_q)
     hits = sets.members[rows][:, np.flatnonzero(chosen)]
     names = sets.genes[chosen].to_numpy()

@@ -13,9 +13,10 @@ from ..._core.arguments import as_list, check_anndata, check_counts, check_numbe
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range, format_names, warn
 from ..._core.types import Seed
+from ...methods.compare.textbook import SPEARMAN_BY_T, has_ties, spearman_p
 from ...methods.gene_sets import similarity as go
 from ...methods.gene_sets.coexpression import CHANGES, Pairs
-from ...methods.stats import correlation_p
+from ...methods.stats import correlation_p, named_test
 from ...pp._gene_facts import human_genes
 from ...pp._match import match, translate
 from .._shared import inputs
@@ -92,7 +93,7 @@ def go_similarity(
     if missing := [name for name in names if name not in similarity.index]:
         warn(f"{format_names(missing, 10)} have no curated {ontology} annotation, and are left out.")
     observed, p, null = go.against_pool(similarity.to_numpy(), reply["pool"], threshold, n_draws, random)
-    row = {"n_genes": len(similarity), "n_pairs": int(observed[0]), "p_value": p[0]}
+    row = {"n_genes": len(similarity), "n_pairs": int(observed[0]), **named_test("random gene lists", p[0], np.nan)}
     table = pd.DataFrame([row | {"mean": observed[1], "mean_p_value": p[1]}])
     params = {"ontology": ontology, "combine": combine, "threshold": threshold, "n_draws": n_draws, "rng": rng}
     store.save(
@@ -184,14 +185,17 @@ def coexpression(
     names = np.array(genes, dtype=object)[found.found[usable]]
     pairs = Pairs(values[:, usable], labels, min_r, max_p)
     table = pd.DataFrame({"gene_1": names[pairs.first], "gene_2": names[pairs.second]})
+    table["test"] = SPEARMAN_BY_T
     for name, own in (("group", labels), ("control", ~labels)):
-        table[f"r_{name}"] = pairs.correlations(own)
-        table[f"p_value_{name}"] = correlation_p(table[f"r_{name}"].to_numpy(), own.sum())
+        rho = table[f"r_{name}"] = pairs.correlations(own)
+        tied = np.array([has_ties(gene) for gene in values[np.ix_(own, usable)].T])
+        table[f"p_value_{name}"] = correlation_p(rho, own.sum())
+        table[f"p_value_textbook_{name}"] = spearman_p(rho, int(own.sum()), tied[pairs.first] | tied[pairs.second])
     table["change"] = np.array(CHANGES)[pairs.changes(labels)[0]]
     counts = table["change"].value_counts().reindex(["gained", "lost"], fill_value=0)
     draws = pairs.permuted(obs.subjects(adata, subject, rows)[1], np.random.default_rng(rng))
     p, _ = permutation_test(pairs.statistics(labels), draws, n_perm)
-    summary = pd.DataFrame({"n": counts, "p_value": p}).rename_axis(index=None)
+    summary = pd.DataFrame({"n": counts, **named_test("weighted count, permuted", p, np.nan)}).rename_axis(index=None)
     params = {
         "groupby": groupby,
         "group": group,

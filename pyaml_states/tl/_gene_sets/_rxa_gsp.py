@@ -17,7 +17,7 @@ from ..._core.log import logger
 from ..._core.types import Array, Seed
 from ...datasets._yang import SIGNATURES
 from ...methods import resampling
-from ...methods.stats import empirical_p
+from ...methods.stats import empirical_p, named_test
 from ...methods.survival import nonparametric
 from .._shared import inputs
 from .._shared.groups import one_per_subject
@@ -193,7 +193,7 @@ class _Trainer:
     def fit(self, keep: Array) -> pd.DataFrame:
         """A row for each set that the score uses, when it is trained on these samples."""
         x = self.x[keep]
-        table = screen(x, _subset(self.known, keep), x[:, :0])[["coef", "p_value", "note"]]
+        table = screen(x, _subset(self.known, keep), x[:, :0])[["coef", "test", "p_value", "p_value_textbook", "note"]]
         table = table.set_axis(self.roles.index).assign(mean=x.mean(axis=0), role=self.roles)
         if not self.select:
             return table
@@ -267,7 +267,7 @@ def _validate(
     row = {
         **tested.counts,
         "statistic": z[0],
-        "p_value": chdtrc(1, z[0] ** 2),
+        **named_test("log-rank", chdtrc(1, z[0] ** 2)),
         "empirical_p": float(empirical_p(z[0] - 1e-12, z[1:])),
     }
     return {"validation": pd.DataFrame([row]), "null": z[1:]}

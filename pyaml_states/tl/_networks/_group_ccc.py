@@ -12,10 +12,13 @@ from ..._core.log import track
 from ..._core.types import Array, Seed
 from ...methods._blas import one_blas_thread
 from ...methods.networks.groups import MEASURES, Networks, can_be_flat
+from ...methods.stats import named_test
 from .._shared import inputs
 from .._shared.groups import one_per_subject
 from .._shared.permutation import permutation_test
 from ._ccc import MIN_NODES, find_nodes, usable_nodes
+
+TEST = "difference in normalised CCC, permuted"
 
 
 @shared_parameters
@@ -101,7 +104,7 @@ def group_ccc(
     with one_blas_thread():
         summaries = [_summary(networks, group, n_draws, n_null) for group in range(len(sizes))]
     table = pd.DataFrame(summaries, pd.Index(list(sizes.index), name="group"), [*MEASURES, "ci_low", "ci_high"])
-    table = table.assign(n=sizes.to_numpy(), p_value=np.nan)
+    table = table.assign(n=sizes.to_numpy(), **named_test(TEST, np.nan))
     pairs = None
     if n_perm and len(sizes) > 1:
         p, _ = permutation_test(networks.contrasts(), networks.permuted(), n_perm)
@@ -149,4 +152,6 @@ def _pairs(norms: pd.Series, p: Array) -> pd.DataFrame:
     first, second = np.triu_indices(len(norms), 1)
     difference = norms.to_numpy()[second] - norms.to_numpy()[first]
     names = norms.index.to_numpy()
-    return pd.DataFrame({"group": names[second], "against": names[first], "difference": difference, "p_value": p})
+    return pd.DataFrame(
+        {"group": names[second], "against": names[first], "difference": difference, **named_test(TEST, p, np.nan)}
+    )

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 from anndata import AnnData
 
 from ..._clinical import obs
@@ -12,6 +11,7 @@ from ..._core import store
 from ..._core.arguments import check_anndata
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError
+from ...methods.compare.textbook import spearman
 from .._compare import group_tests
 from .._shared.outcome import outcome
 from .._survival import screen
@@ -56,8 +56,8 @@ def fec_tests(
 
     Returns
     -------
-    A row per test: ``comparison``, ``estimate`` (a difference of means, Spearman's ρ, or the hazard ratio per SD),
-    ``p_value`` and ``n``.
+    A row per ``test``: ``comparison``, ``estimate`` (a difference of means, Spearman's ρ, or the hazard ratio per SD),
+    ``p_value``, ``p_value_textbook`` and ``n``. The groups are tested as by :func:`compare_groups`.
 
     Examples
     --------
@@ -75,18 +75,12 @@ def fec_tests(
     if np.ptp(size[known]) == 0:
         raise InputError("No sample has an active process, so every FEC is 0 and there is nothing to test.")
     groupby = groupby or ("state_label" if "state_label" in adata.obs else None)
-    rows: list[tuple[Any, ...]] = []
+    rows: list[dict[str, Any]] = []
     if groupby is not None:
-        for row in group_tests(adata, pd.DataFrame({"fec": size}), groupby, "anova", subject, known).itertuples():
-            rows.append(
-                (
-                    "ANOVA" if row.comparison == "all" else "Tukey",
-                    groupby if row.comparison == "all" else row.comparison,
-                    row.difference,
-                    row.p_value,
-                    row.n,
-                )
-            )
+        tests = group_tests(adata, pd.DataFrame({"fec": size}), groupby, "anova", subject, known)
+        # For two groups, Tukey's test is the t test.
+        tests = tests.replace({"test": {"Student t": "Tukey"}, "comparison": {"all": groupby}})
+        rows += tests.rename(columns={"difference": "estimate"}).to_dict("records")
     subject_name, cluster = obs.subjects(adata, subject, known)
     params: dict[str, Any] = {
         "groupby": groupby,
@@ -98,15 +92,16 @@ def fec_tests(
     pairs = pd.DataFrame({"fec": size, "count": obs.numbers(adata, keys.n_processes)})[known]
     pairs = pairs if cluster is None else pairs.groupby(cluster).mean()
     if pairs["count"].nunique() > 1:
-        rows.append(
-            ("Spearman", "number of processes", *scipy.stats.spearmanr(pairs["fec"], pairs["count"]), len(pairs))
-        )
+        found = spearman(pairs["fec"].to_numpy(), pairs["count"].to_numpy())
+        row = {"test": "Spearman", "comparison": "number of processes", "estimate": found.statistic, "n": len(pairs)}
+        rows.append(found.columns() | row)
     if time is not None and event is not None:
         followed = outcome(adata, time, event, event_value, known, subject=subject)
         x = size[followed.rows, None]
-        row = screen(x / (x.std(ddof=1) or 1), followed, x[:, :0]).iloc[0]
-        rows.append(("Cox", "survival", row["hr"], row["p_value"], row["n"]))
+        row = screen(x / (x.std(ddof=1) or 1), followed, x[:, :0]).iloc[0].to_dict()
+        name = "Cox" if followed.cluster is None else f"Cox, {row['test']}"
+        rows.append(row | {"test": name, "comparison": "survival", "estimate": row["hr"]})
         params["outcome"] = followed.params
-    table = pd.DataFrame(rows, columns=["test", "comparison", "estimate", "p_value", "n"])
+    table = pd.DataFrame(rows, columns=["test", "comparison", "estimate", "p_value", "p_value_textbook", "n"])
     store.save(adata, key_added, "fec_tests", params, reads=[keys.fec], table=table)
     return table

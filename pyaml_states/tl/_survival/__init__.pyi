@@ -1,3 +1,4 @@
+from ._added_value import LIKELIHOOD_RATIO as LIKELIHOOD_RATIO
 from ._added_value import added_value as added_value
 from ._calibration import calibration as calibration
 from ._competing import causes as causes
@@ -27,6 +28,8 @@ from ._lasso_cox import lasso_cox as lasso_cox
 from ._logrank import kaplan_meier as kaplan_meier
 from ._logrank import logrank as logrank
 from ._onset import onset_times as onset_times
+from ._regression import ROBUST_WALD as ROBUST_WALD
+from ._regression import WALD as WALD
 from ._regression import held_out_terms as held_out_terms
 from ._score import score as score
 from ._score import used_hemlin9 as used_hemlin9

@@ -5,6 +5,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy.special import chdtrc
 
 from ..._clinical import obs
 from ..._core import store
@@ -13,15 +14,29 @@ from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range, format_names
 from ..._core.labels import original
 from ..._core.types import Array, Seed
-from ...methods.stats import q_values
+from ...methods.stats import named_test, q_values
 from ...methods.survival import sandwich
 from ...methods.survival.cox import Limit, fit_to_limit
 from ...methods.survival.gain import area_factor, corrected_gain
 from ...methods.survival.nonparametric import Z95
+from ...methods.survival.permutation import likelihood_ratio_p
 from .._shared.outcome import Outcome
 from .._shared.training import is_cross_validated
 from ._horizons import Horizons, chosen_horizons
-from ._regression import Rows, Study, fit_rows, fitted_baselines, fitted_columns, model_rows, term_table
+from ._regression import (
+    ONE_SIDED,
+    ROBUST_WALD,
+    Rows,
+    Study,
+    fit_rows,
+    fitted_baselines,
+    fitted_columns,
+    model_rows,
+    term_table,
+)
+
+LIKELIHOOD_RATIO = "likelihood ratio"
+N_PERM = 1999
 
 
 @shared_parameters
@@ -94,12 +109,12 @@ def added_value(
 
     Returns
     -------
-    A row per score: the likelihood-ratio ``statistic``, ``df``, ``p_value`` and ``q_value``; the adjusted ``hr`` with
-    ``ci_low`` and ``ci_high``; ``concordance_base`` and ``concordance`` without and with it, and ``concordance_gain``
-    with ``concordance_gain_low`` and ``_high``, all corrected for optimism; the same for ``auc`` at the middle horizon,
-    ``time``; and ``n`` and ``n_events``. ``uns["added_value"]["by_time"]`` has every horizon. With several samples a
-    patient the likelihood ratio does not hold, and ``p_value`` is the robust Wald test's. With under 30 events
-    beyond the model's terms, it comes from the F distribution.
+    A row per score: the ``test`` with its ``statistic``, ``df``, ``p_value``, ``p_value_textbook`` and ``q_value``; the
+    adjusted ``hr`` with ``ci_low`` and ``ci_high``; ``concordance_base`` and ``concordance`` without and with it, and
+    ``concordance_gain`` with ``concordance_gain_low`` and ``_high``, all corrected for optimism; the same for ``auc``
+    at the middle horizon, ``time``; and ``n`` and ``n_events``. ``uns["added_value"]["by_time"]`` has every horizon.
+    The test is the likelihood ratio's, which is permuted if there are under 30 events beyond the model's terms. With
+    several samples a patient the likelihood ratio does not hold, and the test is the robust Wald test.
 
     Examples
     --------
@@ -133,13 +148,13 @@ def added_value(
     for name, known in outcomes.items():
         rows = model_rows(adata, [*base.values(), columns[name]], known, levels)
         own = (rows.terms["covariate"] == original(columns[name])).to_numpy()
-        test, versions = _nested_test(adata, rows, own, known, ties, engine)
+        test, versions = _nested_test(adata, rows, own, known, ties, engine, np.random.default_rng(seed))
         concordance, *areas = _gains(rows, own, ties, horizons, int(n_boot), np.random.default_rng(seed))
         middle = areas[len(areas) // 2] if areas else {}
         found[name] = {**test, **concordance, **middle, **known.counts}
         by_time += [{"score": name, **row} for row in areas]
     table = pd.DataFrame.from_dict(found, orient="index").rename_axis("score")
-    table.insert(table.columns.get_loc("p_value") + 1, "q_value", q_values(table["p_value"].to_numpy()))
+    table.insert(table.columns.get_loc("p_value_textbook") + 1, "q_value", q_values(table["p_value"].to_numpy()))
     used = np.any([known.rows for known in outcomes.values()], axis=0)
     params = {
         **smallest.params,
@@ -162,10 +177,62 @@ def nested_fits(rows: Rows, own: Array, ties: str) -> tuple[Limit, Limit]:
     return fit_to_limit(rows.x[:, ~own], rows.stratum, risk_sets, None), full
 
 
-def likelihood_ratio_in_r(rows: Rows, base: Limit, full: Limit, ties: str) -> dict[str, Any]:
+def _nested_test(
+    adata: AnnData, rows: Rows, own: Array, known: Outcome, ties: str, engine: str, rng: np.random.Generator
+) -> tuple[dict[str, Any], Any]:
+    base, full = nested_fits(rows, own, ties)
+    reply = None
+    if engine == "r" and full.fit is not None:
+        from r_shims import survival
+
+        reply = survival.cox(ties=ties, **rows.for_r(full))
+    terms = term_table(adata, rows, known, full, reply, engine=engine)[own]
+    test = _likelihood_ratio(rows, own, base, full, rng) if known.cluster is None else _robust_wald(full, own)
+    if is_cross_validated(adata, terms["covariate"].iloc[0]):
+        z = np.sign(terms["coef"].iloc[0]) * np.sqrt(test["statistic"])
+        name = test["test"].removesuffix(", permuted")
+        test |= {"test": name + ONE_SIDED, "p_value": float(sandwich.cross_validated_p(z))}
+    if reply is not None:
+        test = _in_r(rows, own, base, full, ties, reply) | {"p_value_calibrated": test["p_value"]}
+    columns = ("coef", "se", "hr", "ci_low", "ci_high")
+    ratio = {name: terms[name].iloc[0] if len(terms) == 1 else np.nan for name in columns}
+    return test | ratio, reply and reply["versions"]
+
+
+def _chi_square(test: str, statistic: float, df: int) -> dict[str, Any]:
+    return {"statistic": statistic, "df": df, **named_test(test, float(chdtrc(df, statistic)))}
+
+
+def _likelihood_ratio(rows: Rows, own: Array, base: Limit, full: Limit, rng: np.random.Generator) -> dict[str, Any]:
+    test = _chi_square(LIKELIHOOD_RATIO, max(2 * (full.loglik - base.loglik), 0.0), int(own.sum()))
+    if rows.event.sum() - len(own) < sandwich.MANY_DF:  # χ² then rejects too often
+        p_value = likelihood_ratio_p(rows.x[:, ~own], rows.x[:, own], base, N_PERM, rng)
+        test |= {"test": f"{LIKELIHOOD_RATIO}, permuted", "p_value": p_value}
+    return test
+
+
+def _robust_wald(full: Limit, own: Array, reply: dict[str, Any] | None = None) -> dict[str, Any]:
+    """With R's ``reply``, its test of its own fit."""
+    if full.fit is None or full.infinite[own].any():
+        return _chi_square(ROBUST_WALD, np.nan, int(own.sum()))
+    tested = own[full.fitted]
+    coef = (full.fit.coef[0] if reply is None else reply["coef"])[tested]
+    covariance = (full.fit.covariance[0] if reply is None else reply["covariance"])[np.ix_(tested, tested)]
+    statistic, _ = sandwich.joint_wald(coef, covariance, np.sqrt(np.diag(covariance)), np.array([np.inf]))
+    test = _chi_square(ROBUST_WALD, statistic, len(coef))
+    df = full.fit.df[0, tested]
+    if reply is None and np.isfinite(df).any():
+        statistic, p_value = sandwich.joint_wald(coef, covariance, full.fit.adjusted_se[0, tested], df)
+        test |= {"test": "robust F, corrected for few patients", "statistic": statistic / len(coef), "p_value": p_value}
+    return test
+
+
+def _in_r(rows: Rows, own: Array, base: Limit, full: Limit, ties: str, fit: dict[str, Any]) -> dict[str, Any]:
     from r_shims import survival
 
-    return survival.likelihood_ratio(
+    if rows.cluster is not None:  # R's anova refuses a robust variance
+        return _robust_wald(full, own, fit)
+    reply = survival.likelihood_ratio(
         rows.x[:, base.fitted],
         rows.x[:, full.fitted],
         time=rows.time,
@@ -174,37 +241,7 @@ def likelihood_ratio_in_r(rows: Rows, base: Limit, full: Limit, ties: str) -> di
         stratum=full.stratum,
         ties=ties,
     )
-
-
-def _nested_test(
-    adata: AnnData, rows: Rows, own: Array, known: Outcome, ties: str, engine: str
-) -> tuple[dict[str, Any], Any]:
-    base, full = nested_fits(rows, own, ties)
-    statistic = max(2 * (full.loglik - base.loglik), 0.0)
-    versions = None
-    if engine == "r":
-        reply = likelihood_ratio_in_r(rows, base, full, ties)
-        statistic = max(reply["statistic"][0], 0.0)
-        versions = reply["versions"]
-    terms = term_table(adata, rows, known, full)[own]
-    df = len(terms)
-    p_value = sandwich.nested_p(statistic, df, int(rows.event.sum()) - len(rows.terms))
-    if known.cluster is not None:
-        p_value = terms["p_value"].iloc[0] if df == 1 else _robust_p(full, own)
-    elif is_cross_validated(adata, terms["covariate"].iloc[0]):
-        p_value = float(sandwich.cross_validated_p(np.sign(terms["coef"].iloc[0]) * np.sqrt(statistic)))
-    ratio = {name: terms[name].iloc[0] if df == 1 else np.nan for name in ("coef", "se", "hr", "ci_low", "ci_high")}
-    return {"statistic": statistic, "df": df, "p_value": p_value, **ratio}, versions
-
-
-def _robust_p(full: Limit, own: Array) -> float:
-    if full.fit is None or full.infinite[own].any():
-        return np.nan
-    tested = own[full.fitted]
-    covariance = full.fit.covariance[0][np.ix_(tested, tested)]
-    return sandwich.joint_p(
-        full.fit.coef[0, tested], covariance, full.fit.adjusted_se[0, tested], full.fit.df[0, tested]
-    )
+    return _chi_square(LIKELIHOOD_RATIO, max(reply["statistic"][0], 0.0), int(own.sum()))
 
 
 def _gains(

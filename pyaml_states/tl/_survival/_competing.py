@@ -15,12 +15,13 @@ from ..._core.arguments import ENGINES, TIES, check_anndata, check_counts, check
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range, format_names, warn
 from ..._core.types import Array, Seed
+from ...methods.stats import named_test
 from ...methods.survival import competing as estimators
 from ...methods.survival import permutation
 from ...methods.survival.cox import Limit
 from .._shared.outcome import Outcome
 from .._shared.training import cross_validated_column, is_cross_validated
-from ._logrank import degrees_of_freedom, grouped_outcome, one_sided, require_groups
+from ._logrank import as_in_r, degrees_of_freedom, grouped_outcome, method, one_sided, require_groups
 from ._regression import (
     Rows,
     Study,
@@ -99,8 +100,8 @@ def cumulative_incidence(
     Returns
     -------
     A row per group and time: ``incidence``, ``se``, ``ci_low``, ``ci_high``, ``competing_incidence`` and the counts.
-    With groups, each row also has the ``statistic`` and ``p_value`` of Gray's test. ``uns`` has the whole ``curves``,
-    the ``test`` and the ``groups``.
+    With groups, each row also has Gray's ``test``, with its ``statistic``, ``p_value`` and ``p_value_textbook``.
+    ``uns`` has the whole ``curves``, the ``test`` and the ``groups``.
 
     Examples
     --------
@@ -128,11 +129,15 @@ def cumulative_incidence(
     test = None
     if by is not None:
         require_groups(groups, by, cutoff)
-        found = _gray(known, cause, groups.codes.astype(int), engine, n_perm, np.random.default_rng(rng))
+        group = groups.codes.astype(int)
+        found = _gray(known, cause, group, n_perm, np.random.default_rng(rng))
         if is_cross_validated(adata, by):
-            found = one_sided(found, _gray_score(known, cause, groups.codes.astype(int)))
-        test = pd.DataFrame({**found, **known.counts, "cutoff": cutoff}, index=pd.Index([by], name="by"))
-        table = table.assign(statistic=found["statistic"], p_value=found["p_value"])
+            found = one_sided(found, _gray_score(known, cause, group))
+        if engine == "r":
+            found = _gray_in_r(found, known, cause, group)
+        row = {**found, "method": method(found), **known.counts, "cutoff": cutoff}
+        test = pd.DataFrame(row, index=pd.Index([by], name="by"))
+        table = table.assign(**{name: value for name, value in found.items() if name != "df"})
     totals = lines.groupby("group", sort=False).agg(
         n=("n_at_risk", "first"), n_events=("n_events", "sum"), n_competing=("n_competing", "sum")
     )
@@ -240,7 +245,8 @@ def fine_gray(
 
         in_r = survival.fine_gray if estimator == "survival" else survival.crr
         reply = in_r(**fine_gray_for_r(rows, limit, cause, estimator, ties))
-    table = term_table(adata, rows, known, limit, reply).rename(index=dict(zip(names, columns, strict=True)))
+    table = term_table(adata, _by_patient(rows), known, limit, reply, engine=engine)
+    table = table.rename(index=dict(zip(names, columns, strict=True)))
     table.insert(table.columns.get_loc("note"), "n_competing", int((cause == 2).sum()))
     params = {**known.params, "covariates": names, "competing": competing, "estimator": estimator, "ties": ties}
     params |= baseline_params(levels)
@@ -267,13 +273,17 @@ def causes(adata: AnnData, event: str, event_value: Any, competing: Any, rows: A
     return had_event + 2 * competed
 
 
+def _by_patient(rows: Rows) -> Rows:
+    """Fine and Gray's variance is always the robust one."""
+    return replace(rows, cluster=np.arange(len(rows.time))) if rows.cluster is None else rows
+
+
 def fit_subdistribution(rows: Rows, cause: Array, estimator: str, ties: str) -> tuple[Limit, dict[str, Any] | None]:
     """The fit and, for cmprsk's estimator, the coefficients with its covariance."""
     if estimator == "cmprsk" and (rows.stratum.any() or rows.cluster is not None or ties != "breslow"):
         raise InputError("estimator='cmprsk' takes no strata, repeated patients or Efron's ties. Use 'survival'.")
     weights = estimators.Subdistribution(rows.time, cause, rows.stratum, ties, estimator == "survival")
-    robust = replace(rows, cluster=np.arange(len(cause)) if rows.cluster is None else rows.cluster)
-    limit = fit_rows(robust, weights.risk_sets)
+    limit = fit_rows(_by_patient(rows), weights.risk_sets)
     if estimator == "survival" or limit.fit is None:
         return limit, None
     coef = limit.fit.coef[0]
@@ -329,20 +339,21 @@ def _gray_score(known: Outcome, cause: Array, group: Array) -> float:
     return float(estimators.gray(known.time, cause, group[None], known.stratum)[0][0, -1])
 
 
-def _gray(
-    known: Outcome, cause: Array, group: Array, engine: str, n_perm: int, rng: np.random.Generator
-) -> dict[str, Any]:
+def _gray(known: Outcome, cause: Array, group: Array, n_perm: int, rng: np.random.Generator) -> dict[str, Any]:
     def statistics(labels: Array) -> Array:
         return permutation.chi_square(*estimators.gray(known.time, cause, labels, known.stratum))
 
     df = degrees_of_freedom(estimators.gray(known.time, cause, group[None], known.stratum)[1][0])
     statistic = statistics(group[None])[0]
-    if engine == "r":
-        from r_shims import survival
-
-        statistic = survival.gray(group, time=known.time, cause=cause, stratum=known.stratum)["statistic"][0]
-    test = {"statistic": statistic, "df": df, "p_value": chdtrc(df, statistic), "method": "chi-square"}
+    test = {"statistic": statistic, "df": df, **named_test("Gray", chdtrc(df, statistic))}
     if known.cluster is not None or permutation.too_few(group, known.event, None):
-        test["method"] = "permutation"
+        test["test"] = "Gray, permuted"
         test["p_value"] = permutation.permutation_p(statistics, group, known.stratum, known.cluster, n_perm, rng)
     return test
+
+
+def _gray_in_r(test: dict[str, Any], known: Outcome, cause: Array, group: Array) -> dict[str, Any]:
+    from r_shims import survival
+
+    reply = survival.gray(group, time=known.time, cause=cause, stratum=known.stratum)
+    return as_in_r(test, "Gray" if known.cluster is None else "Gray, with samples as patients", reply)

@@ -11,6 +11,7 @@ from ..._core import provenance, store
 from ..._core.arguments import ENGINES, TIES, check_anndata, check_numbers
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice
+from ...methods.stats import named_test
 from ...methods.survival.cox import Limit
 from .._shared.outcome import Outcome, outcome
 from ._regression import (
@@ -82,9 +83,10 @@ def cox(
 
     Returns
     -------
-    A row per term, with ``coef``, ``se``, ``hr``, ``ci_low``, ``ci_high``, ``p_value``, ``n``, ``n_events`` and the
-    model's ``concordance``. A numeric covariate keeps its name, and a level is ``"name[level]"``. A level without
-    events has missing values, and the cause in ``note``. Intervals and tests use ``se_adjusted`` and, where it is
+    A row per term, with ``coef``, ``se``, ``hr``, ``ci_low``, ``ci_high``, the ``test`` with its ``statistic`` and
+    ``p_value``, ``n``, ``n_events`` and the model's ``concordance``. A numeric covariate keeps its name, and a level is
+    ``"name[level]"``. A level without events has missing values, and the cause in ``note``. ``coef``, ``se`` and
+    ``p_value_textbook`` are R's. The interval, ``statistic`` and ``p_value`` use ``se_adjusted`` and, where it is
     given, a t distribution on ``df``: these differ from ``se`` and the normal only if few patients carry a clustered
     term, or the term is a cross-validated score. Also in ``uns["cox"]["table"]``.
 
@@ -250,6 +252,7 @@ def proportional_hazards(
         index=pd.Index([*call["table"].index, "GLOBAL"], name="term"),
         columns=["statistic", "df", "p_value"],
     )
+    table = table.assign(**named_test("score test of the Schoenfeld residuals", table["p_value"]))
     key = key or list(store.results(adata, "cox"))[-1]
     store.save(adata, key_added, "proportional_hazards", {"key": key}, r_versions=reply["versions"], table=table)
     return table
@@ -299,6 +302,6 @@ def fit_model(
         from r_shims import survival
 
         reply = survival.cox(ties=ties, **rows.for_r(limit))
-    table = term_table(adata, rows, known, limit, reply)
+    table = term_table(adata, rows, known, limit, reply, engine=engine)
     table.insert(table.columns.get_loc("note"), "concordance", rows.concordance(limit.predictor(rows.x)))
     return table, reply and reply["versions"]

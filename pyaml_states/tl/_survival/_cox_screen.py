@@ -136,7 +136,8 @@ def screen(values: Array, known: Outcome, fixed: Array, ties: str = "efron") -> 
         fit = solver.fit(part[:, None], risk, None if known.cluster is None else known.cluster[rows], fixed[rows])
         estimates[:, columns] = [fit.coef[:, 0], fit.se[:, 0], fit.adjusted_se[:, 0], fit.df[:, 0]]
         status[columns] = fit.status
-    result = hazard_ratios(*estimates)
+    coef, se, adjusted, df = estimates
+    result = hazard_ratios(coef, se, adjusted, df, robust=known.cluster is not None)
     return pd.DataFrame(
         {
             **result,

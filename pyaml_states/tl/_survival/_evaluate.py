@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,9 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import store
-from ..._core.arguments import as_list, check_anndata, check_counts, check_flags, check_numbers
+from ..._core.arguments import ENGINES, as_list, check_anndata, check_counts, check_flags, check_numbers
 from ..._core.docstrings import shared_parameters
-from ..._core.errors import InputError, check_range
+from ..._core.errors import InputError, check_choice, check_range
 from ..._core.types import Array, Seed
 from ...methods import stats
 from ...methods.survival import nonparametric, sandwich
@@ -27,7 +27,7 @@ from ._regression import Study
 
 CURVE_POINTS = 400
 _RATES = ["false_positive_rate", "true_positive_rate"]
-_COMPARISON = ["score", "against", "difference", "se", "p_value"]
+_COMPARISON = ["score", "against", "difference", "se", "test", "p_value", "p_value_textbook"]
 
 
 @shared_parameters
@@ -39,6 +39,7 @@ def roc(
     *,
     control: Any = None,
     subject: obs.Subject = None,
+    engine: Literal["native", "r"] = "native",
     mask_obs: obs.Mask = None,
     key_added: str = "roc",
     rng: Seed = 0,
@@ -59,6 +60,8 @@ def roc(
         The level, or levels, to tell them from. By default all the others.
     subject
         {subject}
+    engine
+        {engine} R's pROC counts every sample as a patient.
     mask_obs
         {mask_obs}
     key_added
@@ -68,8 +71,9 @@ def roc(
 
     Returns
     -------
-    One row: ``auc``, DeLong's ``se``, a 95% interval on the logit scale, the ``p_value`` against 0.5, and the two
-    counts. With under 20 patients in a group, the p-value comes from permutations.
+    One row: ``auc``, DeLong's ``se``, a 95% interval on the logit scale, the ``test`` against 0.5 with its
+    ``p_value``, and the two counts. With under 20 patients in a group, the p-value comes from permutations;
+    ``p_value_textbook`` is always DeLong's.
 
     Examples
     --------
@@ -77,6 +81,7 @@ def roc(
     1.0
     """
     check_anndata(adata)
+    check_choice("engine", engine, ENGINES)
     rows = obs.mask(adata, mask_obs)
     column = cross_validated_column(adata, marker, rows)
     values = marker_values(adata, column, rows)
@@ -90,6 +95,15 @@ def roc(
         )
     subject_name, cluster = obs.subjects(adata, subject, rows)
     found = area_with_test(values, positive, cluster, np.random.default_rng(rng))
+    versions = None
+    if engine == "r":
+        from r_shims import survival
+
+        reply = survival.roc(values, 1.0 * positive)
+        versions = reply["versions"]
+        name = "DeLong" if cluster is None else "DeLong, with samples as patients"
+        estimates = {column: reply[column][0] for column in ("auc", "se", "ci_low", "ci_high")}
+        found = estimates | stats.named_test(name, reply["p_value"][0]) | {"p_value_calibrated": found["p_value"]}
     table = pd.DataFrame({**found, "n": len(values), "n_events": positive.sum()}, pd.Index([marker], name="score"))
     curves = _curve(values, positive / positive.sum(), ~positive / (~positive).sum())
     params = {"marker": column, "groupby": groupby, "group": group, "control": control}
@@ -98,6 +112,7 @@ def roc(
         key_added,
         "roc",
         {**params, "rows": adata.obs_names[rows], "subject": subject_name or False},
+        r_versions=versions,
         table=table,
         curves=pd.DataFrame(curves, columns=_RATES).assign(score=marker),
     )
@@ -151,8 +166,8 @@ def time_auc(
 
     Returns
     -------
-    A row per score and horizon: ``score``, ``time``, ``auc``, ``se`` and a 95% interval. ``uns["time_auc"]`` also has
-    the paired tests between scores, as ``comparisons``, and the ``curves``.
+    A row per score and horizon: ``score``, ``time``, ``auc``, ``se`` and a 95% interval, which rests on t if ``df`` is
+    given. ``uns["time_auc"]`` also has the paired tests between scores, as ``comparisons``, and the ``curves``.
 
     Examples
     --------
@@ -177,6 +192,7 @@ def time_auc(
             {name: censoring.auc(values, horizon) for name, values in markers.items()},
             known,
             held_out,
+            None,  # R's Score knows no repeated patients
             "auc",
             time=horizon,
         )
@@ -245,7 +261,8 @@ def concordance(
 
     Returns
     -------
-    A row per score: ``concordance``, ``se`` and a 95% interval. The paired tests are ``comparisons`` in ``uns``.
+    A row per score: ``concordance``, ``se`` and a 95% interval, which rests on t if ``df`` is given. The paired tests
+    are ``comparisons`` in ``uns``.
 
     Examples
     --------
@@ -260,7 +277,7 @@ def concordance(
     estimates = {name: nonparametric.concordance(known.time, known.event, values) for name, values in markers.items()}
     if any(np.isnan(value) for value, _ in estimates.values()):
         raise InputError("No sample is known to have outlived another, so there is no pair to compare.")
-    own, pairs = _with_comparisons(estimates, known, held_out, "concordance")
+    own, pairs = _with_comparisons(estimates, known, held_out, known.cluster, "concordance")
     table = pd.DataFrame(own).set_index("score").assign(**known.counts)
     comparisons = pd.DataFrame(pairs, columns=_COMPARISON)
     store.save(
@@ -348,8 +365,13 @@ def _markers(
 
 
 def _with_comparisons(
-    estimates: Mapping[str, tuple[float, Array]], known: Outcome, held_out: set[str], name: str, **labels: float
-) -> tuple[list[dict[str, Any]], list[tuple[Any, ...]]]:
+    estimates: Mapping[str, tuple[float, Array]],
+    known: Outcome,
+    held_out: set[str],
+    cluster_in_r: Array | None,
+    name: str,
+    **labels: float,
+) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """From each score's estimate and influence function: their rows, and those of their differences."""
 
     def error(influence: Array, *scores: str) -> tuple[float, float, float]:
@@ -361,13 +383,24 @@ def _with_comparisons(
     for score, (value, influence) in estimates.items():
         se, adjusted, df = error(influence, score)
         low, high = sandwich.share_limits(value, adjusted, df)
-        own.append({"score": score, **labels, name: value, "se": se, "ci_low": low, "ci_high": high})
+        limits = {"ci_low": low, "ci_high": high, "df": df if np.isfinite(df) else np.nan}
+        own.append({"score": score, **labels, name: value, "se": se, **limits})
     pairs = []
     for first, second in combinations(estimates, 2):
         difference = estimates[second][0] - estimates[first][0]
-        se, adjusted, df = error(estimates[second][1] - estimates[first][1], first, second)
-        p = float(sandwich.wald(difference, adjusted, df)[1]) if se > 1e-14 else np.nan
-        pairs.append((second, first, difference, se, p, *labels.values()))
+        influence = estimates[second][1] - estimates[first][1]
+        se, adjusted, df = error(influence, first, second)
+        test = "paired z" if np.isinf(df) else "paired t"
+        if known.cluster is not None:
+            test += ", by patient"
+        if held_out.intersection([first, second]):
+            test += ", with twice the variance for a cross-validated score"
+        p_value = textbook = np.nan
+        if se > 1e-14:
+            p_value = float(sandwich.wald(difference, adjusted, df)[1])
+            textbook = float(stats.two_sided(difference / stats.standard_error(influence, cluster_in_r)))
+        row = {"score": second, "against": first, "difference": difference, "se": se}
+        pairs.append(row | stats.named_test(test, p_value, textbook) | labels)
     return own, pairs
 
 

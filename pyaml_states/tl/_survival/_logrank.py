@@ -12,6 +12,7 @@ from ..._core.arguments import ENGINES, check_anndata, check_counts, check_numbe
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range
 from ..._core.types import Array, Seed
+from ...methods.stats import named_test
 from ...methods.survival import cox as solver
 from ...methods.survival import nonparametric, permutation, sandwich
 from .._shared.covariates import MAX_LEVELS
@@ -19,7 +20,7 @@ from .._shared.groups import risk_groups, split_groups
 from .._shared.outcome import Outcome
 from .._shared.training import cross_validated_column, is_cross_validated
 from ._endpoint import warn_of_rivals
-from ._regression import Study, hazard_ratios
+from ._regression import ONE_SIDED, Study, hazard_ratios
 
 
 @shared_parameters
@@ -144,9 +145,10 @@ def logrank(
 
     Returns
     -------
-    One row: ``statistic``, ``df``, ``p_value``, ``n``, ``n_events``, ``cutoff`` and, for two groups that were not
-    searched for, the second's ``hr`` with its interval. ``uns["logrank"]`` also has the ``curves`` and each group's
-    median. ``method`` says where the p-value comes from.
+    One row: the ``test`` with its ``statistic``, ``df`` and ``p_value``; ``n``, ``n_events``, ``cutoff`` and, for two
+    groups that were not searched for, the second's ``hr`` with its interval. ``method`` says whether the p-value comes
+    from χ² or from permutations. ``p_value_textbook`` is that of R's ``survdiff``, which does not allow for a search.
+    ``uns["logrank"]`` also has the ``curves`` and each group's median.
 
     Examples
     --------
@@ -175,21 +177,26 @@ def logrank(
         cutoff, statistic, p_value = nonparametric.best_cutoff(values, known.time, known.event, n_perm, generator)
         groups = risk_groups(values, cutoff).remove_unused_categories()
         require_groups(groups, by, cutoff)
-        test = {"statistic": statistic, "df": 1, "p_value": p_value, "method": "permutation"}
+        test = _test(known, groups.codes, None, generator)
+        test |= {"test": "maximally selected log-rank, permuted", "statistic": statistic, "p_value": p_value}
     else:
         require_groups(groups, by, cutoff)
-        test, versions = _test(known, groups.codes, engine, n_perm, generator)
+        test = _test(known, groups.codes, n_perm, generator)
     held_out = is_cross_validated(adata, by)
     if held_out:
         test = one_sided(test, _scores(known, groups.codes[None])[0][0, -1])
+    if engine == "r":
+        from r_shims import survival
+
+        reply = survival.logrank(groups.codes, **known.for_r)
+        test = as_in_r(test, _name(known), reply)
+        versions = reply["versions"]
     ratio = dict.fromkeys(("hr", "ci_low", "ci_high"), np.nan)
     if len(groups.categories) == 2 and split != "best":
-        fit = solver.fit(1.0 * groups.codes[:, None, None], known.risk_sets(), known.cluster)
-        columns = hazard_ratios(fit.coef[0], fit.se[0], fit.adjusted_se[0], fit.df[0], held_out)
+        columns = _ratio(known, 1.0 * groups.codes[:, None], held_out, engine)
         ratio = {name: columns[name][0] for name in ratio}
-    method = test.pop("method")
     table = pd.DataFrame(
-        {**test, **known.counts, "cutoff": cutoff, **ratio, "method": method}, index=pd.Index([by], name="by")
+        {**test, **known.counts, "cutoff": cutoff, **ratio, "method": method(test)}, index=pd.Index([by], name="by")
     )
     warn_of_rivals(adata, event, event_value)
     lines = curves(known, groups)
@@ -272,38 +279,52 @@ def _scores(known: Outcome, labels: Array) -> tuple[Array, Array]:
     return nonparametric.logrank(known.time, known.event, members, known.stratum)
 
 
-def _test(
-    known: Outcome, group: Array, engine: str, n_perm: int, rng: np.random.Generator
-) -> tuple[dict[str, Any], Any]:
-    difference, covariance = _scores(known, group[None])
-    df = degrees_of_freedom(covariance[0])
-    versions = None
-    if engine == "r":
-        from r_shims import survival
+def _name(known: Outcome) -> str:
+    return "log-rank" if known.cluster is None else "robust log-rank"
 
-        reply = survival.logrank(group, **known.for_r)
-        statistic = reply["statistic"][0]
-        versions = reply["versions"]
-    elif known.cluster is None:
-        statistic = permutation.chi_square(difference, covariance)[0]
-    else:
+
+def _test(known: Outcome, group: Array, n_perm: int | None, rng: np.random.Generator) -> dict[str, Any]:
+    """Without ``n_perm`` it is the textbook test."""
+
+    def statistics(labels: Array) -> Array:
+        return permutation.chi_square(*_scores(known, labels))
+
+    df = degrees_of_freedom(_scores(known, group[None])[1][0])
+    statistic = statistics(group[None])[0]
+    robust = statistic
+    if known.cluster is not None:
         members = group[:, None] == np.arange(1, group.max() + 1)
-        statistic = solver.robust_score_test(members, known.risk_sets("breslow"), known.cluster)
-    test = {"statistic": statistic, "df": df, "p_value": chdtrc(df, statistic), "method": "chi-square"}
-    if permutation.too_few(group, known.event, known.cluster):
-        test["method"] = "permutation"
-        test["p_value"] = permutation.permutation_p(
-            lambda labels: permutation.chi_square(*_scores(known, labels)),
-            group,
-            known.stratum,
-            known.cluster,
-            n_perm,
-            rng,
-        )
-    return test, versions
+        robust = solver.robust_score_test(members, known.risk_sets("breslow"), known.cluster)
+    test = {"statistic": robust, "df": df, **named_test(_name(known), chdtrc(df, robust))}
+    if n_perm and permutation.too_few(group, known.event, known.cluster):
+        p_value = permutation.permutation_p(statistics, group, known.stratum, known.cluster, n_perm, rng)
+        test |= {"test": "log-rank, permuted", "statistic": statistic, "p_value": p_value}
+    return test
+
+
+def _ratio(known: Outcome, x: Array, held_out: bool, engine: str) -> dict[str, Array]:
+    fit = solver.fit(x[:, :, None], known.risk_sets(), known.cluster)
+    if engine == "native" or fit.status[0] != solver.OK:
+        return hazard_ratios(fit.coef[0], fit.se[0], fit.adjusted_se[0], fit.df[0], held_out)
+    from r_shims import survival
+
+    reply = survival.cox(x, ties="efron", **known.for_r)
+    return hazard_ratios(reply["coef"], reply["se"], reply["se"], np.array([np.inf]))
 
 
 def one_sided(test: dict[str, Any], excess: float) -> dict[str, Any]:
     """The test for a cross-validated score. ``excess`` is of events in the group that the score calls high."""
     p_value = float(sandwich.cross_validated_p(-np.sign(excess) * ndtri(test["p_value"] / 2)))
-    return test | {"p_value": p_value, "method": f"{test['method']}, one-sided for a cross-validated score"}
+    return test | {"test": test["test"] + ONE_SIDED, "p_value": p_value}
+
+
+def as_in_r(test: dict[str, Any], name: str, reply: dict[str, Any]) -> dict[str, Any]:
+    """R's χ² test in place of ours, whose p is kept beside it."""
+    found = {"statistic": reply["statistic"][0], "df": int(reply["df"][0]), **named_test(name, reply["p_value"][0])}
+    return found | {"p_value_calibrated": test["p_value"]}
+
+
+def method(test: dict[str, Any]) -> str:
+    """Where the p-value comes from."""
+    source = "permutation" if "permuted" in test["test"] else "chi-square"
+    return source + ONE_SIDED if test["test"].endswith(ONE_SIDED) else source

@@ -13,6 +13,7 @@ from ..._core.arguments import as_list, check_type
 from ..._core.errors import InputError, check_range, format_names, warn
 from ..._core.labels import original
 from ..._core.types import Array
+from ...methods.stats import named_test
 from ...methods.survival import cox as solver
 from ...methods.survival import nonparametric, sandwich
 from ...methods.survival.cox import Limit, fit_to_limit, runaway
@@ -29,6 +30,11 @@ from .._shared.covariates import (
 from .._shared.outcome import Outcome, outcome
 from .._shared.training import cross_validated_column, is_cross_validated
 from ._onset import onset_times
+
+WALD = "Wald"
+ROBUST_WALD = "robust Wald"
+FEW_PATIENTS = "robust t, corrected for few patients"
+ONE_SIDED = ", one-sided for a cross-validated score"
 
 
 @dataclass(frozen=True)
@@ -114,9 +120,7 @@ class Rows:
         return LateEntry(self.start, self.time, self.event, stratum, ties)
 
     def concordance(self, risk: Array) -> float:
-        if self.start is None:
-            return nonparametric.concordance(self.time, self.event, risk, self.stratum)[0]
-        return nonparametric.episode_concordance(self.start, self.time, self.event, risk, self.stratum)
+        return nonparametric.concordance(self.time, self.event, risk, self.stratum, self.start)[0]
 
     def for_r(self, limit: Limit) -> dict[str, Any]:
         return {
@@ -233,8 +237,13 @@ def _collinear(rows: Rows, limit: Limit) -> Array:
     return limit.fitted[np.abs(np.linalg.eigh(information)[1][:, 0]) > 0.01]
 
 
-def term_table(adata: AnnData, rows: Rows, known: Outcome, limit: Limit, reply: Any = None) -> pd.DataFrame:
-    """A row per term. ``reply`` has a ``coef`` and a ``covariance`` to report in place of the native fit's."""
+def term_table(
+    adata: AnnData, rows: Rows, known: Outcome, limit: Limit, reply: Any = None, *, engine: str = "native"
+) -> pd.DataFrame:
+    """A row per term. ``reply`` has a ``coef`` and a ``covariance`` to report in place of the native fit's.
+
+    With R's engine nothing is adjusted, and the p that the native one would give is kept beside R's.
+    """
     coef = se = adjusted = df = np.empty(0)
     if (fit := limit.fit) is not None:
         coef = fit.coef[0] if reply is None else reply["coef"]
@@ -243,7 +252,12 @@ def term_table(adata: AnnData, rows: Rows, known: Outcome, limit: Limit, reply: 
         adjusted = np.where(np.isinf(df), se, fit.adjusted_se[0])
     held_out = held_out_terms(adata, rows.terms) & ~rows.terms["covariate"].isin(known.params.get("onset", ()))
     coefs, errors, adjusted_errors, dfs = map(limit.by_column, (coef, se, adjusted, df))
-    columns = hazard_ratios(coefs, errors, adjusted_errors, dfs, held_out.to_numpy())
+    robust = rows.cluster is not None
+    columns = hazard_ratios(coefs, errors, adjusted_errors, dfs, held_out.to_numpy(), robust=robust)
+    if engine == "r":
+        calibrated = columns["p_value"]
+        columns = hazard_ratios(coefs, errors, errors, np.full(len(coefs), np.inf), robust=robust)
+        columns["p_value_calibrated"] = calibrated
     notes = [_note(rows, i) if infinite else "" for i, infinite in enumerate(limit.infinite)]
     if limit.infinite.any():
         warn(
@@ -264,11 +278,16 @@ def term_table(adata: AnnData, rows: Rows, known: Outcome, limit: Limit, reply: 
     return rows.terms.assign(**columns, **known.counts, note=notes)
 
 
-def hazard_ratios(coef: Array, se: Array, adjusted: Array, df: Array, held_out: Any = False) -> dict[str, Array]:
+def hazard_ratios(
+    coef: Array, se: Array, adjusted: Array, df: Array, held_out: Any = False, *, robust: bool = False
+) -> dict[str, Array]:
     """The columns of a result. ``held_out`` marks the terms that are cross-validated scores."""
     z = coef / adjusted
     adjusted = adjusted * np.where(held_out, sandwich.CROSS_VALIDATED, 1)
     margin, p_value = sandwich.wald(coef, adjusted, df)
+    p_value = np.where(held_out, sandwich.cross_validated_p(z), p_value)
+    test = np.where(np.isfinite(df), FEW_PATIENTS, ROBUST_WALD if robust else WALD).astype(object)
+    test = np.where(held_out, test + ONE_SIDED, test)
     with np.errstate(over="ignore"):
         return {
             "coef": coef,
@@ -277,7 +296,7 @@ def hazard_ratios(coef: Array, se: Array, adjusted: Array, df: Array, held_out: 
             "ci_low": np.exp(coef - margin),
             "ci_high": np.exp(coef + margin),
             "statistic": coef / adjusted,
-            "p_value": np.where(held_out, sandwich.cross_validated_p(z), p_value),
+            **named_test(test, p_value, sandwich.wald(coef, se, np.inf)[1]),
             "se_adjusted": adjusted,
             "df": np.where(np.isinf(df), np.nan, df),
         }

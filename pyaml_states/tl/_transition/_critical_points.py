@@ -13,6 +13,7 @@ from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range, warn
 from ..._core.log import logger, progress
 from ..._core.types import Array, Seed
+from ...methods.stats import named_test
 from ...methods.transition import barrier, landmarks, wells
 from ._axis import Axis, control_point, read_axis, report_strays, save_points, stray_rows
 
@@ -211,7 +212,7 @@ def _rule(
 def _evidence_table(evidence: barrier.Evidence, groups: pd.Categorical) -> pd.DataFrame:
     row = {
         "barrier": evidence.verdict,
-        "p_value": evidence.p_value,
+        **named_test("likelihood ratio and depth of the valley", evidence.p_value, np.nan),
         "group": groups.categories[evidence.group] if evidence.group >= 0 else "",
         "n": evidence.n,
         "likelihood_ratio": evidence.likelihood_ratio,

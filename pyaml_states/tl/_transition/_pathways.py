@@ -13,7 +13,7 @@ from ..._core.arguments import check_anndata, check_counts, check_numbers
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import check_range, warn
 from ..._core.types import Array, Seed
-from ...methods.stats import q_values
+from ...methods.stats import named_test, q_values
 from ...methods.transition.pathways import pointing
 from ...methods.transition.separation import shuffles
 from .._shared import inputs
@@ -138,7 +138,7 @@ def _event_genes(adata: AnnData) -> list[str] | None:
     return events.index[events.eq(True).any(axis=1)].intersection(adata.var_names).tolist() or None
 
 
-def _test(adata: AnnData, sets: Sets, loadings: Array, n_perm: int, rng: np.random.Generator) -> dict[str, Array]:
+def _test(adata: AnnData, sets: Sets, loadings: Array, n_perm: int, rng: np.random.Generator) -> dict[str, Any]:
     params = store.result(adata, "state_space")["params"]
     rows = adata.obs_names.isin(params["rows"])
     if rows.sum() < len(params["rows"]):
@@ -152,7 +152,8 @@ def _test(adata: AnnData, sets: Sets, loadings: Array, n_perm: int, rng: np.rand
     source = inputs.expression(adata, params.get("layer"))
     scores = source.map(partial(_sums, members), "log", sets.columns, "Scoring the sets")[rows]
     statistic, p_value, corrected = pointing(members, loadings, scores.T, labels)
-    return {"statistic": statistic, "p_value": p_value, "q_value": q_values(p_value), "p_corrected": corrected}
+    test = named_test("larger p of z among the genes and z between the groups", p_value, np.nan)
+    return {"statistic": statistic, **test, "q_value": q_values(p_value), "p_corrected": corrected}
 
 
 def _sums(members: sparse.csr_array, values: Array) -> Array:

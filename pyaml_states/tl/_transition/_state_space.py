@@ -13,7 +13,7 @@ from ..._core.errors import InputError, check_choice, check_range, warn
 from ..._core.log import logger
 from ..._core.types import Array, Seed
 from ..._scale import Columns, Expression
-from ...methods.stats import auc
+from ...methods.stats import auc, named_test
 from ...methods.transition import axis, held_out, separation
 from .._shared import inputs
 from .._shared.samples import GeneView, Samples, Slots
@@ -186,7 +186,7 @@ def state_space(
         "cv_auc": tested.auc,
         "cv_auc_se": tested.auc_se,
         "cv_accuracy": tested.accuracy,
-        "p_value": tested.p_value,
+        **named_test("cross-validated separation, permuted", tested.p_value, np.nan),
         "separation": tested.verdict,
         "separated": tested.verdict == "separated",
     }

@@ -15,6 +15,7 @@ from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError
 from ..._core.log import track
 from ..._core.types import Array
+from ...methods.stats import named_test
 from ...methods.survival.nonparametric import concordance, kaplan_meier
 from ...methods.transition import baselines
 from ...methods.transition.curves import at_times, median_and_interval
@@ -231,7 +232,7 @@ def _summary(first: pd.DataFrame, errors: pd.DataFrame) -> dict[str, Any]:
         "coverage": events["observed"].between(events["low"], events["high"]).mean(),
         "interval_width": (first["high"] - first["low"]).median(),
         "expected_events": expected,
-        "p_value": baselines.one_sample_logrank(len(events), expected),
+        **named_test("one-sample log-rank, exact", *baselines.one_sample_logrank(len(events), expected)),
     }
 
 

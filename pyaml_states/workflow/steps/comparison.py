@@ -9,6 +9,7 @@ from ...methods.stats import q_values
 from ...tl._shared.training import is_cross_validated
 from ...tl._survival import default_horizons, readable_terms
 from .. import clinical_options as clinical
+from ..findings import P_VALUES, both_p_values, calibrated
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed
 from .survival import caveats, used_values
 
@@ -33,7 +34,7 @@ def compare(analysis: Analysis) -> Section:
     table = tl.concordance(adata, names, **arguments)
     figures = listed(f"{value:.2f} for the {titles[name]} score" for name, value in table["concordance"].items())
     section = Section(
-        blocks=[Table("Each score alone", table.rename(index=titles).drop(columns="se"))],
+        blocks=[Table("Each score alone", table.rename(index=titles).drop(columns=["se", "df"]))],
         methods="Scores were judged by Harrell’s concordance and by time-dependent AUC with "
         "inverse-probability-of-censoring weights.",
     )
@@ -45,13 +46,13 @@ def compare(analysis: Analysis) -> Section:
             Figure("The area under the ROC curve, by time.", partial(pl.auc_by_time, adata), (7.5, 3.2)),
             Table(
                 "Time-dependent AUC",
-                _by_score(clinical.worded(analysis, areas), titles).drop(columns="se"),
+                _by_score(clinical.worded(analysis, areas), titles).drop(columns=["se", "df"]),
                 folded=True,
             ),
             Figure("The ROC curves.", partial(pl.roc, adata, at=middle), folded=True),
         ]
     if len(names) > 1:
-        pairs = _by_score(adata.uns["concordance"]["comparisons"], titles)
+        pairs = _by_score(adata.uns["concordance"]["comparisons"], titles).drop(columns="test")
         section.blocks += [
             Table(
                 "Paired differences in concordance. q allows for the number of pairs",
@@ -89,41 +90,41 @@ def added_section(analysis: Analysis, titles: dict[str, str], covariates: list[s
         engine=analysis.options.engine,
     )
     known = listed(covariates) or "a model without covariates"
-    test = "robust Wald" if "subject" in adata.uns["added_value"]["params"] else "likelihood-ratio"
+    tests = "; ".join(table["test"].unique())
     gains = ["concordance_base", "concordance", "concordance_gain", "concordance_gain_low", "concordance_gain_high"]
     headings = dict(zip(gains, ["without", "with", "gain", "ci_low", "ci_high"], strict=True))
-    ratios = ["hr", "ci_low", "ci_high", "p_value", "q_value", "n", "n_events"]
+    ratios = ["hr", "ci_low", "ci_high", *P_VALUES, "q_value", "n", "n_events"]
     shown = table.rename(index=titles)
     per_sd = readable_terms(adata, shown.assign(covariate=table.index), table.index)
     return Section(
         [_added_finding(analysis, table, titles, known)],
         [
             Figure(f"What each score adds to {known}.", partial(pl.added_value, adata), (7.5, 1.6 + 0.6 * len(table))),
-            Table(f"Each score beside {known}", per_sd[ratios]),
+            Table(f"Each score beside {known}", per_sd.filter(ratios)),
             Table("Concordance, corrected for optimism", shown[gains].rename(columns=headings)),
         ],
-        f"What each score adds to {known} was tested by the {test} test between nested Cox models. Gains in "
+        f"What each score adds to {known} was tested between nested Cox models ({tests}). Gains in "
         f"concordance and AUC were corrected for optimism by 500 bootstrap resamples.{clinical.scope(analysis)}",
     )
 
 
 def _added_finding(analysis: Analysis, table: pd.DataFrame, titles: dict[str, str], known: str) -> Finding:
     """On the clearest score, whose p allows for that choice."""
-    row = table.iloc[int(table["p_value"].fillna(2).to_numpy().argmin())]
+    row = table.iloc[int(calibrated(table).fillna(2).to_numpy().argmin())]
     score = f"the {titles[row.name]} score"
     column = next(name for name, title in analysis.markers.items() if title == titles[row.name])
     against = ", but in the direction opposite to its prediction" if row["hr"] < 1 else ""
     nothing = "None of the scores clearly adds" if len(table) > 1 else f"T{score[1:]} does not clearly add"
     return Finding(
         f"T{score[1:]} adds to {known}{against}.",
-        p_value=np.minimum(row["p_value"] * len(table), 1),
+        p_value=np.minimum(calibrated(row) * len(table), 1),
         otherwise=f"{nothing} to {known}.",
         n=row["n"],
         n_events=row["n_events"],
         detail=(
             f"With {score}, concordance goes from {row['concordance_base']:.3f} to {row['concordance']:.3f} (95% "
             f"interval of the gain {row['concordance_gain_low']:.3f} to {row['concordance_gain_high']:.3f})."
-            f"{caveats(analysis, column, 'added_value')}"
+            f"{caveats(analysis, column, 'added_value')}{both_p_values(row)}"
         ),
         values=used_values(analysis, column, "added_value"),
         survival=True,

@@ -3,6 +3,7 @@ from functools import partial
 from ... import pl, tl
 from ..._core.arguments import as_list
 from .. import clinical_options as clinical
+from ..findings import both_p_values, calibrated
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed
 from .survival import caveats, grouping, term_finding, term_table, used_values
 
@@ -45,11 +46,11 @@ def _incidence(analysis: Analysis, event: str) -> Section:
         test = call["test"].iloc[0]
         finding = Finding(
             f"The cumulative incidence of {event} differs between the {title}.",
-            p_value=test["p_value"],
+            p_value=calibrated(test),
             otherwise=f"The cumulative incidence of {event} does not clearly differ between the {title}.",
             n=test["n"],
             n_events=test["n_events"],
-            detail=caveats(analysis, by, "cumulative_incidence").strip(),
+            detail=(caveats(analysis, by, "cumulative_incidence") + both_p_values(test)).strip(),
             values=used_values(analysis, by, "cumulative_incidence"),
             survival=True,
         )

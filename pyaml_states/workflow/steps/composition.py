@@ -7,6 +7,7 @@ from ... import pl, tl
 from ..._clinical import obs
 from ..._core.errors import InputError
 from ...tl._deconvolution import MIN_MARROW_COVERAGE, marrow_genes
+from ..findings import both_p_values
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
 from .fractions import summary, unreliable_text
 
@@ -127,7 +128,7 @@ def _add_group_test(analysis: Analysis, section: Section, group: str) -> None:
             otherwise=f"Maturity does not clearly differ by {group}.",
             n=int(tests["n"].iloc[0]),
             detail=f"Its median runs from {medians.iloc[0]:.2f} in {medians.index[0]} to {medians.iloc[-1]:.2f} in "
-            f"{medians.index[-1]}.",
+            f"{medians.index[-1]}.{both_p_values(tests.iloc[0])}",
             values=maturity,
             groupby=group,
         )
@@ -171,7 +172,7 @@ def _add_change(analysis: Analysis, section: Section, column: str, before: str, 
         )
     section.blocks += [
         Figure(f"Each patient’s maturity at {before} and at {after}.", partial(pl.composition_change, adata), (4.5, 4)),
-        Table(f"Change from {before} to {after}, within patients", table.rename(index=TITLES)),
+        Table(f"Change from {before} to {after}, within patients", table.rename(index=TITLES).drop(columns="test")),
     ]
     section.methods += " Changes within patients were tested by Wilcoxon’s signed-rank test."
 

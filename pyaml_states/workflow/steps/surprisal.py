@@ -7,6 +7,7 @@ from ... import get, pl, tl
 from ..._core.errors import InputError, warn
 from ..._core.labels import original
 from ...tl._surprisal import MIN_SAMPLES
+from ..findings import both_p_values
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed
 
 
@@ -116,6 +117,7 @@ def _free_energy(analysis: Analysis, section: Section) -> None:
                 p_value=tests["p_value"].iloc[0],
                 otherwise=f"The size of the free energy change does not clearly differ with {original(group)}.",
                 n=tests["n"].iloc[0],
+                detail=both_p_values(tests.iloc[0]).strip(),
                 values=adata.obs["fec"].abs(),
                 groupby=group,
             )

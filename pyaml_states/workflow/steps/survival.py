@@ -9,11 +9,12 @@ from ..._clinical import obs
 from ..._core.errors import format_names
 from ...tl._survival import readable_terms
 from .. import clinical_options as clinical
+from ..findings import P_VALUES, both_p_values, calibrated
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, count, listed, ratio_text
 
 FEW_EVENTS = 30
 MAX_NAMED = 10
-COLUMNS = ["hr", "ci_low", "ci_high", "p_value", "n", "n_events"]
+COLUMNS = ["hr", "ci_low", "ci_high", *P_VALUES, "n", "n_events"]
 
 
 def grouping(analysis: Analysis) -> tuple[str, str]:
@@ -95,11 +96,11 @@ def compare_groups(analysis: Analysis) -> Section:
         detail += " With so few events, only a very large difference could be detected."
     finding = Finding(
         _difference(analysis, by, title, row["hr"]),
-        p_value=row["p_value"],
+        p_value=calibrated(row),
         otherwise=f"This cohort shows no clear difference in survival between the {title}.",
         n=row["n"],
         n_events=row["n_events"],
-        detail=detail,
+        detail=detail + both_p_values(row),
         values=used_values(analysis, by, "logrank"),
         survival=True,
     )
@@ -107,8 +108,8 @@ def compare_groups(analysis: Analysis) -> Section:
     methods = "Survival was estimated by the Kaplan–Meier method and compared by the log-rank test"
     if "subject" in adata.uns["logrank"]["params"]:
         methods += ", allowing for several samples a patient"
-    if row["method"] != "chi-square":
-        methods += f" (p-value: {row['method']})"
+    if not row["test"].endswith("log-rank"):
+        methods += f" (p-value: {row['test']})"
     return Section(
         [finding],
         [
@@ -147,7 +148,7 @@ def fit_hazards(analysis: Analysis) -> Section:
         section.methods += " They are cause-specific: competing events count as censored."
     if "fractions" in adata.obsm:
         screen = tl.cox_screen(adata, **arguments, use="fractions")
-        tenth = (screen[["hr", "ci_low", "ci_high"]] ** 0.1).join(screen[["p_value", "q_value"]])
+        tenth = (screen[["hr", "ci_low", "ci_high"]] ** 0.1).join(screen.filter([*P_VALUES, "q_value"]))
         section.blocks.append(Table("Each cell type alone: hazard ratio per 10 percentage points", tenth, folded=True))
     return section
 
@@ -174,7 +175,9 @@ def _model(analysis: Analysis, terms: list[str], onset: dict[str, str]) -> Secti
     if engine == "r" and table["hr"].notna().any():
         caption = "Proportional hazards: a small p means that the effect changes with time"
         labels = [*_titled(analysis, table).index, "The whole model"]
-        section.blocks.append(Table(caption, tl.proportional_hazards(adata, key="cox").set_axis(labels)))
+        section.blocks.append(
+            Table(caption, tl.proportional_hazards(adata, key="cox").set_axis(labels).drop(columns="test"))
+        )
     return section
 
 
@@ -201,13 +204,13 @@ def term_finding(analysis: Analysis, table: pd.DataFrame, terms: list[str], key:
     main = terms[0] if terms else ""
     if main in analysis.markers:
         row = shown.iloc[0]
-        p_value = row["p_value"]
+        p_value = calibrated(row)
         subject = f"the {analysis.markers[main]} score"
         ratio = f"The hazard ratio, per standard deviation of the score, is {ratio_text(row)}."
         doubt = f"{subject} has no clear effect on {what}"
     else:
-        row = shown.iloc[int(shown["p_value"].fillna(2).to_numpy().argmin())]
-        p_value = np.minimum(row["p_value"] * shown["p_value"].count(), 1)
+        row = shown.iloc[int(calibrated(shown).fillna(2).to_numpy().argmin())]
+        p_value = np.minimum(calibrated(row) * shown["p_value"].count(), 1)
         subject = row["covariate"]
         ratio = f"The clearest hazard ratio, for {row.name}, is {ratio_text(row)}."
         doubt = f"no covariate has a clear effect on {what}"
@@ -219,7 +222,7 @@ def term_finding(analysis: Analysis, table: pd.DataFrame, terms: list[str], key:
         otherwise=f"{opening} {doubt}." if main in analysis.markers else f"In the model, {doubt}.",
         n=row["n"],
         n_events=row["n_events"],
-        detail=f"{'' if np.isnan(row['hr']) else ratio}{caveats(analysis, main, key)}".strip(),
+        detail=f"{'' if np.isnan(row['hr']) else ratio}{caveats(analysis, main, key)}{both_p_values(row)}".strip(),
         values=used_values(analysis, main, key),
         survival=True,
     )

@@ -148,7 +148,8 @@ validation_errors <- function(guesses, low, high, observed, event, first, left) 
 }
 
 one_sample_logrank <- function(events, expected) {
-  list(p_value = min(1, 2 * ppois(events, expected), 2 * ppois(events - 1, expected, lower.tail = FALSE)))
+  list(p_value = min(1, 2 * ppois(events, expected), 2 * ppois(events - 1, expected, lower.tail = FALSE)),
+       p_value_textbook = pchisq((events - expected)^2 / expected, 1, lower.tail = FALSE))
 }
 
 path_errors <- function(subject, observed, guesses) {

@@ -16,19 +16,22 @@ overlap_tail <- function(overlap, size, n_listed, n_genes) {
   list(p = phyper(overlap - 1, size, n_genes - size, n_listed, lower.tail = FALSE))
 }
 
-# Each row of `pairs` names two columns of `values`.
-coexpression <- function(values, case, pairs, min_r, max_p) {
+# Each row of `pairs` names two columns of `values`. cor.test() is slow, so it gets only the rows in `tested`.
+coexpression <- function(values, case, pairs, tested, min_r, max_p) {
   one <- function(own) {
     r <- suppressWarnings(cor(values[own, ], method = "spearman"))[pairs]
     r[is.na(r)] <- 0 # a constant gene is linked to nothing
     df <- sum(own) - 2
     p <- 2 * pt(-abs(r) * sqrt(df / pmax(1 - r^2, 0)), df)
-    list(r = r, p = p, linked = abs(r) > min_r & p < max_p)
+    test <- function(pair) suppressWarnings(cor.test(values[own, pair[1]], values[own, pair[2]], method = "spearman"))
+    textbook <- apply(pairs[tested, , drop = FALSE], 1, function(pair) test(pair)$p.value)
+    list(r = r, p = p, textbook = textbook, linked = abs(r) > min_r & p < max_p)
   }
   group <- one(case == 1)
   control <- one(case == 0)
   list(
     r_group = group$r, p_value_group = group$p, r_control = control$r, p_value_control = control$p,
+    p_value_textbook_group = group$textbook, p_value_textbook_control = control$textbook,
     n = c(sum(group$linked & !control$linked), sum(control$linked & !group$linked))
   )
 }
@@ -65,5 +68,6 @@ centred_sum <- function(values, coef, mean) {
 }
 
 set_weights <- function(values, ...) {
-  list(coef = apply(values, 2, function(x) coef(cox_model(cbind(x), ...))), mean = colMeans(values))
+  terms <- apply(values, 2, function(x) coef(summary(cox_model(cbind(x), ...)))[1, c("coef", "Pr(>|z|)")])
+  list(coef = terms[1, ], p_value_textbook = terms[2, ], mean = colMeans(values))
 }

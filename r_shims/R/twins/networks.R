@@ -40,17 +40,9 @@ group_ccc <- function(values, patients, orders = NULL) {
   }
   draws <- sapply(seq_len(ncol(patients)), one)
   means <- rowMeans(draws)
-  n <- nrow(values)
-  found <- list(ccc = means[1], ccc_degree_only = means[5], n = n)
+  found <- list(ccc = means[1], ccc_degree_only = means[5], n = nrow(values))
   if (is.null(orders)) return(found)
-  # The delete-d jackknife.
-  margin <- qt(0.975, n - 1) * sqrt(mean((draws[3, ] - means[3])^2) * nrow(patients) / (n - nrow(patients)))
-  if (ncol(patients) >= 2 * n && sd(draws[3, ]) > 0) {
-    held <- t(apply(patients, 2, tabulate, n))
-    margin <- margin * max(0.6, summary(lm(draws[3, ] ~ held))$adj.r.squared)
-  }
-  if (n == nrow(patients) || ncol(patients) < 2) margin <- NA
-  c(found, ccc_null = means[2], ccc_norm = means[3], z = means[4], ci_low = means[3] - margin, ci_high = min(means[3] + margin, 1))
+  c(found, ccc_null = means[2], ccc_norm = means[3], z = means[4])
 }
 
 pair_differences <- function(values) list(difference = combn(values, 2, diff))

@@ -17,33 +17,16 @@ held_out_index <- function(score, fold, time, event, times) {
   list(concordance = index, cv_concordance = rep(index, times))
 }
 
-# `widening` and `df` are given: they allow for a cross-validated score, and for few patients.
-with_limits <- function(value, se, widening, df) {
-  margin <- qt(0.975, ifelse(is.na(df), Inf, df)) * se * widening
-  on_logit <- !is.na(df) & value > 0 & value < 1
-  limit <- function(m) ifelse(on_logit, plogis(qlogis(value) + m / value / (1 - value)), pmin(pmax(value + m, 0), 1))
-  list(estimate = value, se = se, ci_low = limit(-margin), ci_high = limit(margin))
-}
-
-with_test <- function(difference, se, widening, df) {
-  p <- 2 * pt(-abs(difference / se / widening), ifelse(is.na(df), Inf, df))
-  list(difference = difference, pair_se = se, p_value = ifelse(se > 1e-14, p, NA))
-}
-
-# `widening` and `df` have a value for each score, and then for each pair of them.
-scores_and_pairs <- function(value, se, difference, pair_se, widening, df) {
-  own <- seq_along(value)
-  c(with_limits(value, se, widening[own], df[own]), with_test(difference, pair_se, widening[-own], df[-own]))
-}
-
-concordances <- function(values, time, event, widening, df) {
+concordances <- function(values, time, event, cluster = seq_along(time)) {
   fits <- apply(values, 2, function(x) survival::concordance(survival::Surv(time, event) ~ x, reverse = TRUE, influence = 1))
   index <- sapply(fits, `[[`, "concordance")
-  influence <- sapply(fits, `[[`, "dfbeta")
+  influence <- rowsum(sapply(fits, `[[`, "dfbeta"), cluster)
+  se <- sqrt(colSums(influence^2))
   pairs <- if (length(index) > 1) combn(length(index), 2) else matrix(0, 2, 0)
-  change <- influence[, pairs[2, ], drop = FALSE] - influence[, pairs[1, ], drop = FALSE]
-  scores_and_pairs(index, sqrt(colSums(influence^2)), index[pairs[2, ]] - index[pairs[1, ]], sqrt(colSums(change^2)),
-                   widening, df)
+  difference <- index[pairs[2, ]] - index[pairs[1, ]]
+  pair_se <- sqrt(colSums((influence[, pairs[2, ], drop = FALSE] - influence[, pairs[1, ], drop = FALSE])^2))
+  list(estimate = index, se = se, ci_low = pmax(index - qnorm(0.975) * se, 0), ci_high = pmin(index + qnorm(0.975) * se, 1),
+       difference = difference, pair_se = pair_se, p = 2 * pnorm(-abs(difference / pair_se)))
 }
 
 score_of <- function(values, time, event, at, metric) {
@@ -56,34 +39,36 @@ score_of <- function(values, time, event, at, metric) {
   found[[c(auc = "AUC", brier = "Brier")[[metric]]]]
 }
 
-areas <- function(values, time, event, at, widening, df) {
+areas <- function(values, time, event, at) {
   found <- score_of(values, time, event, at, "auc")
   own <- as.data.frame(found$score)
   pairs <- if (ncol(values) > 1) as.data.frame(found$contrasts)
-  c(scores_and_pairs(own$AUC, own$se, as.numeric(pairs$delta.AUC), as.numeric(pairs$se), widening, df),
-    counted(event * (time <= at), ncol(values)), list(time = rep(at, ncol(values))))
+  c(counted(event * (time <= at), ncol(values)), list(
+    time = rep(at, ncol(values)), estimate = own$AUC, se = own$se, ci_low = own$lower, ci_high = own$upper,
+    difference = as.numeric(pairs$delta.AUC), pair_se = as.numeric(pairs$se), p = as.numeric(pairs$p)
+  ))
 }
 
-added_value <- function(base, x, one_sided, time, event, stratum, ties, at, cluster = NULL) {
+added_value <- function(base, x, time, event, stratum, ties, at, cluster = NULL) {
   fit <- function(x, ...) suppressWarnings(cox_model(x, time, event, stratum, ties = ties, ...))
   fits <- list(fit(base), fit(cbind(base, x), cluster = cluster))
-  last <- ncol(cbind(base, x))
-  coef <- coef(fits[[2]])[[last]]
+  own <- tail(seq_along(coef(fits[[2]])), ncol(x))
+  coef <- coef(fits[[2]])[own]
+  covariance <- fits[[2]]$var[own, own, drop = FALSE]
   statistic <- 2 * diff(sapply(fits, function(model) rev(model$loglik)[1]))
+  # anova() refuses a robust variance, which leaves Wald's test.
+  if (!is.null(cluster)) statistic <- survival::coxph.wtest(covariance, coef)$test
   index <- sapply(fits, function(model) if (length(coef(model))) model$concordance[["concordance"]] else 0.5)
   risks <- sapply(fits, function(model) model$linear.predictors)
-  gains <- vapply(at, function(horizon) diff(score_of(risks, time, event, horizon, "auc")$score$AUC), 0)
-  test <- chi_square(statistic, ncol(x), if (one_sided) sign(coef))
-  spare <- sum(event) - last
-  if (!one_sided && spare < 30) test$p_value <- pf(statistic / ncol(x), ncol(x), spare, lower.tail = FALSE)
-  c(test, counted(event, 1),
-    wald_columns(coef, sqrt(fits[[2]]$var[last, last]), one_sided)[c("coef", "se", "hr", "ci_low", "ci_high")],
-    list(concordance_gain_apparent = diff(index), auc_gain_apparent = gains[length(at) %/% 2 + 1],
-         by_time = gains))
+  areas <- vapply(at, function(horizon) score_of(risks, time, event, horizon, "auc")$score$AUC, c(0, 0))
+  c(as_textbook(chi_square(statistic, ncol(x))), counted(event, 1),
+    wald_columns(coef[[1]], sqrt(covariance[1, 1]))[c("coef", "se", "hr", "ci_low", "ci_high")],
+    list(time = at, concordance_base = index[1], concordance = index[2], concordance_gain = diff(index),
+         auc_base = areas[1, ], auc = areas[2, ], auc_gain = areas[2, ] - areas[1, ]))
 }
 
 chances <- function(x, new, time, event, at) {
-  fit <- survival::coxph(survival::Surv(time, event) ~ x, control = tight())
+  fit <- survival::coxph(survival::Surv(time, event) ~ x)
   found <- summary(survival::survfit(fit, data.frame(x = new), conf.type = "log-log"), times = at)
   list(chance = t(found$surv), low = t(found$lower), high = t(found$upper))
 }

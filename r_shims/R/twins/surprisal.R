@@ -30,8 +30,8 @@ surprisal <- function(linear, fitted, n_processes, n_singular) {
   )
 }
 
-subject_correlation <- function(x, y, subject) {
-  correlations(cbind(tapply(x, subject, mean)), cbind(tapply(y, subject, mean)), "spearman")
+subject_correlation <- function(x, y, subject, exact) {
+  correlations(cbind(tapply(x, subject, mean)), cbind(tapply(y, subject, mean)), "spearman", exact)
 }
 
 ratio_per_sd <- function(x, ...) {

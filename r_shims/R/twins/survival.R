@@ -5,47 +5,34 @@ counted <- function(event, times) list(n = rep(length(event), times), n_events =
 # One list of columns from the lists that `one` gives for each item.
 stacked <- function(items, one) do.call(Map, c(list(f = c), unname(lapply(items, one))))
 
-# A cross-validated score has twice the variance and a one-sided p. R has no correction for few clusters, so there
-# the error `adjusted` and its `df` are given; elsewhere they are NA.
-wald_columns <- function(coef, se, one_sided = 0, adjusted = NA, df = NA) {
-  error <- se * sqrt(1 + one_sided)
-  error[!is.na(df)] <- adjusted[!is.na(df)]
-  df[is.na(df)] <- Inf
-  margin <- qt(0.975, df) * error
-  z <- coef / error
-  p <- 2 * pt(-abs(z), df)
-  p[one_sided > 0] <- pnorm(-z)[one_sided > 0]
-  list(coef = coef, se = se, hr = exp(coef), ci_low = exp(coef - margin), ci_high = exp(coef + margin),
-       statistic = z, p_value = p, se_adjusted = error)
+# What summary() of a fit shows.
+wald_columns <- function(coef, se) {
+  z <- coef / se
+  p <- 2 * pnorm(-abs(z))
+  list(coef = coef, se = se, hr = exp(coef), ci_low = exp(coef - qnorm(0.975) * se), ci_high = exp(coef + qnorm(0.975) * se),
+       statistic = z, p_value = p, p_value_textbook = p, se_adjusted = se)
 }
 
-model_terms <- function(estimator, shown, one_sided, adjusted, df, ...) {
+model_terms <- function(estimator, shown, ...) {
   fit <- switch(estimator, cox = cox, survival = fine_gray, cmprsk = crr)(...)
-  found <- wald_columns(ifelse(shown > 0, fit$coef, NA), ifelse(shown > 0, fit$se, NA), one_sided, adjusted, df)
+  found <- wald_columns(ifelse(shown > 0, fit$coef, NA), ifelse(shown > 0, fit$se, NA))
   found$concordance <- rep(fit$concordance, length(shown))
   found
 }
 
-screen_terms <- function(values, fixed, adjusted, df, event, ...) {
+screen_terms <- function(values, fixed, event, ...) {
   fits <- apply(values, 2, function(x) with(cox(cbind(x, fixed), event = event, ...), c(coef[1], se[1])))
   known <- !is.na(values)
-  c(wald_columns(fits[1, ], fits[2, ], 0, adjusted, df), list(n = colSums(known), n_events = colSums(known * as.vector(event))))
+  c(wald_columns(fits[1, ], fits[2, ]), list(n = colSums(known), n_events = colSums(known * as.vector(event))))
 }
 
-# `direction` is the sign of a cross-validated score's effect, and NULL for any other.
-chi_square <- function(statistic, df, direction = NULL) {
-  p <- if (is.null(direction)) pchisq(statistic, df, lower.tail = FALSE) else pnorm(-direction * sqrt(statistic / 2))
-  list(statistic = statistic, df = df, p_value = p)
-}
+as_textbook <- function(test) c(test, list(p_value_textbook = test$p_value))
 
-logrank_test <- function(group, df, one_sided, time, event, stratum, cluster = NULL) {
-  direction <- if (one_sided) sign(cox(group, time, event, stratum, ties = "breslow")$coef)
-  chi_square(logrank(group, time, event, stratum, cluster)$statistic, df, direction)
-}
+logrank_test <- function(...) as_textbook(logrank(...))
 
-group_ratio <- function(group, one_sided, ...) {
+group_ratio <- function(group, ...) {
   fit <- cox(as.numeric(group == max(group)), ...)
-  wald_columns(fit$coef, fit$se, one_sided)[c("hr", "ci_low", "ci_high")]
+  wald_columns(fit$coef, fit$se)[c("hr", "ci_low", "ci_high")]
 }
 
 survival_curve <- function(time, event, cluster = NULL) {
@@ -89,4 +76,4 @@ incidence_counts <- function(group, cause) {
   stacked(split(cause, group), function(own) c(counted(own == 1, 1), n_competing = sum(own == 2)))
 }
 
-gray_test <- function(df, times, ...) lapply(chi_square(gray(...)$statistic, df), rep, times)
+gray_test <- function(times, ...) lapply(as_textbook(gray(...)), rep, times)

@@ -124,3 +124,5 @@ two_widths <- function(x, weights) {
   valley <- optimize(function(at) log(mass(at, low) + mass(at, high)), c(low[2], high[2]), tol = 1e-8)$minimum
   c(low[2], valley, high[2])
 }
+
+pairs_won <- function(cases, controls) outer(cases, controls, ">") + outer(cases, controls, "==") / 2
