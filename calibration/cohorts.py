@@ -51,6 +51,11 @@ def bullinger(genes: int | None = GENES) -> AnnData:
     return _cohort(_bullinger, "logratio", genes).copy()
 
 
+def beataml() -> AnnData:
+    """Beat AML: log2 values of 469 variable genes in about 330 adults. No rule was set on this cohort."""
+    return _cohort(_beataml, "log2", None).copy()
+
+
 @cache
 def _cohort(parse: Callable[[], Tables], scale: str, genes: int | None) -> AnnData:
     values, obs = _cached(parse)
@@ -116,6 +121,22 @@ def _gse74246() -> Tables:
     values = _table("published/gse74246_counts.tsv.gz").groupby(level=0).sum().T
     parts = values.index.str.removesuffix("s").str.split("-")
     return values, pd.DataFrame({"subject": parts.str[0], "cell_type": parts.str[1]}, index=values.index)
+
+
+def _beataml() -> Tables:
+    clinical = _table("beataml/samples.tsv")
+    obs = pd.DataFrame(
+        {
+            "time": clinical["overallSurvival"],
+            "event": clinical["vitalStatus"].map({"Dead": 1, "Alive": 0}),
+            "age": clinical["ageAtDiagnosis"],
+            "wbc": clinical["wbcCount"],
+            "of_disease": clinical["causeOfDeath"] == "Dead-Disease",
+            "subject": clinical.index,
+        }
+    )
+    obs = obs[obs["event"].notna() & (obs["time"] >= 0)]
+    return _table("beataml/expression.tsv.gz").T.loc[obs.index], obs
 
 
 def _bullinger() -> Tables:

@@ -1,6 +1,7 @@
 """The measured results, kept in a file per topic, and the manual's page that is written from them."""
 
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 import pandas as pd
@@ -11,6 +12,27 @@ RESULTS = Path(__file__).parent / "results"
 PAGE = Path(__file__).parents[1] / "docs" / "accuracy.md"
 START = "<!-- Written by `make calibrate`, from here -->"
 END = "<!-- to here -->"
+
+TITLES = {"beat_aml": "Beat AML"}
+IN_VIEW = "These rows were in view when the methods were designed, so count them all as tuning."
+# Which of a topic's rows were in view when a rule was chosen. Such rows can flatter it.
+TUNING = {
+    "beat_aml": "None of these rows tuned anything. They were first measured after the rules were fixed.",
+    "comparisons": "The `compare_groups` rows with unequal sizes or spreads, and those with skewed or linear values, "
+    "tuned its choice between the pooled and the separate variances. The other rows tuned nothing.",
+    "deconvolution": "The mixtures of GSE74246's blasts tuned the interval of the leukaemic share, and TARGET trained "
+    "the marrow model. The other rows were in view when the methods were designed.",
+    "dynamics": IN_VIEW,
+    "gene_sets": IN_VIEW,
+    "networks": "The rows of p tuned the centring of the groups before they are permuted. The intervals have no tuned "
+    "constant.",
+    "states": "The `state_space` rows with a wider group tuned its test, and the `state_events` row of 2 v 4 its need "
+    "for a difference between the groups. The barrier's factors were set on simulated flat densities.",
+    "surprisal": IN_VIEW,
+    "survival": "The rows with repeated samples, a small group or up to 40 patients tuned the choice of a test for few "
+    "patients, and the sizes from which the textbook test is used. The row on the gain in AUC tuned its interval.",
+    "workflow": "This row has no rule of its own, but it uses the cohort that tuned the tools' rules.",
+}
 
 Rows = dict[str, dict[str, Any]]
 
@@ -44,8 +66,9 @@ def _section(topic: str) -> str:
     checks = [check for check in checks_of(topic) if check.name in rows]
     caveats = list(dict.fromkeys(check.caveat for check in checks if check.caveat))
     lines = [
-        f"### {topic.replace('_', ' ').capitalize()}",
+        f"### {TITLES.get(topic, topic.replace('_', ' ').capitalize())}",
         "",
+        *([fill(TUNING[topic], 120), ""] if topic in TUNING else []),
         "| Tool | Output | Setting | Runs | With no effect | Refused | Planted effect | Found |",
         "|---|---|---|---|---|---|---|---|",
         *(_line(check, rows[check.name], caveats) for check in checks),

@@ -21,20 +21,38 @@ N_GENES = 100
 N_PLANTED = 10
 
 
-def scored(design: Design, rng: Generator) -> tuple[AnnData, np.ndarray]:
-    """A TARGET study and the log values of a few genes, in units of the cohort's SD."""
-    cohort = cohorts.target(200, repeated=True)
+def scored(design: Design, rng: Generator, cohort: AnnData | None = None) -> tuple[AnnData, np.ndarray]:
+    """A study, by default of TARGET, and the log values of a few genes, in units of the cohort's SD."""
+    if cohort is None:
+        cohort = cohorts.target(200, repeated=True)
     adata = designs.draw(cohort, design, rng)
     genes = rng.choice(adata.n_vars, N_FEATURES, replace=False)
-    spread = designs.logged(cohort.X, "counts")[:, genes].std(axis=0)
+    spread = designs.logged(cohort.X, designs.scale_of(cohort))[:, genes].std(axis=0)
     return adata, designs.logged(adata.X, designs.scale_of(adata))[:, genes] / spread
 
 
-def compare_groups(test: str, design: Design, shift: float, rng: Generator, planted: bool) -> np.ndarray:
-    adata, values = scored(design, rng)
+def compare_groups(
+    test: str, design: Design, shift: float, rng: Generator, planted: bool, source: Callable[[], AnnData] | None = None
+) -> np.ndarray:
+    adata, values = scored(design, rng, source and source())
     adata.obsm["scores"] = values + planted * shift * designs.last_group(adata)[:, None]
     table = aml.tl.compare_groups(adata, "group", use="scores", test=test, subject="subject")
     return table["p_value"][(table["comparison"] == "all") | (len(design.sizes) == 2)].to_numpy()
+
+
+def compare_visits(test: str, sizes: tuple[int, int, int], shift: float, rng: Generator, planted: bool) -> np.ndarray:
+    """Patients with two real samples, in a random order, and others with only the first or the second visit."""
+    cohort = cohorts.target(200, repeated=True)
+    patients = cohort.obs.groupby("subject", observed=True).indices
+    own = [rng.permutation(rows) for rows in patients.values()]
+    twice = [own[i][:2] for i in rng.permutation(len(own)) if len(own[i]) > 1][: sizes[0]]
+    once = rng.choice([rows[0] for rows in own if len(rows) == 1], sizes[1] + sizes[2], replace=False)
+    rows = np.concatenate([*twice, once])
+    visit = np.concatenate([np.tile([0, 1], sizes[0]), np.repeat([0, 1], sizes[1:])])
+    values = designs.logged(cohort.X, "counts")[:, rng.choice(cohort.n_vars, N_FEATURES, replace=False)]
+    values = (values / values.std(axis=0))[rows] + planted * shift * visit[:, None]
+    adata = AnnData(obs=cohort.obs[["subject"]].iloc[rows].assign(visit=visit), obsm={"scores": values})
+    return aml.tl.compare_groups(adata, "visit", use="scores", test=test, subject="subject")["p_value"].to_numpy()
 
 
 def compare_skewed(test: str, rng: Generator, planted: bool) -> np.ndarray:
@@ -45,10 +63,13 @@ def compare_skewed(test: str, rng: Generator, planted: bool) -> np.ndarray:
     return aml.tl.compare_groups(adata, "group", use="scores", test=test)["p_value"].to_numpy()
 
 
-def compare_amounts(stretch: float, rng: Generator, planted: bool) -> np.ndarray:
+def compare_amounts(
+    stretch: float, rng: Generator, planted: bool, source: Callable[[], AnnData] | None = None
+) -> np.ndarray:
     """Linear values. The last group's are raised to the power ``stretch``, and scaled back to the cohort's mean."""
-    cohort = cohorts.target(200)
-    values = cohort.X / cohort.X.sum(axis=1, keepdims=True)
+    cohort = source() if source else cohorts.target(200)
+    is_counts = designs.scale_of(cohort) == "counts"
+    values = cohort.X / cohort.X.sum(axis=1, keepdims=True) if is_counts else np.exp2(cohort.X)
     values = values[:, rng.choice(cohort.n_vars, N_FEATURES, replace=False)]
     stretched = values**stretch * values.mean(axis=0) / (values**stretch).mean(axis=0)
     adata = designs.draw(cohort, UNEQUAL, rng)
@@ -106,6 +127,11 @@ CHECKS = [
     *(
         Check("compare_groups", "ANOVA p", f"TARGET, linear, {name}", partial(compare_amounts, power), effect="4-fold")
         for name, power in (("40 v 5", 1), ("40 v 5, a longer tail", 1.5))
+    ),
+    *(
+        Check("compare_groups", output, f"TARGET, {name}", partial(compare_visits, test, sizes, 1), effect="1 SD")
+        for test, output in TESTS.items()
+        for name, sizes in (("20 pairs", (20, 0, 0)), ("10 pairs, and 30 v 5 unpaired", (10, 30, 5)))
     ),
     *(
         _check("correlate", f"{method.title()} p", design, partial(correlate, method, design, slope), f"slope {slope}")

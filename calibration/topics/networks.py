@@ -14,7 +14,11 @@ from ..harness import Check
 from . import _cached as cohorts
 
 N_GENES = 25
-COHORTS = {"TARGET": partial(cohorts.target, 200, repeated=True), "Bullinger": partial(cohorts.bullinger, 200)}
+COHORTS = {
+    "TARGET": partial(cohorts.target, 200, repeated=True),
+    "Bullinger": partial(cohorts.bullinger, 200),
+    "Beat AML": cohorts.beataml,
+}
 
 
 def group_test(cohort: str, design: Design, shifted: bool, rng: Generator, planted: bool) -> float:

@@ -23,6 +23,7 @@ COHORTS: dict[str, Cohort] = {
     "TCGA": cohorts.tcga,
     "GSE74246": partial(cohorts.gse74246, 500),
     "Bullinger": partial(cohorts.bullinger, 500),
+    "Beat AML": cohorts.beataml,
 }
 WIDE_TARGET = partial(cohorts.target, 2000, repeated=True)
 GROUPS = {"groupby": "group", "control": "a", "subject": "subject"}

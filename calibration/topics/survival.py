@@ -19,13 +19,20 @@ from ..harness import Check
 
 RELAPSE = {**OUTCOME, "event": "first", "event_value": "relapse", "competing": "other"}
 PATIENTS = {"subject": "subject"}
+DAYS_A_MONTH = 30.44
 
 
 @cache
 def _cohort(name: str) -> tuple[pd.DataFrame, Array]:
     """A row per patient, and their standardised genes. TARGET's "first event" has relapse and competing events."""
-    adata = cohorts.tcga() if name == "TCGA" else cohorts.target(200)
+    if name.startswith("Beat AML"):
+        adata = cohorts.beataml()
+        adata.obs["time"] /= DAYS_A_MONTH
+    else:
+        adata = cohorts.tcga() if name == "TCGA" else cohorts.target(200)
     obs = adata.obs[["time", "event", "age"]].astype(float)
+    if name == "Beat AML's deaths of disease":  # these stand where TARGET's relapses do, and other deaths compete
+        obs["first"] = np.select([obs["event"] == 0, adata.obs["of_disease"]], ["none", "relapse"], "other")
     if name == "TARGET's relapses":
         clinical = pd.read_csv(cohorts.DATA / "target_aml/samples.tsv", sep="\t", index_col=0).loc[obs.index]
         first = clinical["First Event"].map({"Relapse": "relapse", "Censored": "none"}).fillna("other")
@@ -130,9 +137,8 @@ def searched(rng: Generator, planted: bool) -> float:
 
 def added(effect: float, setting: Setting, rng: Generator, planted: bool) -> float:
     adata = setting.draw(rng, effect * planted)
-    return aml.tl.added_value(adata, "gene", ["second", "third"], **OUTCOME, **setting.patients, n_boot=0)[
-        "p_value"
-    ].iloc[0]
+    table = aml.tl.added_value(adata, "gene", ["second", "third"], **OUTCOME, **setting.patients, n_boot=0, rng=rng)
+    return table["p_value"].iloc[0]
 
 
 def area(setting: Setting, spread: float, rng: Generator, planted: bool) -> float:
@@ -261,7 +267,7 @@ def chances_cover(n: int, twice: bool, rng: Generator, _: bool) -> Array:
     return (low <= _true_chances()) & (_true_chances() <= high)
 
 
-def _tests(tool: str, trial: Callable[..., Any], cases: list[tuple[Setting, float]], of: str) -> list[Check]:
+def p_values(tool: str, trial: Callable[..., Any], cases: list[tuple[Setting, float]], of: str) -> list[Check]:
     return [
         Check(
             tool,
@@ -285,21 +291,21 @@ _AREAS = [(TCGA((30, 30)), 1.0), (TCGA((40, 5)), 1.0), (TCGA((30, 10)), 1.5), (T
 _SIZES = [(100, False), (30, False), (30, True)]
 
 CHECKS = [
-    *_tests("cox", partial(regression, aml.tl.cox, "gene"), _NUMBERS, "a gene"),
-    *_tests("cox", partial(regression, aml.tl.cox, "group"), _GROUPS, "a group"),
+    *p_values("cox", partial(regression, aml.tl.cox, "gene"), _NUMBERS, "a gene"),
+    *p_values("cox", partial(regression, aml.tl.cox, "group"), _GROUPS, "a group"),
     *(Check("cox", "interval", str(s), partial(ratio_covers, s), "interval", quick=1) for s, _ in _NUMBERS[:3]),
     Check("cox", "p of a transplant without effect", "TCGA, 150, with onset", partial(transplant, False), quick=1),
     Check("cox", "p of a transplant without effect", "TCGA, 150, at a landmark", partial(transplant, True), quick=1),
-    *_tests("cox_table", partial(regression, aml.tl.cox_table, "gene"), _NUMBERS[:1], "a gene alone"),
+    *p_values("cox_table", partial(regression, aml.tl.cox_table, "gene"), _NUMBERS[:1], "a gene alone"),
     *(Check("cox_screen", "p", str(s), partial(screen, s), effect="HR 1.8", quick=1) for s, _ in _NUMBERS[::2]),
     Check("proportional_hazards", "p", "TCGA, 100", partial(proportional, TCGA((100,))), quick=0),
     Check("lasso_cox", "Cox p of the trained score", "TCGA, 80, 10 genes", lasso, effect="HR 2.7", quick=0),
-    *_tests("logrank", partial(groups, aml.tl.logrank), [*_GROUPS, (TCGA((10, 10, 10)), 1.2)], "groups"),
+    *p_values("logrank", partial(groups, aml.tl.logrank), [*_GROUPS, (TCGA((10, 10, 10)), 1.2)], "groups"),
     Check("logrank", "p of a searched cut-off", "TCGA, 80", searched, effect="HR 1.8", quick=1),
-    *_tests("cumulative_incidence", partial(groups, aml.tl.cumulative_incidence), _RELAPSES, "Gray's test"),
-    *_tests("fine_gray", partial(regression, aml.tl.fine_gray, "group"), _RELAPSES, "a group"),
-    *_tests("fine_gray", partial(regression, aml.tl.fine_gray, "gene"), [(RELAPSES((30,)), 1.1)], "a gene"),
-    *_tests("added_value", added, [_NUMBERS[0], (TCGA((40,)), 0.8), _NUMBERS[3]], "a gene"),
+    *p_values("cumulative_incidence", partial(groups, aml.tl.cumulative_incidence), _RELAPSES, "Gray's test"),
+    *p_values("fine_gray", partial(regression, aml.tl.fine_gray, "group"), _RELAPSES, "a group"),
+    *p_values("fine_gray", partial(regression, aml.tl.fine_gray, "gene"), [(RELAPSES((30,)), 1.1)], "a gene"),
+    *p_values("added_value", added, [_NUMBERS[0], (TCGA((40,)), 0.8), (TCGA((15,)), 1.6), _NUMBERS[3]], "a gene"),
     *(
         Check("added_value", f"interval of the gain in {measure}", f"TCGA, {n}, {score}", trial, "interval", quick=0)
         for score, measure, n in (("age", "concordance", 100), ("gene", "concordance", 100), ("age", "auc", 50))
