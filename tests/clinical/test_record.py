@@ -233,6 +233,14 @@ def test_frequent_codes_beside_a_score_are_asked_about(table, values):
     assert f"'{values[-1]}'" in question(table.assign(ecog=np.resize(values, N)), "ecog")
 
 
+@pytest.mark.parametrize("dead", [0, 1])
+def test_a_level_that_ends_before_all_other_events_leaves_the_others_standing(table, dead):
+    table.loc["s000", ["days", "dead"]] = (0, dead)
+    table["kind"] = ["rare", *table["mutated"].map({0: "a", 1: "b"})[1:]]
+    with pytest.warns(aml.DataWarning, match=r"No hazard ratio can be estimated for 'kind.rare.' \("):
+        close(abs(fit(table, "kind")[0, :2]), abs(fit(table[1:])[0, :2]), 1e-7)
+
+
 def visits(table, levels):
     """Thirty patients have a second sample, which comes first by name."""
     first = table.assign(c1=[f"K{i}" for i in range(N)], c2=levels[0])

@@ -229,10 +229,13 @@ class Limit:
 
 def fit_to_limit(x: Array, stratum: Array, risk_sets: Callable[[Array], RiskSets], cluster: Array | None) -> Limit:
     """``risk_sets`` makes the risk sets of given strata. A fit that fails for another cause keeps its status."""
-    infinite = np.zeros(x.shape[1], dtype=bool)
     direction = np.zeros(x.shape[1])
-    fitted = np.arange(x.shape[1])
     risk = risk_sets(stratum)
+    # A level whose samples all leave before the first event has no estimate either.
+    members = (x > x.min(axis=0))[risk.order]
+    is_exposed = risk.sum_exposed(np.ones(risk.died.sum())) > 0
+    infinite = members.any(axis=0) & ~members[is_exposed].any(axis=0)
+    fitted = np.flatnonzero(~infinite)
     while len(fitted):
         found = fit(x[:, fitted, None], risk, cluster)
         away = runaway(found)
@@ -256,7 +259,9 @@ def fit_to_limit(x: Array, stratum: Array, risk_sets: Callable[[Array], RiskSets
 def runaway(fit: Fit) -> Array:
     """Which terms of a single model were still moving when it gave up."""
     step = np.abs(fit.last_step[0])
-    return (fit.status[0] == DIVERGED) & (step > 0.01 * step.max())
+    # A leap of several standard deviations ends the fit before the other terms can settle.
+    share = 0.99 if step.max() > 2 else 0.01
+    return (fit.status[0] == DIVERGED) & (step > share * step.max())
 
 
 def _independent(x: Array, columns: Array, risk: RiskSets) -> Array:
