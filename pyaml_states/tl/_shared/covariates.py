@@ -157,7 +157,7 @@ def require_variation(name: str, values: Array) -> None:
     if np.ptp(values) == 0:
         raise InputError(
             f"{name!r} is constant among the {len(values)} usable samples, so its effect cannot be estimated. "
-            "Leave it out."
+            "If its empty cells mean no, fill them in. Otherwise leave it out."
         )
 
 

@@ -93,7 +93,7 @@ def outcome(
     if cluster is not None and cluster.max() < 4:
         raise InputError(
             f"The samples come from only {cluster.max() + 1} values of {name!r}, too few to estimate a variance "
-            "between them."
+            f"between them. If that column names no patients: {obs.advice(name, 'role', 'none')}."
         )
     params = {
         "time": time,
