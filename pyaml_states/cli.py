@@ -63,6 +63,18 @@ Clinical = Annotated[
 IdColumn = Annotated[
     str | None, _option("The clinical column with the sample names. By default the best match.", "COL")
 ]
+Timepoint = Annotated[str | None, _option("The column of visit times, for a time series.", "COL")]
+Dosing = Annotated[
+    list[str] | None,
+    _option(
+        "When an arm was treated, as D:6-10, or D:6- if dosing went on; may be given several times. Or each animal's "
+        "own periods: a file with --subject, start and stop; a column; or the columns START,STOP.",
+        "ARM:START-STOP",
+    ),
+]
+TreatmentStart = Annotated[
+    str | None, _option("The column with each animal's start of treatment, from which --dosing then counts.", "COL")
+]
 Subject = Annotated[str | None, _option("The column that names the patient or animal.", "COL")]
 Subset = Annotated[
     list[str] | None,
@@ -221,7 +233,14 @@ def run(
         str | None, _option("The untreated disease group. By default, all but the controls.", "LEVEL")
     ] = None,
     subject: Subject = None,
-    timepoint: Annotated[str | None, _option("The column of visit times, for a time series.", "COL")] = None,
+    timepoint: Timepoint = None,
+    component: Annotated[
+        str | None,
+        _option("Take this principal component as the disease axis; best is the papers' rule.", "N|best"),
+    ] = None,
+    marker: Annotated[
+        str | None, _option("A measured marker, such as cKit %, to show the disease axis against.", "COL")
+    ] = None,
     state: Annotated[
         str | None,
         _option(
@@ -235,15 +254,13 @@ def run(
         str | None, _option("When each subject died or was last seen, on the clock of --timepoint.", "COL")
     ] = None,
     death_event: Annotated[str | None, _option("Whether the subject died then.", "COL")] = None,
-    dosing: Annotated[
-        list[str] | None,
-        _option(
-            "When an arm was treated, as D:6-10, or D:6- if dosing went on. May be given several times.",
-            "ARM:START-STOP",
-        ),
-    ] = None,
+    dosing: Dosing = None,
+    treatment_start: TreatmentStart = None,
     threshold: Annotated[
         float | None, _option("The state that counts as leukaemia. By default it is fitted.", "X")
+    ] = None,
+    remission: Annotated[
+        float | None, _option("The state that counts as a response to treatment. By default it is derived.", "X")
     ] = None,
     dynamics: Annotated[
         str,
@@ -358,10 +375,15 @@ def predict(
         typer.Option("--align", help="Align ten or more samples from another platform or unit to the reference's."),
     ] = False,
     clinical: Annotated[
-        list[Path] | None, _option("A table with outcomes, to validate the reference on these samples.", "FILE")
+        list[Path] | None, _option("A table with visits, or with outcomes to validate the reference on.", "FILE")
     ] = None,
     id_column: IdColumn = None,
     subject: Subject = None,
+    timepoint: Timepoint = None,
+    group: Annotated[str | None, _option("The column with each new animal's arm of the study.", "COL")] = None,
+    arm: Annotated[str | None, _option("The arm of the study that all the new animals are in.", "LEVEL")] = None,
+    dosing: Dosing = None,
+    treatment_start: TreatmentStart = None,
     set_clinical: SetClinical = None,
     dry_run: DryRun = False,
     subset: Subset = None,
@@ -383,10 +405,10 @@ def predict(
         if dry_run:
             from .workflow.predict import dry_run as preview
 
-            preview(reference, expression, Options(**given), _tell)
+            preview(reference, expression, Options(**given, for_new_samples=True), _tell)
             return
         out = _required(out)
-        run_prediction(reference, expression, out, Options(**given), _tell)
+        run_prediction(reference, expression, out, Options(**given, for_new_samples=True), _tell)
     _finish([], out)
 
 

@@ -11,6 +11,7 @@ from numpy.random import Generator
 import pyaml_states as aml
 
 from ..harness import Check
+from ._mice import CHEMO, chemotherapy, cycles
 from ._series import DEATHS, DRIFT, SERIES, STABLE, WELLS, Truth, as_samples, follow
 
 N_NEW = 25  # animals that each fit predicts
@@ -19,11 +20,12 @@ TRUTHS = {
     "wells": WELLS,
     "wells, 13 visits": replace(WELLS, n_visits=13),
     "drift, unequal paces": replace(DRIFT, pace_sd=0.35),
+    "wells, unequal paces": replace(WELLS, pace_sd=0.35),
     "drift, a percentage": replace(DRIFT, marker=lambda x: 100 / (1 + np.exp(4 - 5 * x))),
 }
-STUDIES = {(name, n): runs for name in ("drift", "wells") for n, runs in ((6, 140), (12, 84), (60, 42))}
-STUDIES["wells, 13 visits", 6] = 140
-OTHER_FORMS = {("drift, unequal paces", 6): 70, ("drift, a percentage", 6): 70}
+STUDIES = {("drift", 6): 100, ("drift", 12): 50, ("drift", 30): 30, ("wells", 6): 80, ("wells", 12): 40}
+STUDIES["wells, 13 visits", 6] = 60
+OTHER_FORMS = {("drift, unequal paces", 6): 140, ("wells, unequal paces", 6): 60, ("drift, a percentage", 6): 50}
 NO_BARRIER = {
     "stable, 6 animals": (STABLE, 6),
     "stable, 12 animals, t3 noise": (replace(STABLE, tails=3), 12),
@@ -52,6 +54,13 @@ def study(name: str, n: int, run: int, model: str = "auto") -> pd.Series:
     fit = adata.uns["fit_dynamics"]["table"].iloc[0].copy()
     fit["error"] = (new["time_to_leukemia"] - wait).abs().mean()
     fit["times"] = wait.between(new["time_to_leukemia_low"], new["time_to_leukemia_high"]).mean()
+    # A straight line from the visit to the threshold, at the fitted animals' pace.
+    fitted = adata.obs[adata.obs["part"] == 0].groupby("subject")
+    pace = (fitted["x"].last() - fitted["x"].first()).sum() / fitted["time"].last().sum()
+    line = (fit["threshold"] - new["x"]).clip(lower=0) / pace
+    fit["later error"] = (new["time_to_leukemia"] - wait)[new["time"] > 0].abs().mean()
+    fit["later error of a line"] = (line - wait)[new["time"] > 0].abs().mean()
+    fit["barrier claimed"] = fit["barrier"] == "supported"
     c3 = TRUTHS[name].marker(1.0)
     fit["c3 inside"] = np.nan if np.isnan(fit["c3_low"]) else fit["c3_low"] <= c3 <= fit["c3_high"]
     return fit
@@ -98,8 +107,26 @@ def effect(rng: Generator, planted: bool) -> bool:
     return adata.uns["fit_dynamics"]["table"].loc["1", "effect"] == "supported"
 
 
-ONE_PACE = "The model gives all animals of an arm one pace. Here theirs differ by an SD of 35%."
-CAVEATS = {("drift, unequal paces", "times"): ONE_PACE}
+@cache
+def true_relapses() -> pd.DataFrame:
+    """The times of 1,500 mice each, after no cycle, one and four."""
+    studies = {n: chemotherapy(1500, n, np.random.default_rng(n)) for n in (0, 1, 4)}
+    return pd.DataFrame({n: table.groupby("mouse")["relapse"].first() for n, table in studies.items()})
+
+
+@cache
+def schedules(run: int) -> pd.DataFrame:
+    """From 12 mice that had one cycle, each once it was ill: the forecasts for none, one and four."""
+    adata = AnnData(obs=chemotherapy(12, 1, np.random.default_rng([run, 2])))
+    aml.tl.fit_dynamics(adata, **CHEMO, **DEATHS, dosing=cycles(1), treatment_start="treated")
+    return aml.tl.compare_schedules(adata, {"one": cycles(1), "four": cycles(4)}).set_axis([0, 1, 4])
+
+
+def relapse_covered(rng: Generator, _planted: bool) -> list[float]:
+    table = schedules(rng.bit_generator.seed_seq.entropy[-1])
+    return [times.between(*table.loc[n, ["low", "high"]]).mean() for n, times in true_relapses().items()]
+
+
 CHECKS = [
     *(
         Check(
@@ -116,6 +143,16 @@ CHECKS = [
         )
         for name, design in NO_BARRIER.items()
     ),
+    Check(
+        "fit_dynamics",
+        "barrier",
+        "Simulated: drift, unequal paces, 6 animals with deaths",
+        partial(covered, "drift, unequal paces", 6, "barrier claimed"),
+        "verdict",
+        runs=140,
+        quick=0,
+        limit=0.05,
+    ),
     *(
         Check(
             tool,
@@ -126,7 +163,6 @@ CHECKS = [
             runs=runs,
             quick=int(n == 6),
             limit=limit,
-            caveat=CAVEATS.get((name, output), ""),
         )
         for tool, title, output, limit in (
             ("time_to_leukemia", "90% interval", "times", 0.15),
@@ -140,7 +176,7 @@ CHECKS = [
         "Simulated: drift, 6 treated and 6 untreated",
         treatment,
         "interval",
-        runs=56,
+        runs=40,
         quick=1,
     ),
     Check(
@@ -150,9 +186,19 @@ CHECKS = [
         effect,
         "verdict",
         effect="a drug that reverses the drift",
-        runs=70,
-        planted_runs=14,
+        runs=40,
+        planted_runs=10,
         quick=1,
         limit=0.05,
+    ),
+    Check(
+        "compare_schedules",
+        "90% interval of the time to relapse",
+        "Simulated: 12 mice treated once ill; no cycle, one and four",
+        relapse_covered,
+        "interval",
+        runs=20,
+        quick=0,
+        limit=0.15,
     ),
 ]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 
 from .._clinical import obs
 from .._core import store
@@ -17,7 +18,7 @@ from .._core.types import Array, Seed
 from ..get._landscape import landscape
 from ..methods.transition.snapshots import fit_landscape, smoothed_density
 from ..methods.transition.visits import Visits
-from ..tl._transition import arm_row, stored_dosing, stored_study, threshold_of
+from ..tl._transition import arm_row, is_treated, stored_study, threshold_of
 from . import _style as style
 from ._states import draw_paths, mark_points
 from ._survival import draw_curve
@@ -25,7 +26,9 @@ from ._survival import draw_curve
 
 @shared_parameters
 def trajectories(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
-    """Each subject's state over time, by arm. A cross marks a death, and a bar at the top an arm's dosing.
+    """Each subject's state over time, by arm. A cross marks a death.
+
+    A bar at the top is an arm's dosing. Where subjects have dates of their own, their paths are thick while dosed.
 
     Parameters
     ----------
@@ -52,13 +55,15 @@ def trajectories(adata: AnnData, *, key: str | None = None, ax: Axes | None = No
     ax = style.axes(adata, ax)
     draw_paths(ax, adata, time, x, params["subject"], params["timepoint"])
     style.scatter(ax, time, x, arms, params.get("groupby"))
-    if "event" in params:
-        study = stored_study(adata, key, deaths=True)[1]
-        visits = study.series.visits(study.series.known)
-        died = visits.last & visits.died
+    study = stored_study(adata, key, deaths=True)[1]
+    visits = study.series.visits(study.series.known)
+    died = visits.last & visits.died
+    if died.any():
         ax.scatter(visits.end[died], study.sign * visits.x[died], marker="x", s=25, color=style.INK, zorder=4)
-    if "dosing" in call:
+    if "dosing" in call and "treatment_start" not in params:
         _draw_dosing(ax, call["dosing"], list(arms.categories), np.nanmax(time))
+    elif visits.dosed.any():
+        _draw_own_dosing(ax, visits, study.sign)
     mark_points(ax, adata, params["x"], vertical=False)
     return style.label_axes(ax, params["timepoint"], _axis_label(params["x"]))
 
@@ -70,6 +75,21 @@ def _draw_dosing(ax: Axes, dosing: pd.DataFrame, arms: list[str], end: float) ->
         top = 1 - 0.025 * place
         for start, stop in periods[["start", "stop"]].to_numpy():
             ax.axvspan(start, min(stop, end), top - 0.018, top, color=shades.get(arm, style.GREY), linewidth=0)
+
+
+def _draw_own_dosing(ax: Axes, visits: Visits, sign: int) -> None:
+    stretches = []
+    for first in np.flatnonzero(visits.first & visits.dosed):
+        own = visits.origin == first
+        time = visits.time[own]
+        for start, stop in visits.windows[visits.dosing_from[first] : visits.dosing_to[first]].clip(time[0], time[-1]):
+            knots = np.unique(time.clip(start, stop))
+            stretches.append(np.column_stack([knots, sign * np.interp(knots, time, visits.x[own])]))
+    ax.add_collection(LineCollection(stretches, colors=style.INK, linewidths=2.2, alpha=0.6, zorder=2))
+
+
+def _endpoint(params: Mapping[str, Any]) -> str:
+    return "relapse" if params.get("endpoint") == "relapse" else "leukaemia"
 
 
 def _axis_label(x: str) -> str:
@@ -195,7 +215,7 @@ def potentials(adata: AnnData, *, key: str | None = None, ax: Axes | None = None
 
 def _drug_note(call: Mapping[str, Any], group: Any) -> str:
     """A treated arm's landscape is the one that it has between doses."""
-    return ", without the drug" if arm_row(call, group).name in stored_dosing(call) else ""
+    return ", without the drug" if is_treated(arm_row(call, group)) else ""
 
 
 @shared_parameters
@@ -255,7 +275,7 @@ def simulated_paths(
 def predicted_survival(
     adata: AnnData | Mapping[str, AnnData], *, key: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Predicted (dashed) and observed time free of leukaemia, from :func:`tl.validate_dynamics`.
+    """Predicted (dashed) and observed time free of leukaemia or relapse, from :func:`tl.validate_dynamics`.
 
     Several cohorts, by name, are drawn together.
 
@@ -298,7 +318,9 @@ def predicted_survival(
     else:
         style.legend(ax, ["observed", "predicted"], [style.BLUE, style.RED], marker="")
         title = f"Observed against predicted: {style.p_text(calls[0]['summary']['p_value'].iloc[0])}"
-    return style.label_axes(ax, f"{calls[0]['params']['timepoint']} since the first visit", "Free of leukaemia", title)
+    params = calls[0]["params"]
+    since = "the start of treatment" if _endpoint(params) == "relapse" else "the first visit"
+    return style.label_axes(ax, f"{params['timepoint']} since {since}", f"Free of {_endpoint(params)}", title)
 
 
 @shared_parameters
@@ -337,7 +359,7 @@ def treated_paths(adata: AnnData, *, key: str | None = None, ax: Axes | None = N
 
 @shared_parameters
 def schedules(adata: AnnData, *, key: str | None = None, ax: Axes | None = None) -> Axes:
-    """The predicted time free of leukaemia under each schedule of :func:`tl.compare_schedules`.
+    """The predicted time free of leukaemia or relapse under each schedule of :func:`tl.compare_schedules`.
 
     Parameters
     ----------
@@ -366,5 +388,6 @@ def schedules(adata: AnnData, *, key: str | None = None, ax: Axes | None = None)
         ax.plot(curves.index, curve, color=shade)
     ax.set_ylim(0, 1.03)
     style.legend(ax, curves.columns, shades, marker="")
-    since = "the last visit" if "from_subject" in call["params"] else "the start"
-    return style.label_axes(ax, f"{call['params']['timepoint']} since {since}", "Free of leukaemia (predicted)")
+    params = call["params"]
+    since = params.get("since", "last visit" if "from_subject" in params else "start")
+    return style.label_axes(ax, f"{params['timepoint']} since the {since}", f"Free of {_endpoint(params)} (predicted)")

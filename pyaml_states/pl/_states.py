@@ -67,10 +67,15 @@ def state_space(
     other, x = np.asarray(adata.obsm[StateKeys(call["name"]).embedding]).T
     ax = style.axes(adata, ax)
     color = color or call["params"]["groupby"]
+    if "timepoint" in call["params"]:
+        subject = subject or call["params"]["subject"]
+        timepoint = timepoint or call["params"]["timepoint"]
     draw_paths(ax, adata, other, x, subject, timepoint)
     style.scatter(ax, other, x, obs.factor(adata, color), color)
     mark_points(ax, adata, call["params"]["x"], vertical=False)
     row = call["table"].iloc[0]
+    if row.get("axis") == "progression":
+        return style.label_axes(ax, "Largest other direction", "Disease axis")
     if row.get("n_components", 1) > 1:
         return style.label_axes(ax, "Largest other direction", f"Disease axis ({row['n_components']} PCs combined)")
     return style.label_axes(ax, f"PC{row['other_component']}", f"Disease axis (PC{row['component']})")
@@ -231,7 +236,7 @@ def _against(adata: AnnData, y: Array, label: str, against: str, color: str | No
     draw_paths(ax, adata, x, y, None, None)
     style.scatter(ax, x, y, groups, color)
     mark_points(ax, adata, against, vertical=True)
-    return style.label_axes(ax, against, label)
+    return style.label_axes(ax, "Disease axis" if against == "state_x" else against, label)
 
 
 def draw_paths(ax: Axes, adata: AnnData, x: Any, y: Any, subject: str | None, timepoint: str | None) -> None:

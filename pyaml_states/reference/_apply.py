@@ -1,6 +1,6 @@
 """Applying a reference's models to new samples, one after another."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from .._core.types import Array
 from .._scale import Expression
 from ..tl._shared.model import Model
 from ..tl._shared.samples import Slots
+from ..tl._transition import GivenDosing, PassageModel
 from ._cohort import Cohort
 from ._coverage import Coverage, judge
 from ._freeze import Parts
@@ -37,6 +38,18 @@ def read_genes(new: AnnData, layer: str | None, cohort: Cohort, align: bool) -> 
         return Genes(new, layer, cohort, align)
     except OtherUnitError as error:
         return Unmatched(Expression(new, layer), str(error))
+
+
+def with_dosing(parts: Parts, new: AnnData, dosing: GivenDosing | None, treatment_start: str | None) -> Parts:
+    """The same parts, with the new subjects' dosing in place of the study's."""
+    changed = {
+        key: replace(part, model=part.model.with_dosing(new, dosing, treatment_start))
+        for key, part in parts.kept.items()
+        if isinstance(part.model, PassageModel)
+    }
+    if not changed:
+        raise InputError("dosing needs a reference with times to leukaemia, and this has none. Leave it out.")
+    return replace(parts, kept=parts.kept | changed)
 
 
 def apply_parts(

@@ -15,8 +15,9 @@ from .._scale import Expression
 from ..io._source import FilePath
 from ..methods.privacy import MIN_PATIENTS, Noise
 from ..tl._shared.model import Model
+from ..tl._transition import GivenDosing
 from . import _file
-from ._apply import RANGE_COLUMNS, apply_parts, range_columns, read_genes, with_reasons
+from ._apply import RANGE_COLUMNS, apply_parts, range_columns, read_genes, with_dosing, with_reasons
 from ._cohort import Cohort
 from ._content import Content
 from ._freeze import Parts, freeze
@@ -173,6 +174,8 @@ class Reference:
         layer: str | None = None,
         align: bool = False,
         history: bool = False,
+        dosing: GivenDosing | None = None,
+        treatment_start: str | None = None,
         key_added: str | None = None,
         copy: bool = False,
     ) -> AnnData | None:
@@ -192,8 +195,12 @@ class Reference:
             For 10 or more samples from another platform or unit: move each gene's mean and spread to the reference's.
             That assumes a like mix of patients, and each sample's results then depend on the others.
         history
-            Let a subject's earlier visits in ``new`` inform its time to leukaemia, as they did in the cohort. That is
-            always the disease arm's time.
+            Let a subject's earlier visits in ``new`` inform its time to leukaemia, as they did in the cohort. Its
+            subject, time and arm are read from columns named as the study's were. Without an arm, it is taken to be in
+            the disease arm.
+        dosing, treatment_start
+            The new subjects' dosing, as for :func:`~pyaml_states.tl.fit_dynamics`. By default each has its arm's
+            schedule, or what its row says in the study's columns of dosing.
         key_added
             A prefix for every name that is written, for samples that have results of their own.
         copy
@@ -203,7 +210,10 @@ class Reference:
         check_flags(align=align, history=history)
         new = store.target(new, copy)
         genes = read_genes(new, layer, self._content.cohort, align)
-        slots, coverage = apply_parts(self._content.parts, new, genes, history=history)
+        parts = self._content.parts
+        if dosing is not None or treatment_start is not None:
+            parts = with_dosing(parts, new, dosing, treatment_start)
+        slots, coverage = apply_parts(parts, new, genes, history=history)
         slots["obs"] |= range_columns(new, genes)
         slots["obsm"]["percentiles"] = self.percentiles(pd.DataFrame(slots["obs"], index=new.obs_names))
         prefix = f"{key_added}_" if key_added else ""

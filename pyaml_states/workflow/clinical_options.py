@@ -16,7 +16,7 @@ from ..tl._survival import causes, onset_times, rivals_text, time_text
 from .step import Analysis, SkipStep, listed
 
 COLUMN_LISTS = ("time", "covariates", "strata", "known_at_start")
-COLUMNS = ("event", "group", "subject", "timepoint", "state", "death_time", "death_event")
+COLUMNS = ("event", "group", "subject", "timepoint", "state", "death_time", "death_event", "marker", "treatment_start")
 _CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|!=|==?|<|>)\s*(\S.*?)\s*")
 _CORRECTION = re.compile(r"(.+):(kind|role|missing|baseline|event[_-]value)=(.*)")
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

@@ -19,6 +19,8 @@ _NEEDS: dict[str, tuple[str, ...]] = {
     "death_time": ("death_event", "timepoint"),
     "death_event": ("death_time",),
     **dict.fromkeys(("dosing", "threshold"), ("timepoint",)),
+    **dict.fromkeys(("treatment_start", "remission"), ("dosing",)),
+    **dict.fromkeys(("component", "marker"), ("control",)),
 }
 
 
@@ -65,7 +67,13 @@ class Options:
     death_time: str | None = None
     death_event: str | None = None
     dosing: list[str] = field(default_factory=list)
+    treatment_start: str | None = None
     threshold: float | None = None
+    remission: float | None = None
+    component: str | None = None
+    marker: str | None = None
+    arm: str | None = None
+    for_new_samples: bool = False  # predict, where the reference knows the columns of a time series
     dynamics: str = "auto"
     signature: Any = None  # this and the next three: a path, or the thing itself
     weights: Any = None
@@ -86,6 +94,10 @@ class Options:
         check_choice("--disease-side", self.disease_side, (None, "high", "low"))
         check_choice("--dynamics", self.dynamics, ("auto", "drift", "wells"))
         needs = _NEEDS | {"disease": ("group",)} if self.state else _NEEDS
+        if self.component not in (None, "best") and not str(self.component).isdecimal():
+            raise InputError(f"--component must be a number such as 2, or best; not {self.component!r}.")
+        if self.for_new_samples:
+            needs = {name: needs[name] for name in needs if name not in ("timepoint", "dosing", "treatment_start")}
         for given, others in needs.items():
             for needed in others:
                 if self.has(given) and not self.has(needed):

@@ -11,7 +11,7 @@ from .._core.errors import InputError, warn
 from ..reference import Reference
 from ..tl._survival import SurvivalModel
 from ..tl._transition import PassageModel
-from . import cards, diagnosis, load, outputs, tables
+from . import cards, diagnosis, load, outputs, series_options, tables
 from .card_form import card_pages
 from .messages import Tell, collected_warnings
 from .options import Options
@@ -38,7 +38,8 @@ def predict(reference_path: Path, expression: Path, out: Path, options: Options,
             adata = analysis.adata
             folder.require_room(adata)
             diagnosis.examine(analysis)
-            reference.apply(adata, layer=options.layer, align=options.align)
+            series = series_options.new_animals(analysis, reference)
+            reference.apply(adata, layer=options.layer, align=options.align, **series)
         pages = validation.pages(analysis, tell) if options.time else None
         _mark_chances(adata, reference)
         with folder.staged(adata) as draft:

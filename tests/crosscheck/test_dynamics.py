@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import pyaml_states as aml
+from calibration.topics._mice import AXIS, Genome, mouse_study
 from calibration.topics._series import DEATHS, DRIFT, SERIES, WELLS, as_samples, follow
 from calibration.topics.dynamics import treated_study
 from pyaml_states.crosscheck._run import check_step
@@ -82,3 +83,12 @@ def test_the_papers_diffusion_agrees():
     assert row["verdict"].startswith("agrees")
     assert "diffusion" not in row["note"]
     assert "diffusion_high" in row["quantity"]
+
+
+def test_the_axis_of_a_time_series_agrees():
+    rng = np.random.default_rng(0)
+    adata = mouse_study(Genome.draw(rng, 400), rng, n=4, linear=False)
+    aml.tl.state_space(adata, **AXIS, mask_obs=adata.obs["month"] < 9)
+    assert checked(adata, "state_space")["verdict"].startswith("agrees")
+    adata.obs["state_x"] *= 1.001
+    assert checked(adata, "state_space")["verdict"] == "differs"

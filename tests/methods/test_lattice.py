@@ -5,8 +5,11 @@ import pytest
 from scipy import stats
 
 from pyaml_states.methods.transition import baselines, lattice
-from pyaml_states.methods.transition.motion import NO_DOSING, as_parameters
+from pyaml_states.methods.transition.ensemble import Ensemble
+from pyaml_states.methods.transition.landscape import Landscape
+from pyaml_states.methods.transition.motion import as_parameters
 from pyaml_states.methods.transition.shapes import Drift
+from pyaml_states.methods.transition.visits import NO_DOSING, Visits
 from pyaml_states.methods.transition.warp import Warp
 from tests.helpers import close
 
@@ -40,7 +43,9 @@ def test_the_filter_follows_kalman_s_at_uneven_visits():
     rng = np.random.default_rng(0)
     gaps = rng.uniform(0.5, 2, 9)
     y = np.cumsum([0, *rng.normal(SPEED * gaps, np.sqrt(2 * DIFFUSION * gaps))]) + rng.normal(0, 0.03, 10)
-    found = lattice.log_likelihoods(drift(), GRID, y[0], 0.3, NO_DOSING, visits(np.cumsum([0, *gaps]), y))
+    found = lattice.log_likelihoods(
+        drift()[:, None], np.ones(1), GRID, y[0], 0.3, NO_DOSING, visits(np.cumsum([0, *gaps]), y)
+    )
     noise = 0.03**2 * 31 / 29  # the variance of Student's t
     mean = y[0]
     variance = noise
@@ -63,18 +68,39 @@ def test_a_death_has_the_density_of_first_passage(deaths, tolerance):
         rows = visits([0], [0])
         rows["end"] = end
         rows["died"] = died
-        return np.exp(lattice.log_likelihoods(parameters, GRID, 0, 0.3, NO_DOSING, rows)[0, 0])
+        return np.exp(lattice.log_likelihoods(parameters[:, None], np.ones(1), GRID, 0, 0.3, NO_DOSING, rows)[0, 0])
 
     for end in (11, 14, 18):
         close(likelihood(end, False) / likelihood(0, False), PASSAGE.sf(end), rtol=tolerance)
         close(likelihood(end, True) / likelihood(0, False), lattice.DEATH_WINDOW * PASSAGE.pdf(end), rtol=tolerance)
 
 
+def test_a_subject_of_unknown_pace_has_the_mixture_of_the_densities():
+    rows = visits(np.arange(6.0), [0, 0.1, 0.22, 0.3, 0.41, 0.5])
+    paces = np.concatenate([drift(pace=0.7), drift(pace=1.5)])
+    each = lattice.log_likelihoods(paces[:, None], np.ones(1), GRID, 0, 0.3, NO_DOSING, rows).sum(axis=1)
+    mixed = lattice.log_likelihoods(paces[None], np.array([0.3, 0.7]), GRID, 0, 0.3, NO_DOSING, rows).sum()
+    close(mixed, np.log(np.exp(each) @ [0.3, 0.7]), 1e-9)
+    assert each[1] > each[0]
+
+
+@pytest.mark.parametrize(
+    "landscape",
+    [Landscape([2, 2.7, 4], alpha=1, diffusion=0.08), Landscape([-1, 0.2, 1, 2, 3], alpha=0.5, diffusion=0.5)],
+)
+def test_a_known_landscape_is_forecast_as_its_fokker_planck_equation_says(landscape):
+    start = landscape.points[0]
+    ensemble = Ensemble.known(landscape, noise=0, start=start, start_sd=0.01, gap=2)
+    forecast = ensemble.forecast(Visits(np.zeros(1, int), np.zeros(1), np.array([start])))
+    close(forecast.free[0, :140:10], landscape.survival(start, forecast.times[:140:10]), 0.015)
+
+
 def test_a_drug_pulls_the_mean_exponentially_to_its_target():
     times = np.arange(5.0)
     drug = drift(strength=0.5, target=0.2, half_life=1.0, noise=0.01)
     rows = visits(times, [1, *[np.nan] * 4])
-    means = lattice.track(drug, GRID, 1, 0.3, np.array([[0, np.inf]]), rows, 1, 2)[0]
+    rows["dosing_to"] = 1
+    means = lattice.track(drug, GRID, 1, 0.3, np.array([[0, np.inf]]), rows, 1, 2)[0] @ GRID
     close(means, 0.2 + 0.8 * np.exp(-0.5 * times), 3e-3)
 
 

@@ -88,7 +88,7 @@ def test_times_stand_alone_unless_history_is_asked_for():
     aml.tl.fit_dynamics(mice, subject="mouse", timepoint="month")
     aml.tl.time_to_leukemia(mice)
     reference, ill = aml.Reference.from_adata(mice, private=True), mice[mice.obs["group"] == "induced"]
-    new = AnnData(ill.to_df(), ill.obs[["mouse", "month"]])
+    new = AnnData(ill.to_df(), ill.obs[["mouse", "month", "group"]])
     assert "time_to_leukemia_high" in assert_same_results(reference.apply(new, history=True, copy=True), ill)
     first = (ill.obs["month"] == 0).to_numpy()
     assert_same_results(reference.apply(new, copy=True)[first], ill[first])
@@ -145,6 +145,6 @@ def test_drift_with_deaths_and_dosing_is_frozen(tmp_path):
     ill = mice[mice.obs["mouse"].isin(["induced_001", "induced_002"])].copy()
     aml.tl.time_to_leukemia(ill)
     aml.Reference.from_adata(mice, private=True).save(tmp_path / "reference.h5ad")
-    new = AnnData(ill.to_df(), ill.obs[["mouse", "month"]])
+    new = AnnData(ill.to_df(), ill.obs[["mouse", "month", "group"]])
     applied = aml.Reference.load(tmp_path / "reference.h5ad").apply(new, history=True, copy=True)
     assert "time_to_leukemia_high" in assert_same_results(applied, ill)

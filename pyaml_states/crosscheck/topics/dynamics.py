@@ -7,7 +7,7 @@ import pandas as pd
 
 from r_shims import twins
 
-from ...tl._transition import TimeKeys, arm_ensemble, arm_row, stored_study
+from ...tl._transition import TimeKeys, arm_ensemble, arm_row, is_treated, stored_study
 from .._twin import Comparison, Job, NoTwin, Part, twin_of
 
 N_SUBJECTS = 3
@@ -39,7 +39,7 @@ def time_to_leukemia(job: Job) -> Iterator[Comparison]:
     group = job.params.get("group")
     fit, study = stored_study(job.adata, job.params.get("key"), pooled=group is not None)
     ensemble = arm_ensemble(fit, group)
-    if ensemble is None or len(ensemble.dosing):
+    if "draws" not in fit or is_treated(arm_row(fit, group)):
         raise NoTwin("only untreated forecasts from the likelihood have an R twin")
     series = study.series
     rows = series.known if group is not None else series.of_arm(study.disease)

@@ -33,6 +33,7 @@ def state_space(job: Job) -> Iterator[Comparison]:
     placed = ~np.isnan(obs.numbers(job.adata, keys.x))
     row = job.call["table"].iloc[0]
     subject = obs.subjects(job.adata, job.params.get("subject", False), placed)[1]
+    by_progress = row.get("axis") == "progression"
     reply = twins.run(
         "state_space",
         values=job.genes("log", genes, placed),
@@ -41,6 +42,7 @@ def state_space(job: Job) -> Iterator[Comparison]:
         component=row["component"],
         n_components=row.get("n_components", 1),
         n_shares=len(job.call["variance_share"]),
+        time=obs.numbers(job.adata, job.params["timepoint"], as_given=True)[job.rows] if by_progress else [],
         subject=np.arange(placed.sum()) if subject is None else subject,
         by_name=np.argsort(np.array(job.adata.obs_names[job.rows], dtype=str)) + 1,
     )

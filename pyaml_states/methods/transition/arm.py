@@ -9,11 +9,10 @@ from scipy.special import expit
 from ..._core.types import Array
 from .ensemble import N_DRAWS, Ensemble
 from .estimate import Estimate, Posterior, estimate, posterior
-from .motion import NO_DOSING, Frame, Values, energy
-from .visits import Visits
+from .motion import Frame, Values
+from .visits import NO_DOSING, Visits
 
 POSITIONS = ("c1", "c2", "c3", "threshold", "target")  # the figures that are places on the coordinate
-MIN_BARRIER = 0.25  # in units of D; a lower one holds nobody back
 MAX_DOUBT = 0.025  # that a drug does anything; with more, 95% intervals reach to no effect
 
 
@@ -46,6 +45,8 @@ class Arm:
     def typical_end(self) -> float:
         """The median state at death, or with no deaths at the last visit; of the untreated, if there are any."""
         visits = self.visits
+        if visits.dosed.all() and not visits.died.any():  # their last visits may be in remission
+            return float(np.median(self.frame.inward(visits.by_subject(np.maximum, visits.x))))
         ends = visits.last & ~visits.first
         for preferred in (visits.died, ~visits.dosed):
             if (ends & preferred).any():
@@ -98,11 +99,6 @@ class Arm:
     def drug_works(self) -> bool:
         return self.chance_of_no_effect < MAX_DOUBT
 
-    def barrier_height(self) -> float:
-        """From the healthy well, in units of D."""
-        values = self.fit.family.natural(self.fit.theta)
-        return float((energy(values, values["c2"]) - energy(values, values["c1"]))[0])
-
     def figures(self) -> dict[str, Array]:
         """Each parameter in the data's units, with the ends of its 95% interval."""
         best = self._in_data_units(self.fit.family.natural(self.fit.theta))
@@ -139,6 +135,7 @@ class Arm:
             "strength": 1 / gap,
             "half_life": gap,
             "rebound": span,
+            "pace_sd": 1,
         }
         if self.progresses:
             values = values | {"threshold": self.goals(values)}

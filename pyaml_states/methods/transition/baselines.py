@@ -22,11 +22,12 @@ def by_kaplan_meier(time: Array, event: Array, elapsed: Array) -> Array:
     return waits
 
 
-def by_straight_line(others: Visits, x: Array, threshold: float) -> Array:
-    """The distance left, over the other subjects' pace. NaN if they do not advance."""
-    if others.pace <= 0:
-        return np.full(len(x), np.nan)
-    return np.maximum(threshold - x, 0) / others.pace
+def by_straight_line(others: Visits, visits: Visits, threshold: float) -> Array:
+    """The distance left, over the other subjects' pace, plus the dosing that is left. NaN if they do not advance."""
+    pace = others.pace
+    if pace <= 0:
+        return np.full(len(visits.x), np.nan)
+    return np.maximum(threshold - visits.x, 0) / pace + visits.dosing_left
 
 
 def errors_within_study(predicted: Array, observed: Array, event: Array, left: Array) -> Array:
@@ -39,14 +40,26 @@ def errors_within_study(predicted: Array, observed: Array, event: Array, left: A
     return np.where(event > 0, np.abs(excess), np.maximum(-excess, 0))
 
 
-def first_passages(visits: Visits, threshold: float) -> tuple[Array, Array]:
-    """For each subject, the first visit at or past the threshold or else its death, and whether either came."""
-    crossing = np.where(visits.x >= threshold, visits.time, np.inf)
-    crossed = np.minimum.reduceat(crossing, np.flatnonzero(visits.first))
+def first_passages(visits: Visits, threshold: float, counted: Array | bool = True) -> tuple[Array, Array]:
+    """For each subject, the first ``counted`` visit at or past the threshold or else its death, and if either came."""
+    crossed = visits.by_subject(np.minimum, np.where(counted & (visits.x >= threshold), visits.time, np.inf))
     died = visits.died[visits.last]
     # Life after the last visit does not show that the state stayed short of the threshold.
     end = np.where(died, visits.end[visits.last], visits.time[visits.last])
     return np.minimum(crossed, end), (np.isfinite(crossed) | died).astype(float)
+
+
+def relapses(visits: Visits, threshold: float, remission: float) -> tuple[Array, Array]:
+    """The first passages after the response. For a subject that has none, they count from its treatment."""
+    responded = visits.has_responded(remission)
+    ever = responded[visits.last][np.cumsum(visits.first) - 1]
+    return first_passages(visits, threshold, np.where(ever, responded, visits.time >= visits.treatment_start))
+
+
+def remissions(visits: Visits, remission: float) -> Array:
+    """For each subject, the time from its treatment to the first visit in remission; infinite if there is none."""
+    waits = np.where(visits.has_responded(remission), visits.time - visits.treatment_start, np.inf)
+    return visits.by_subject(np.minimum, waits)
 
 
 def mean_path(others: Visits, times: Array) -> Array:

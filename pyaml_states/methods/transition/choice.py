@@ -7,7 +7,7 @@ from scipy.special import stdtr, stdtrit
 
 from ..._core.types import Array
 from .estimate import Estimate, estimate, held_out
-from .motion import Family, Frame
+from .motion import Family, Frame, energy
 from .visits import Visits
 from .warp import Warp, propose_warp
 
@@ -18,6 +18,7 @@ MIN_SCATTER_GAIN = 2.5  # in log posterior
 MIN_WARP_GAIN = 4.0
 MIN_WELL_DISTANCE = 2.5  # in SDs of a step between visits
 FAR = 4  # likewise
+MIN_BARRIER = 0.25  # in units of D; a lower one holds nobody back
 
 
 @dataclass(frozen=True)
@@ -26,16 +27,17 @@ class Choice:
     held_out: dict[str, float]  # each model's log density of left-out subjects
     likelihood_ratio: float  # of two wells against the better of the simpler models
     wells_supported: bool
+    barrier_supported: bool
 
 
-def choose(visits: Visits, model: str, dosing: Array, warp: Warp | None = None) -> Choice:
+def choose(visits: Visits, model: str, warp: Warp | None = None) -> Choice:
     """``model`` is "auto", or the kind to take. Wells that are asked for have the papers' form: no warp and no jump."""
     if model == "wells":
-        fits = _fit_kinds(visits, Warp(), dosing, may_jump=False)
+        fits = _fit_kinds(visits, Warp(), may_jump=False)
     elif warp is None:
-        fits = _on_the_better_scale(visits, dosing)
+        fits = _on_the_better_scale(visits)
     else:
-        fits = _fit_kinds(visits, warp, dosing)
+        fits = _fit_kinds(visits, warp)
     densities = {kind: _held_out(fit) for kind, fit in fits.items()}
     totals = {kind: float(values.sum()) for kind, values in densities.items()}
     rival = max(("stable", "drift"), key=totals.__getitem__)
@@ -48,23 +50,30 @@ def choose(visits: Visits, model: str, dosing: Array, warp: Warp | None = None) 
         if model == "drift" and visits.died.any() and totals["wells"] - totals["drift"] > 2 * MIN_GAIN:
             model = "wells"
     heights = {kind: fit.log_likelihoods.sum() for kind, fit in fits.items()}
-    return Choice(fits[model], totals, 2 * (heights.pop("wells") - max(heights.values())), supported)
+    fit = fits[model]
+    barrier = model == "wells" and supported and _barrier_height(fit) > MIN_BARRIER
+    if model != "stable":  # paces cost several times as much to fit, so only the chosen model gets them
+        fit = estimate(replace(fit.family, paced=True), fit.rows, like=fit)
+    return Choice(fit, totals, 2 * (heights.pop("wells") - max(heights.values())), supported, barrier)
 
 
-def _fit_kinds(visits: Visits, warp: Warp, dosing: Array, *, may_jump: bool = True) -> dict[str, Estimate]:
+def _fit_kinds(visits: Visits, warp: Warp, *, may_jump: bool = True) -> dict[str, Estimate]:
     frame = Frame.of(visits, warp)
     rows = frame.rows(visits)
-    jump = may_jump and has_jump(rows)
-    return {kind: fit_family(Family(kind, frame, jump, dosing=dosing), rows) for kind in KINDS}
+    jump = may_jump and has_jump(rows[~rows["dosed"]])
+    fits = {}
+    for kind in KINDS:
+        fits[kind] = fit_family(Family(kind, frame, jump, dosing=visits.windows), rows)
+    return fits
 
 
-def _on_the_better_scale(visits: Visits, dosing: Array) -> dict[str, Estimate]:
+def _on_the_better_scale(visits: Visits) -> dict[str, Estimate]:
     """Wells, too, make steps uneven. So a warp must beat the linear scale with the whole models on both."""
-    linear = _fit_kinds(visits, Warp(), dosing)
+    linear = _fit_kinds(visits, Warp())
     warp = propose_warp(visits)
     if warp == Warp():
         return linear
-    warped = _fit_kinds(visits, warp, dosing)
+    warped = _fit_kinds(visits, warp)
     gains = _on_own_scale(warped, visits) - _on_own_scale(linear, visits)
     return warped if gains.clip(-5, 5).sum() > MIN_WARP_GAIN else linear
 
@@ -85,10 +94,10 @@ def fit_family(family: Family, rows: Array) -> Estimate:
     return scattered if scattered.height - wall.height > MIN_SCATTER_GAIN else wall
 
 
-def with_treatment(untreated: Family, visits: Visits, dosing: Array) -> Estimate:
+def with_treatment(untreated: Family, visits: Visits) -> Estimate:
     """The untreated arm's model with a drug added, fitted to the visits of both arms."""
     frame = Frame.of(visits, untreated.frame.warp)
-    return fit_family(replace(untreated, frame=frame, deaths="", dosing=dosing), frame.rows(visits))
+    return fit_family(replace(untreated, frame=frame, deaths="", dosing=visits.windows), frame.rows(visits))
 
 
 def _die_of_it(rows: Array) -> bool:
@@ -123,6 +132,12 @@ def _is_crossed(fit: Estimate) -> bool:
     return bool(crossed.any()) and values["c3"] - values["c1"] > MIN_WELL_DISTANCE * fit.family.frame.step_sd
 
 
+def _barrier_height(fit: Estimate) -> float:
+    """From the healthy well, in units of D."""
+    values = fit.family.natural(fit.theta)
+    return float((energy(values, values["c2"]) - energy(values, values["c1"]))[0])
+
+
 def _simpler(drift: Estimate, better: str) -> str:
     """Subjects that travel are not stable, even if they slow down on the way, or only some set out."""
     clear = abs(drift.z("speed")) > (1.645 if better == "drift" else 2.576)
@@ -149,7 +164,7 @@ def _share_a_trend(rows: Array) -> bool:
 def has_jump(rows: Array) -> bool:
     """Whether the subjects' first steps differ from what their own later ones imply, by t-tests at 5%."""
     starts = np.flatnonzero(rows["first"])
-    ends = np.append(starts[1:], len(rows)) - 1
+    ends = np.append(starts, len(rows))[1:] - 1
     enough = ends - starts >= 3
     if enough.sum() < 3:
         return False

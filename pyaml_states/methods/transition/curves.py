@@ -28,5 +28,10 @@ def at_times(times: Array, curves: Array, wanted: Array) -> Array:
     return curves[:, before] * (1 - share) + curves[:, before + 1] * share
 
 
+def summary_of(times: Array, curves: Array, level: float, horizon: float) -> Array:
+    """For each curve: the median time, its interval, and the probability of the event by the horizon."""
+    return np.hstack([median_and_interval(times, curves, level), 1 - at_times(times, curves, np.array([horizon]))])
+
+
 def median_and_interval(times: Array, curves: Array, level: float) -> Array:
     return quantiles(times, curves, [0.5, (1 - level) / 2, (1 + level) / 2])

@@ -12,8 +12,8 @@ from .motion import Family, Values
 
 MAX_REFITTED = 8  # with more subjects, one Newton step from the full fit is as good as a refit
 BATCH = 128  # draws in a round of importance sampling
-MAX_ROUNDS = 8
-ENOUGH_DRAWS = 200  # effective ones
+MAX_ROUNDS = 5
+ENOUGH_DRAWS = 120  # effective ones
 TAIL = 8  # the proposal's degrees of freedom
 
 _GUESSES: dict[str, Mapping[str, Sequence[float]]] = {
@@ -65,6 +65,8 @@ def estimate(family: Family, rows: Array, like: Estimate | None = None) -> Estim
     guesses = dict(_GUESSES[family.kind])
     if family.deaths:
         guesses["c3"] = (-0.6, -0.35, -0.15)
+    if len(family.dosing):
+        guesses["strength"] = (-1, 0.5)
     if like is not None:
         known = dict(zip(like.family.priors, like.theta, strict=True))
         guesses |= {name: [known[name]] for name in family.priors if name in known and name != "c3"}

@@ -9,8 +9,9 @@ import numpy as np
 from ..._core.types import Array
 from .._jit import fast_kernel
 
+FORCE = ("f0", "f1", "f2", "f3", "f4", "f5")  # as a polynomial in the state
 FIELDS = (
-    *("f0", "f1", "f2", "f3"),  # the force, as a cubic in the state
+    *FORCE,
     *("diffusion", "noise", "wild"),
     *("jump", "jump_sd"),
     *("c3", "wall", "softness"),  # deaths come at c3 if wall is 1, or around it with a softness
@@ -19,20 +20,28 @@ FIELDS = (
 )
 PARAMETERS = np.dtype([(name, float) for name in FIELDS])
 ROWS = np.dtype(
-    [("y", float), ("time", float), ("end", float), ("first", bool), ("died", bool), ("dosed", bool)], align=True
+    [
+        *[("y", float), ("time", float), ("end", float)],
+        *[("dosing_from", np.int64), ("dosing_to", np.int64)],  # which of the windows are the subject's own
+        *[("first", bool), ("died", bool), ("dosed", bool)],  # dosed: its treatment began before this visit
+    ],
+    align=True,
 )
 
 DEATH_WINDOW = 0.2  # how exactly a death is timed, as a share of the usual gap
 SEEN_LATE = 0.05  # the share of subjects first seen anywhere, long after induction
 LEAP = 1e-3  # in a forecast, the chance of a move to anywhere between two visits, as by an unrecorded treatment
 PIECE = 0.25  # how long a waning drug's effect counts as constant
+RESPONSE_STEP = 0.1  # how often a state is looked at for a response
+LINGERING = 3  # half-lives after the last dose, in which a response may still come
+RULED_OUT = 1e-7  # the probability below which a pace is no longer followed
 MAX_STEPS = 50_000  # in one gap; by then the earlier state is forgotten
 TINY = 1e-200  # keeps masses out of the denormal range, which is slow
 
 
 @fast_kernel
 def _force(p: np.void, y: float, effect: float, push: float) -> float:
-    untreated = p["f0"] + y * (p["f1"] + y * (p["f2"] + y * p["f3"]))
+    untreated = p["f0"] + y * (p["f1"] + y * (p["f2"] + y * (p["f3"] + y * (p["f4"] + y * p["f5"]))))
     return untreated + effect * (p["strength"] * (p["target"] - y) - untreated) + push
 
 
@@ -44,8 +53,6 @@ def _hazard(p: np.void, y: float) -> float:
     an absorbing wall at c3 would bring them, on average and whatever the softness.
     """
     width = p["softness"]
-    if width == 0:
-        return p["accidents"]
     speed = max(_force(p, p["c3"], 0.0, 0.0), 0.0)
     at_c3 = 0.3152 * p["diffusion"] / width**2 + 0.5615 * speed / width
     return p["accidents"] + at_c3 * np.exp(min((y - p["c3"]) / width, 30.0))
@@ -60,12 +67,13 @@ def _fill_bands(p: np.void, grid: Array, effect: float, push: float, bands: Arra
     for tenth in range(11):  # only where subjects go: the outer slopes need no resolving
         fastest = max(fastest, abs(_force(p, max(1.0, p["c3"]) * tenth / 10, effect, push)))
     dt = min(0.75 / (2 * p["diffusion"] / spacing**2 + fastest / spacing), 0.1)
+    unharmed = np.exp(-min(p["accidents"] * dt, 30.0))
     for i in range(n):
         mean = min(max(_force(p, grid[i], effect, push) * dt / spacing, -1.0), 1.0)
         moving = min(max(2 * p["diffusion"] * dt / spacing**2 + mean**2, abs(mean)), 1.0)
         up = (moving + mean) / 2 * (i < n - 1)
         down = (moving - mean) / 2 * (i > 0)
-        alive = np.exp(-min(_hazard(p, grid[i]) * dt, 30.0))
+        alive = np.exp(-min(_hazard(p, grid[i]) * dt, 30.0)) if p["softness"] else unharmed
         to_wall = (p["c3"] - grid[i]) / spacing if p["wall"] else np.inf
         alive *= to_wall > 0.5
         bands[0, i + 2] = alive * up * (to_wall > 1.5)
@@ -172,6 +180,13 @@ def _start(p: np.void, grid: Array, mean: float, sd: float) -> tuple[Array, Arra
 
 
 @fast_kernel
+def _copy(source: Array, target: Array) -> None:
+    """A loop, since numba takes seconds to compile the assignment of a slice."""
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@fast_kernel
 def _total(mass: Array) -> float:
     total = 0.0
     for i in range(len(mass)):
@@ -205,33 +220,51 @@ def _up_to_wall(p: np.void, nodes: Array) -> Array:
 
 
 @fast_kernel
-def log_likelihoods(parameters: Array, nodes: Array, mean: float, sd: float, windows: Array, rows: Array) -> Array:
-    """For each set of parameters, each row's log density given the subject's earlier rows."""
+def log_likelihoods(
+    parameters: Array, weights: Array, nodes: Array, mean: float, sd: float, windows: Array, rows: Array
+) -> Array:
+    """For each row of ``parameters``, each visit's log density given the subject's earlier ones.
+
+    The sets in a row differ in pace alone. A subject has one of them, with these prior ``weights``.
+    """
     result = np.empty((len(parameters), len(rows)))
+    n_paces = len(weights)
+    dt = np.empty(n_paces)
+    shares = np.empty(n_paces)
     for b in range(len(parameters)):
-        p = parameters[b]
+        p = parameters[b, 0]
         grid = _up_to_wall(p, nodes)
         n = len(grid)
-        work = np.zeros((7, n + 2))
-        mass = np.zeros(n + 2)
+        work = np.zeros((n_paces, 7, n + 2))
+        masses = np.zeros((n_paces, n + 2))
         density = np.empty(n)
-        dt = _fill_bands(p, grid, 0.0, 0.0, work[:3])
+        for k in range(n_paces):
+            dt[k] = _fill_bands(parameters[b, k], grid, 0.0, 0.0, work[k, :3])
         prior, pending, bell = _start(p, grid, mean, sd)
         for r in range(len(rows)):
             row = rows[r]
-            dosing = windows[: len(windows) * row["dosed"]]
-            if row["first"]:
-                for i in range(n):
-                    mass[i + 1] = prior[i]
-            else:
-                _advance(p, grid, dosing, work, dt, mass, n, rows[r - 1]["time"], row["time"])
+            dosing = windows[row["dosing_from"] : row["dosing_to"]]
             _emit(p, grid, row["y"], density)
-            likelihood = _weigh(mass, density, n, 0.0)
-            if row["first"] and p["jump_sd"] > 0:
-                _jump(bell, pending, mass, work[6], n)
-            if row["end"] >= row["time"]:
-                likelihood *= _fate(p, grid, dosing, work, dt, mass, row)
-            result[b, r] = np.log(max(likelihood, 1e-100))
+            for k in range(n_paces):
+                paced = parameters[b, k]
+                mass = masses[k]
+                if row["first"]:
+                    shares[k] = weights[k]
+                    _copy(prior, mass[1:])
+                elif shares[k] < RULED_OUT:
+                    shares[k] = 0.0
+                    continue
+                else:
+                    _advance(paced, grid, dosing, work[k], dt[k], mass, n, rows[r - 1]["time"], row["time"])
+                shares[k] *= _weigh(mass, density, n, 0.0)
+                if row["first"] and p["jump_sd"] > 0:
+                    _jump(bell, pending, mass, work[k, 6], n)
+                if row["end"] >= row["time"]:
+                    shares[k] *= _fate(paced, grid, dosing, work[k], dt[k], mass, row)
+            likelihood = max(_total(shares), 1e-100)
+            for k in range(n_paces):
+                shares[k] /= likelihood
+            result[b, r] = np.log(likelihood)
     return result
 
 
@@ -258,14 +291,15 @@ def _leap(mass: Array, n: int, share: float) -> None:
 @fast_kernel
 def track(
     parameters: Array, grid: Array, mean: float, sd: float, windows: Array, rows: Array, well: int, ill: int
-) -> tuple[Array, Array]:
-    """Under one set of parameters, each row's mean state, and its mass that has yet to reach the node ``ill``.
+) -> tuple[Array, Array, Array]:
+    """Under one set of parameters: each row's mass, the part yet to reach the node ``ill``, and the log density so far.
 
     A subject that falls back below the node ``well`` has recovered, and waits again. A row with no ``y`` is predicted.
     """
     p = parameters[0]
     n = len(grid)
-    means = np.zeros(len(rows))
+    masses = np.empty((len(rows), n))
+    log_densities = np.zeros(len(rows))
     result = np.empty((len(rows), ill))
     work = np.zeros((7, n + 2))
     mass = np.zeros(n + 2)
@@ -279,8 +313,10 @@ def track(
             for i in range(n):
                 mass[i + 1] = prior[i]
         else:
-            _advance(p, grid, windows, work, dt, mass, n, rows[r - 1]["time"], row["time"])
-            _advance(p, grid, windows, work, dt, waiting, ill, rows[r - 1]["time"], row["time"])
+            log_densities[r] = log_densities[r - 1]
+            dosing = windows[row["dosing_from"] : row["dosing_to"]]
+            _advance(p, grid, dosing, work, dt, mass, n, rows[r - 1]["time"], row["time"])
+            _advance(p, grid, dosing, work, dt, waiting, ill, rows[r - 1]["time"], row["time"])
             if not np.isnan(row["y"]):
                 _leap(mass, n, LEAP / n)
                 _leap(waiting, ill, LEAP / n)
@@ -289,15 +325,17 @@ def track(
         density.fill(1.0)
         if not np.isnan(row["y"]):
             _emit(p, grid, row["y"], density)
-        _weigh(waiting, density, ill, _weigh(mass, density, n, 0.0))
+        likelihood = _weigh(mass, density, n, 0.0)
+        _weigh(waiting, density, ill, likelihood)
+        log_densities[r] += np.log(likelihood)
         if row["first"] and p["jump_sd"] > 0:
             _jump(bell, pending, mass, work[6], n)
             _jump(bell, pending, waiting, work[6], ill)
         for i in range(n):
-            means[r] += mass[i + 1] * grid[i]
+            masses[r, i] = mass[i + 1]
         for i in range(ill):
             result[r, i] = waiting[i + 1]
-    return means, result
+    return masses, result, log_densities
 
 
 @fast_kernel
@@ -322,21 +360,79 @@ def survival_from_nodes(parameters: Array, grid: Array, ill: int, times: Array) 
 
 @fast_kernel
 def survival_under_dosing(
-    parameters: Array, grid: Array, windows: Array, waiting: Array, now: Array, times: Array
+    parameters: Array, grid: Array, windows: Array, rows: Array, waiting: Array, times: Array
 ) -> Array:
-    """The share of each row of ``waiting`` that is left, at each time after its own ``now``."""
+    """The share of each row of ``waiting`` that is left, at each time after its own visit."""
     p = parameters[0]
     ill = waiting.shape[1]
     work = np.zeros((7, len(grid) + 2))
     mass = np.zeros(ill + 2)
     dt = _fill_bands(p, grid, 0.0, 0.0, work[:3])
-    result = np.zeros((len(now), len(times)))
-    for r in range(len(now)):
+    result = np.zeros((len(rows), len(times)))
+    for r in range(len(rows)):
+        now = rows[r]["time"]
+        dosing = windows[rows[r]["dosing_from"] : rows[r]["dosing_to"]]
         for i in range(ill):
             mass[i + 1] = waiting[r, i]
         for k in range(len(times)):
-            _advance(p, grid, windows, work, dt, mass, ill, now[r] + times[max(k - 1, 0)], now[r] + times[k])
+            _advance(p, grid, dosing, work, dt, mass, ill, now + times[max(k - 1, 0)], now + times[k])
             result[r, k] = _total(mass)
             if result[r, k] < 1e-5:
                 break
+    return result
+
+
+@fast_kernel
+def _respond(pending: Array, clear: Array, in_remission: Array, well: int) -> float:
+    """Move what lies below the node ``well`` into remission, and return how much that is."""
+    moved = 0.0
+    for i in range(1, well + 1):
+        moved += pending[i]
+        in_remission[i] += pending[i]
+        pending[i] = 0.0
+        clear[i] = 0.0
+    return moved
+
+
+@fast_kernel
+def response(
+    parameters: Array, grid: Array, windows: Array, rows: Array, masses: Array, waiting: Array, well: int, times: Array
+) -> Array:
+    """For subjects yet to respond, by each time: the share that has, that is in remission, and that is still clear.
+
+    A response is a fall below the node ``well`` while the drug acts. A remission lasts until the node past the end of
+    ``waiting``, or death. A subject is clear until it either responds or gets there.
+    """
+    p = parameters[0]
+    n = len(grid)
+    ill = waiting.shape[1]
+    work = np.zeros((7, n + 2))
+    dt = _fill_bands(p, grid, 0.0, 0.0, work[:3])
+    result = np.zeros((3, len(rows), len(times)))
+    for r in range(len(rows)):
+        now = rows[r]["time"]
+        dosing = windows[rows[r]["dosing_from"] : rows[r]["dosing_to"]]
+        closes = dosing[-1, 1] + LINGERING * p["half_life"] if len(dosing) else now
+        pending = np.zeros(n + 2)
+        clear = np.zeros(ill + 2)
+        in_remission = np.zeros(ill + 2)
+        _copy(masses[r], pending[1:])
+        _copy(waiting[r], clear[1:])
+        responded = _respond(pending, clear, in_remission, well)
+        for k in range(len(times)):
+            until = rows[r]["time"] + times[k]
+            while now < until:
+                may_respond = now < closes and _total(pending) > 1e-5
+                if not may_respond and _total(clear) + _total(in_remission) < 1e-5:
+                    break
+                later = min(until, now + RESPONSE_STEP) if may_respond else until
+                _advance(p, grid, dosing, work, dt, clear, ill, now, later)
+                _advance(p, grid, dosing, work, dt, in_remission, ill, now, later)
+                if may_respond:
+                    _advance(p, grid, dosing, work, dt, pending, n, now, later)
+                    responded += _respond(pending, clear, in_remission, well)
+                now = later
+            result[0, r, k] = responded
+            result[1, r, k] = _total(in_remission)
+            result[2, r, k] = _total(clear)
     return result

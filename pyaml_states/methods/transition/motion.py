@@ -12,13 +12,13 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from ..._core.types import Array
-from . import lattice
-from .visits import Visits
+from . import lattice, pace
+from .visits import NO_DOSING, Visits
 from .warp import Warp
 
+POINTS = ("c1", "c2", "c3", "c4", "c5")
 MAX_NODES = 200
 ACCIDENTS = 1e-3  # a guess at the deaths per usual gap from other causes, so that one of them cannot drag c3 to health
-NO_DOSING = np.empty((0, 2))
 
 Values = dict[str, Array]  # each parameter's value in each of several models
 
@@ -47,15 +47,15 @@ class Frame:
         gap = visits.usual_gap
         steps = np.diff(y)[later[1:]]
         lengths = visits.gap[later] / gap
-        pace = steps.sum() / lengths.sum()
-        scatter = np.abs(steps - pace * lengths) / np.sqrt(np.maximum(lengths, 1))
+        speed = steps.sum() / lengths.sum()
+        scatter = np.abs(steps - speed * lengths) / np.sqrt(np.maximum(lengths, 1))
         step_sd = max(np.percentile(scatter, 68), 0.01)
         low = y.min() - 2 * step_sd - 0.05
-        high = y.max() + 2 * step_sd + abs(pace) + 0.05
+        high = y.max() + 2 * step_sd + abs(speed) + 0.05
         # Many deaths fix c3 so well that a coarse grid's bias would show.
         nodes_per_step = np.clip(np.sqrt(len(steps)) / 5, 3.5, 5.5) if visits.died.any() else 3.5
         # The last term keeps the walk's own scatter, which a strong drift forces on it, below the diffusion's.
-        spacing = min(0.05, step_sd / nodes_per_step, step_sd**2 / (4 * abs(pace) + 1e-9))
+        spacing = min(0.05, step_sd / nodes_per_step, step_sd**2 / (4 * abs(speed) + 1e-9))
         return cls(
             warp=warp,
             origin=float(origin),
@@ -88,7 +88,9 @@ class Frame:
         rows["end"] = np.where(visits.last, visits.end, np.nan) / self.gap
         rows["first"] = visits.first
         rows["died"] = visits.died
-        rows["dosed"] = visits.dosed
+        rows["dosed"] = visits.time > visits.treatment_start
+        rows["dosing_from"] = visits.dosing_from
+        rows["dosing_to"] = visits.dosing_to
         return rows
 
 
@@ -100,7 +102,8 @@ class Family:
     frame: Frame
     jump: bool = False
     deaths: str = ""  # "wall" if they come on reaching c3, "scattered" if around it
-    dosing: Array = field(default_factory=lambda: NO_DOSING)  # rows of start and stop, in the visits' own time
+    dosing: Array = field(default_factory=lambda: NO_DOSING)  # the visits' windows, in their own time
+    paced: bool = False  # whether each subject has its own factor on the force
 
     @cached_property
     def priors(self) -> dict[str, tuple[float, float]]:
@@ -118,10 +121,12 @@ class Family:
             priors["accidents"] = (np.log(ACCIDENTS), 2.0)
         if self.deaths == "scattered":
             priors["softness"] = (np.log(0.05), 1.0)
+        if self.paced:
+            priors["pace_sd"] = (-0.9, 0.8)
         if self.jump:
             priors |= {"jump": (0.0, 0.4), "jump_sd": (np.log(sd), 1.0)}
         if len(self.dosing):
-            priors |= {"strength": (-1.0, 1.2), "target": (0.3, 0.7), "half_life": (0.0, 1.2), "rebound": (0.0, 0.25)}
+            priors |= {"strength": (-1.0, 1.2), "target": (0.2, 0.4), "half_life": (0.0, 1.2), "rebound": (0.0, 0.25)}
         return priors
 
     @cached_property
@@ -143,6 +148,8 @@ class Family:
             if name in values:
                 values[name] = np.hypot(np.exp(values[name]), finest * self.frame.spacing)
         values["wild"] = expit(values["wild"])
+        if self.paced:
+            values["pace_sd"] = pace.MAX_SD * expit(values["pace_sd"])
         if "c3" in values:
             values["c3"] = 0.3 + np.exp(values["c3"])
         if self.deaths == "wall":
@@ -159,10 +166,14 @@ class Family:
 
     def log_likelihoods(self, theta: Array, rows: Array) -> Array:
         frame = self.frame
-        parameters = as_parameters(self.natural(theta))
-        return lattice.log_likelihoods(
-            parameters, frame.grid, frame.start, frame.start_sd, self.dosing / frame.gap, rows
-        )
+        values = self.natural(theta)
+        nodes, weights = pace.QUADRATURE[self.kind] if self.paced else (np.zeros(1), np.ones(1))
+        paces = np.exp(np.outer(nodes, values.get("pace_sd", 0)))
+        parameters = as_parameters(values)[:, None].repeat(len(paces), axis=1)
+        for name in lattice.FORCE:
+            parameters[name] *= paces.T
+        windows = self.dosing / frame.gap
+        return lattice.log_likelihoods(parameters, weights, frame.grid, frame.start, frame.start_sd, windows, rows)
 
 
 def force_coefficients(values: Mapping[str, Array]) -> list[Array]:
@@ -171,8 +182,12 @@ def force_coefficients(values: Mapping[str, Array]) -> list[Array]:
         return [values["speed"]]
     if "pull" in values:
         return [values["pull"] * values["c1"], -values["pull"]]
-    c1, c2, c3, alpha = (values[name] for name in ("c1", "c2", "c3", "alpha"))
-    return [alpha * c1 * c2 * c3, -alpha * (c1 * c2 + c1 * c3 + c2 * c3), alpha * (c1 + c2 + c3), -alpha]
+    coefficients = [-values["alpha"]]
+    for name in POINTS:
+        if name in values:  # multiply by (y − point)
+            pairs = zip([0, *coefficients], [*coefficients, 0], strict=True)
+            coefficients = [lower - values[name] * same for lower, same in pairs]
+    return coefficients
 
 
 def as_parameters(values: Mapping[str, Array]) -> Array:
@@ -181,7 +196,7 @@ def as_parameters(values: Mapping[str, Array]) -> Array:
     for name in values.keys() & set(lattice.FIELDS):
         parameters[name] = values[name]
     for power, coefficient in enumerate(force_coefficients(values)):
-        parameters[f"f{power}"] = coefficient
+        parameters[f"f{power}"] = coefficient * values.get("pace", 1)
     return parameters
 
 

@@ -73,7 +73,7 @@ def cross_validate(
     if n_folds < 2 or min(len(np.unique(subject[side])) for side in (ill, ~ill)) < 2:
         return Separation(combine=bool(combine))
     fold = resampling.folds(subject, np.zeros(len(ill)), n_folds, rng)
-    testable = _log_labelings(ill, subject) > -np.log(LEVEL) + 1e-9
+    testable = log_labelings(ill, subject) > -np.log(LEVEL) + 1e-9
     labels = shuffles(ill, subject, n_perm * testable, rng)
     one = np.empty(labels.shape)
     several = np.empty(labels.shape)
@@ -102,7 +102,7 @@ def shuffles(ill: Array, subject: Array, n_perm: int, rng: np.random.Generator) 
     return np.vstack([ill, *(resampling.permute_labels(ill, subject, rng) for _ in range(n_perm))])
 
 
-def _log_labelings(ill: Array, subject: Array) -> float:
+def log_labelings(ill: Array, subject: Array) -> float:
     """The logarithm of how many different splits the shuffles can make."""
     size = np.bincount(subject)
     n_ill = np.bincount(subject, ill)

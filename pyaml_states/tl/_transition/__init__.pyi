@@ -1,8 +1,11 @@
 from ._axis import group_names as group_names
 from ._critical_points import MIN_SAMPLES as MIN_SAMPLES
 from ._critical_points import critical_points as critical_points
-from ._dosing import stored_dosing as stored_dosing
+from ._dosing import Dosing as Dosing
+from ._dosing import GivenDosing as GivenDosing
+from ._dosing import parse_periods as parse_periods
 from ._fit_dynamics import fit_dynamics as fit_dynamics
+from ._passage_model import BASELINES as BASELINES
 from ._passage_model import PassageModel as PassageModel
 from ._passage_model import TimeKeys as TimeKeys
 from ._passage_model import clock_unit as clock_unit
@@ -16,6 +19,7 @@ from ._state_space import state_space as state_space
 from ._stored_arms import arm_ensemble as arm_ensemble
 from ._stored_arms import arm_landscape as arm_landscape
 from ._stored_arms import arm_row as arm_row
+from ._stored_arms import is_treated as is_treated
 from ._stored_arms import stored_study as stored_study
 from ._stored_arms import threshold_of as threshold_of
 from ._time_to_leukemia import time_to_leukemia as time_to_leukemia

@@ -1,24 +1,41 @@
 """What is refused or pointed out when dynamics are fitted."""
 
 import numpy as np
+import pandas as pd
 
-from ..._core.errors import InputError, warn
+from ..._core.errors import InputError, format_names, warn
 from ..._core.types import Array
 from ...methods.transition.visits import Visits
 from ._axis import Axis
+from ._dosing import Dosing
+from ._series import Series
 from ._study import ArmFit, Study
 
 MAX_REACH = 10  # how many times the samples' range a threshold may lie beyond the start
 MAX_EXTRAPOLATION = 5  # how many lengths of the study a typical time may be, without a warning
 
 
-def check_dosing(study: Study, training: Array, timepoint: str) -> None:
-    for arm, periods in study.dosing.items():
-        times = study.series.time[training & study.series.of_arm(arm)]
-        if periods[0, 0] >= times.max() or periods[-1, 1] <= times.min():
+def check_dosing(series: Series, dosing: Dosing, training: Array, timepoint: str) -> None:
+    if dosing.by_subject is not None:
+        unknown = pd.Index(dosing.by_subject["subject"].unique()).difference(series.subject.categories)
+        if len(unknown):
+            warn(
+                f"The table of dosing names {format_names(unknown)}, which have no samples. The subjects are "
+                f"{format_names(series.subject.categories)}; those that it does not name count as untreated."
+            )
+    if (dosing.reads or dosing.by_subject is not None) and not series.dosing:
+        raise InputError("The dosing names no treated subject. Fill in its times, or leave it out.")
+    for arm in series.treated_arms:
+        visits = series.visits(training & series.of_arm(arm))
+        if not visits.dosed.any():
+            continue
+        times = visits.time[visits.dosed]
+        begun = visits.by_subject(np.maximum, visits.time > visits.treatment_start)
+        if not (begun & (visits.dosing_left[visits.first] > 0)).any():
             raise InputError(
-                f"The arm {arm!r} is seen from {times.min():g} to {times.max():g}, but dosed from {periods[0, 0]:g} to "
-                f"{periods[-1, 1]:g}, so no visit shows the drug at work. Give dosing on the clock of {timepoint!r}."
+                f"The arm {arm!r} is seen from {times.min():g} to {times.max():g}, but dosed from "
+                f"{visits.windows.min():g} to {visits.windows.max():g}, so no visit shows the drug at work. Give "
+                f"dosing on the clock of {timepoint!r}, or from each subject's treatment_start."
             )
 
 
@@ -26,12 +43,24 @@ def check_threshold(study: Study, training: Array, x: str) -> None:
     if study.threshold is None:
         return
     visits = study.series.visits(training & study.series.of_arm(study.disease))
-    start = np.median(visits.x[visits.first])
+    # Subjects that are treated may be first seen ill.
+    start = np.median(visits.by_subject(np.minimum, visits.x) if visits.dosed.any() else visits.x[visits.first])
     if not start < study.threshold < start + MAX_REACH * np.ptp(visits.x):
         raise InputError(
             f"threshold={study.sign * study.threshold:g} must lie on the disease side of where subjects start on {x!r} "
             f"({study.sign * start:.3g}), and not far beyond the furthest sample ({study.sign * visits.x.max():.3g})."
         )
+
+
+def check_remission(study: Study, fits: dict[str, ArmFit]) -> None:
+    for fit in fits.values():
+        if study.remission is not None and fit.row["endpoint"] == "relapse":
+            threshold = fit.row["threshold"]
+            if study.remission >= study.sign * threshold:
+                raise InputError(
+                    f"remission={study.sign * study.remission:g} must lie on the healthy side of the threshold, "
+                    f"{threshold:.3g}."
+                )
 
 
 def check_disease_arm(study: Study, training: Array, fit: ArmFit, axis: Axis, *, named: bool) -> None:
@@ -54,12 +83,14 @@ def check_disease_arm(study: Study, training: Array, fit: ArmFit, axis: Axis, *,
     elif not row["note"]:
         _warn_of_extrapolation(study.disease, fit)
     if np.isnan(visits.end).all() and study.method == "likelihood":
-        _warn_of_early_ends(study.disease, visits)
+        _warn_of_early_ends(study.disease, visits, study.threshold)
 
 
-def _warn_of_early_ends(arm: str, visits: Visits) -> None:
+def _warn_of_early_ends(arm: str, visits: Visits, threshold: float | None) -> None:
     lengths = visits.time[visits.last] - visits.time[visits.first]
     early = lengths < 0.8 * np.percentile(lengths, 90)
+    if threshold is not None:  # those who leave past it have had their event
+        early &= visits.x[visits.last] < threshold
     ill = visits.x[visits.last] > np.percentile(visits.x, 75)
     if (early & ill).sum() >= max(2, 0.75 * early.sum()):
         warn(

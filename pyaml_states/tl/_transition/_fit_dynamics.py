@@ -17,9 +17,9 @@ from ...methods.transition.warp import propose_warp
 from ...methods.transition.wells import Wells
 from . import _passage_model  # noqa: F401  (it freezes this tool's results)
 from ._axis import Axis, control_point, read_axis, report_strays, save_points, stray_rows
-from ._dosing import Periods, dosing_table, read_dosing
-from ._dynamics_checks import check_disease_arm, check_dosing, check_threshold, warn_of_arms_by_outcome
-from ._series import Series, read_series, with_deaths
+from ._dosing import Dosing, GivenDosing
+from ._dynamics_checks import check_disease_arm, check_dosing, check_remission, check_threshold, warn_of_arms_by_outcome
+from ._series import Series, read_series, with_deaths, with_dosing
 from ._stored_arms import arm_tables
 from ._study import Study
 
@@ -39,8 +39,11 @@ def fit_dynamics(
     time: str | None = None,
     event: str | None = None,
     event_value: Any = None,
-    dosing: Mapping[Any, Periods] | Periods | None = None,
+    dosing: GivenDosing | None = None,
+    treatment_start: str | None = None,
     threshold: float | None = None,
+    remission: float | None = None,
+    endpoint: Literal["auto", "leukemia", "relapse"] = "auto",
     mask_obs: obs.Mask = None,
     key_added: str | None = None,
     copy: bool = False,
@@ -62,10 +65,12 @@ def fit_dynamics(
     groupby
         The column of arms. By default that of :func:`state_space`, if it made ``x``.
     disease
-        The untreated disease arm. By default that of :func:`state_space`, or else the arm that progresses fastest.
+        The disease arm, untreated if there is such a one. By default that of :func:`state_space`, or else the arm that
+        progresses fastest.
     model
         ``"auto"`` compares a stable state, constant drift and two wells by how each predicts left-out subjects, and
         takes the simplest that the data support. It allows for a jump after the first visit, and for a skewed ``x``.
+        Each subject has a pace of its own.
         ``"drift"`` forces drift. ``"wells"`` forces the papers' form, with neither a jump nor a change of scale.
     method
         ``"likelihood"`` fits a hidden Markov model, with measurement noise. ``"msd"`` is the papers' mean squared
@@ -79,11 +84,23 @@ def fit_dynamics(
         {event_value}
     dosing
         Each treated arm's ``(start, stop)``, or a list of them: ``{"D": (6, 10)}``. A stop of None means that dosing
-        went on. The arm is fitted together with the disease arm, plus the drug's ``strength`` (the rate at which it
-        pulls the state to its ``target``), its ``half_life``, and the ``rebound`` as it wears off.
+        went on. For dates of each subject's own: a table with a row per period, and the columns ``subject``, ``start``
+        and ``stop``; a pair of columns of ``obs``, with the start and the stop; or one column, with texts such as
+        ``"6-7, 9-10"``. A treated arm is fitted together with the disease arm, plus the drug's ``strength`` (the rate
+        at which it pulls the state to its ``target``), its ``half_life``, and the ``rebound`` as it wears off.
+    treatment_start
+        The column with the time at which each subject's treatment began, empty for the untreated. The periods of
+        ``dosing`` then count from it: ``[(0, 1), (3, 4)]`` is two cycles.
     threshold
-        The state that counts as leukaemia. By default it is c3 with wells. With drift it is the median state at death
-        or, with no deaths, at the last visit.
+        The state that counts as leukaemia, and as relapse. By default it is c3 with wells. With drift it is the median
+        state at death or, with no deaths, at the last visit; if every subject was treated, at its worst visit.
+    remission
+        The state that a treated subject must fall below to have responded. By default a quarter of the way back to
+        health, from the threshold or, if that is healthier, from the median state at treatment.
+    endpoint
+        What the times of a treated arm are to: ``"leukemia"``, the first passage of the threshold, or ``"relapse"``,
+        the first after the response. ``"auto"`` takes relapse if subjects are treated on dates of their own, if a
+        quarter of them have reached the threshold by then, or if ``remission`` is given.
     mask_obs
         The training samples. The others still get labels and velocities. The likelihood also leaves out, with a
         warning, one or two samples that lie far beyond all the others, unless a death follows them.
@@ -95,10 +112,11 @@ def fit_dynamics(
     Returns
     -------
     ``uns["fit_dynamics"]["table"]`` has a row per arm: its ``model``, the parameters with 95% intervals, whether a
-    ``barrier`` and a treatment's ``effect`` are supported, and a ``note``. Only wells have a c2. Writes
-    ``obs["state_velocity"]``, the change since the previous visit per unit of time. The disease arm's points become
-    ``uns["critical_points"]`` and ``obs["state_label"]``; under drift they are the start, halfway and the threshold.
-    :func:`get.landscape` returns a fit.
+    ``barrier`` and a treatment's ``effect`` are supported, its ``endpoint``, and a ``note``. Only wells have a c2.
+    ``pace_sd`` is the SD of the logarithm of the subjects' paces. Writes ``obs["state_velocity"]``, the change since
+    the previous visit per unit of time. The disease arm's points become ``uns["critical_points"]`` and
+    ``obs["state_label"]``; under drift they are the start, halfway and the threshold. :func:`get.landscape` returns a
+    fit.
 
     Examples
     --------
@@ -109,8 +127,11 @@ def fit_dynamics(
     """
     check_anndata(adata)
     check_choice("disease_side", disease_side, ("high", "low", None))
-    check_numbers(threshold=threshold)
+    check_numbers(threshold=threshold, remission=remission)
     _check_options(model, method, dosing, threshold)
+    check_choice("endpoint", endpoint, ("auto", "leukemia", "relapse"))
+    if dosing is None and (endpoint == "relapse" or remission is not None):
+        raise InputError("Remission and relapse follow a treatment, so they need dosing.")
     adata = store.target(adata, copy)
     axis = read_axis(adata, x, disease_side, series=True)
     inherited = groupby is None and bool(axis.made_by)
@@ -124,10 +145,12 @@ def fit_dynamics(
     far = _strays(axis, series, training) & (method == "likelihood")
     training &= ~far
     arms = [arm for arm in series.arm.categories if (training & series.of_arm(arm)).any()]
-    periods = read_dosing(dosing, arms)
+    schedule = Dosing.given(dosing, treatment_start, subject, arms)
+    series = with_dosing(adata, series, schedule)
+    check_dosing(series, schedule, training, timepoint)
     controls = _controls(adata, axis)
     if disease is None:
-        disease = _fastest_arm(series, training, arms, controls | series.arm.isin(list(periods)))
+        disease = _fastest_arm(series, training, arms, controls)
     study = Study(
         series=series,
         sign=axis.sign,
@@ -135,10 +158,11 @@ def fit_dynamics(
         method=method,
         model=model,
         threshold=None if threshold is None else axis.sign * threshold,
-        dosing=periods,
+        endpoint=endpoint,
+        remission=None if remission is None else axis.sign * remission,
+        counts_from_treatment=treatment_start is not None,
         wells=_stored_wells(adata, axis) if method == "msd" else None,
     )
-    check_dosing(study, training, timepoint)
     check_threshold(study, training, x)
     velocity = f"{key_added or 'state'}_velocity"
     store.check_free(adata, "fit_dynamics", key_added or "fit_dynamics", obs=[velocity])
@@ -153,6 +177,7 @@ def fit_dynamics(
         arm: main if arm == study.disease else study.fit_other_arm(arm, training, main)
         for arm in track(arms, "Fitting dynamics")
     }
+    check_remission(study, fits)
 
     if study.wells is None and not np.isnan(main.row["threshold"]):
         _save_landmarks(adata, axis, key_added, main.row, control_point(axis, controls, training))
@@ -169,6 +194,10 @@ def fit_dynamics(
         "event": event,
         "event_value": event_value,
         "threshold": threshold,
+        "remission": remission,
+        "endpoint": endpoint,
+        "treatment_start": treatment_start,
+        "dosing_columns": schedule.columns or None,
         "last_label": inherited,
         "rows": adata.obs_names[training],
     }
@@ -178,7 +207,9 @@ def fit_dynamics(
         "fit_dynamics",
         params,
         obs={velocity: axis.sign * _velocities(series)},
-        dosing=dosing_table(periods),
+        reads=schedule.reads,
+        dosing=schedule.by_arm,
+        dosing_by_subject=schedule.by_subject,
         **arm_tables(fits),
     )
     return adata if copy else None
@@ -226,12 +257,19 @@ def _controls(adata: AnnData, axis: Axis) -> Array:
     return obs.in_levels(obs.factor(adata, axis.made_by["groupby"]), axis.made_by["control"], "control")
 
 
-def _fastest_arm(series: Series, training: Array, arms: list[str], unlikely: Array) -> str:
-    """An arm whose samples are all ``unlikely`` is taken only if there is no other."""
+def _fastest_arm(series: Series, training: Array, arms: list[str], controls: Array) -> str:
+    """Among the arms that fall ill, an untreated one if there is any. Known controls come last."""
     visits = {arm: series.visits(training & series.of_arm(arm)) for arm in arms}
-    followed = [arm for arm in arms if not visits[arm].first.all()]
-    candidates = [arm for arm in followed if not unlikely[series.arm == arm].all()]
-    return max(candidates or followed, key=lambda arm: visits[arm].pace)
+    candidates = [arm for arm in arms if not visits[arm].first.all()]
+    candidates = [arm for arm in candidates if not controls[series.arm == arm].all()] or candidates
+    untreated = [arm for arm in candidates if not visits[arm].dosed.any()]
+    if len(untreated) < len(candidates):
+        # An untreated arm may be the controls: it counts if its subjects get half as far as those of any arm.
+        healthy = np.percentile(series.rising[training & series.known], 10)
+        reach = {arm: visits[arm].by_subject(np.maximum, visits[arm].x).mean() - healthy for arm in candidates}
+        candidates = [arm for arm in candidates if reach[arm] >= max(reach.values()) / 2] or candidates
+        candidates = [arm for arm in candidates if arm in untreated] or candidates
+    return max(candidates, key=lambda arm: visits[arm].pace)
 
 
 def _stored_wells(adata: AnnData, axis: Axis) -> Wells | None:

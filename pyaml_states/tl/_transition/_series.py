@@ -1,6 +1,6 @@
 """A time series as the dynamics tools need it: visits, arms and deaths."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..._core.errors import InputError, format_names, warn
 from ..._core.types import Array
 from ...methods.transition.visits import Visits
 from ._axis import Axis
+from ._dosing import Dosing
 
 ALL = "all"
 ROUNDING = 0.25  # a death may be recorded this share of the usual gap before the last visit
@@ -26,8 +27,9 @@ class Series:
     known: Array  # samples with a subject, a time and a state
     end: Array  # when the subject died or was last known to live; NaN if that is not given
     died: Array
+    dosing: dict[int, Array] = field(default_factory=dict)  # each treated subject's periods, by its code
 
-    def visits(self, rows: Array, dosed: Array | None = None) -> Visits:
+    def visits(self, rows: Array) -> Visits:
         """A subject whose last visit is not among ``rows`` is followed no further than they go."""
         codes = self.subject.codes.astype(np.int64)
         whole = np.isin(codes, codes[rows & self.is_last()])
@@ -37,8 +39,30 @@ class Series:
             self.rising[rows],
             end=np.where(whole, self.end, np.nan)[rows],
             died=(whole & self.died)[rows],
-            dosed=False if dosed is None else dosed[rows],
+            dosing=self.dosing,
         )
+
+    def until_treatment(self, rows: Array) -> Visits:
+        """The treated subjects' visits up to their first dose, with a last one at that time, unmeasured if need be."""
+        start = self.treatment_start()
+        table = pd.DataFrame({"code": self.subject.codes, "time": self.time, "x": self.rising, "start": start})
+        table = table[rows & (self.time <= start) & np.isfinite(start)]
+        table = pd.concat([table, table.assign(time=table["start"], x=np.nan)]).drop_duplicates(["code", "time"])
+        codes = table["code"].to_numpy(np.int64)
+        return Visits(codes, table["time"].to_numpy(), table["x"].to_numpy(), dosing=self.dosing)
+
+    def treatment_start(self) -> Array:
+        """Of each sample's subject; infinite if it was never treated."""
+        starts = {code: periods[0, 0] for code, periods in self.dosing.items()}
+        return pd.Series(starts, dtype=float).reindex(self.subject.codes, fill_value=np.inf).to_numpy()
+
+    def dosing_of(self, arm: str) -> list[Array]:
+        """The periods of each of its treated subjects."""
+        return [self.dosing[code] for code in np.unique(self.subject.codes[self.of_arm(arm)]) if code in self.dosing]
+
+    @property
+    def treated_arms(self) -> list[str]:
+        return [arm for arm in self.arm.categories if self.dosing_of(arm)]
 
     def of_arm(self, arm: str) -> Array:
         return self.known & (self.arm == arm)
@@ -84,6 +108,10 @@ def read_series(
     arm = arm.copy()
     arm[known] = pd.Categorical.from_codes(visits.unsorted(final), dtype=arm.dtype)
     return replace(series, arm=arm)
+
+
+def with_dosing(adata: AnnData, series: Series, dosing: Dosing) -> Series:
+    return replace(series, dosing=dosing.of_subjects(adata, series.subject, series.arm))
 
 
 def with_deaths(adata: AnnData, series: Series, time: str | None, event: str | None, event_value: Any) -> Series:

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..._core.log import logger
 from ..._core.types import Array, Seed
 from ..._scale import Columns, Expression
 from ...methods.stats import auc, named_test
-from ...methods.transition import axis, held_out, separation
+from ...methods.transition import axis, held_out, progression, separation
 from .._shared import inputs
 from .._shared.samples import GeneView, Samples, Slots
 from ._state_models import StateKeys, StateModel
@@ -29,6 +29,8 @@ class _Fit:
     mean: Array
     used: Array
     gram: Array | axis.Tall
+    rows: Array
+    ill: Array  # among those
 
 
 @shared_parameters
@@ -38,6 +40,7 @@ def state_space(
     *,
     control: Any,
     disease: Any = None,
+    timepoint: str | None = None,
     component: int | None = None,
     combine: bool | None = None,
     select: Literal["mi"] | None = None,
@@ -55,6 +58,9 @@ def state_space(
     Where several components together separate them clearly better in cross-validation, the axis is their discriminant.
     That would flatter the samples it was fitted to, so each of them is placed by a fit without its subject.
 
+    In a time series, give ``timepoint``. The axis is then the direction in which the diseased subjects leave controls
+    of the same age, each subject is placed by a fit without it, and the test is whether they progress along it.
+
     Parameters
     ----------
     adata
@@ -64,6 +70,10 @@ def state_space(
     control, disease
         A level of ``groupby`` each, or a list. By default every other level is disease. Samples of neither, and those
         outside ``mask_obs``, are projected on the fitted axes.
+    timepoint
+        The column with each sample's age, or time in the study. It needs ``subject``, and two subjects in each group
+        that are seen more than once. With ``component``, ``combine`` or ``select``, those make the axis, and the
+        subjects must still progress along it.
     component
         Use this component, counted from 1, and not the best of the first ten.
     combine
@@ -94,9 +104,10 @@ def state_space(
     -------
     Writes ``obs["state_x"]`` (controls average 0, disease is positive); ``obsm["X_state"]`` and
     ``varm["state_loadings"]`` (the largest other component, then the disease axis); with selection, ``var["state_mi"]``
-    and ``["state_selected"]``. ``uns["state_space"]["table"]`` has the best single ``component``, the ``n_components``
-    that make the axis, its ``gap``, ``auc``, ``cv_auc`` and ``p_value``, and ``separation``: ``"separated"``,
-    ``"not separated"``, or ``"untested"`` with too few subjects. ``separated`` is true for the first alone.
+    and ``["state_selected"]``. ``uns["state_space"]["table"]`` has the kind of ``axis``, the best single
+    ``component``, the ``n_components`` that make the axis, its ``gap``, ``auc``, ``cv_auc`` and ``p_value``, and
+    ``separation``: ``"separated"``, ``"not separated"``, or ``"untested"`` with too few subjects. ``separated`` is true
+    for the first alone. In a time series, ``cv_auc`` compares how far the subjects of the two groups rise on the axis.
 
     With several components, ``gap`` and ``auc`` are of the held-out places, and ``obs["state_optimism"]`` is how much
     higher the loadings themselves put each sample. It is 0 for subjects that were not in the fit.
@@ -119,7 +130,9 @@ def state_space(
     is_control, is_ill = inputs.two_groups(adata, groupby, disease, control, obs.mask(adata, mask_obs))
     source = inputs.expression(adata, layer)
     rows = (is_control | is_ill) & (source.record.totals > 0)
-    ill = is_ill[rows]
+    rows, animals = _animals(adata, subject, timepoint, rows, is_ill)
+    by_progress = animals is not None and combine is None
+    ill = animals.ill if animals is not None and by_progress else is_ill[rows]
     values, mean, used = _centred_values(adata, source, rows, ill)
     index = None if component is None else component - 1
     tie_order = np.argsort(np.argsort(np.array(adata.var_names[used], dtype=str))) if select else None
@@ -127,18 +140,21 @@ def state_space(
     if n_folds is None:
         n_folds = separation.MIN_FOLDS if select else separation.default_folds(len(ill))
     gram = axis.gram_of(values)
-    tested = separation.cross_validate(
-        values,
-        gram,
-        ill,
-        np.arange(len(ill)) if cluster is None else cluster,
-        component=index,
-        combine=combine,
-        tie_order=tie_order,
-        n_folds=n_folds,
-        n_perm=n_perm,
-        rng=np.random.default_rng(rng),
-    )
+    random = np.random.default_rng(rng)
+    tested = separation.Separation()
+    if not by_progress:
+        tested = separation.cross_validate(
+            values,
+            gram,
+            ill,
+            np.arange(len(ill)) if cluster is None else cluster,
+            component=index,
+            combine=combine,
+            tie_order=tie_order,
+            n_folds=n_folds,
+            n_perm=n_perm,
+            rng=random,
+        )
 
     keys = StateKeys(key_added or "state")
     var = {}
@@ -153,16 +169,25 @@ def state_space(
     found = axis.axes(gram, ill, index)
     if index is not None and found.chosen != index:
         raise InputError(f"component={component} does not exist: these samples and genes have {len(found.variance)}.")
-    plane = axis.combined_plane(values, gram, ill) if tested.combine else axis.component_plane(values, found)
+    places = np.full(adata.n_obs, np.nan)  # held out, where they are needed
+    if by_progress or tested.combine:
+        subject_name, everyone = obs.subjects(adata, subject_name or subject, np.ones(adata.n_obs, dtype=bool))
+        fit = _Fit(values, mean, used, gram, rows, ill)
+        plane, places = _with_held_out_places(adata, source, fit, everyone, animals if by_progress else None)
+    else:
+        plane = axis.component_plane(values, found)
     other, along = plane.loadings.T
     x = values @ along
     variance_share = x @ x / gram.trace()
-    places = np.full(adata.n_obs, np.nan)  # held out, where they are needed
     if plane.n_components > 1:
-        subject_name, everyone = obs.subjects(adata, subject_name or subject, np.ones(adata.n_obs, dtype=bool))
-        places = _held_out_places(adata, source, rows, ill, everyone, _Fit(values, mean, used, gram))
-        places = x[~ill].mean() + places * (x[ill].mean() - x[~ill].mean())
         x = places[rows]
+    test = "cross-validated separation, permuted"
+    if animals is not None and n_folds >= 2:
+        test = "progression, permuted"
+        rising = progression.progress(values, x, animals, n_perm, random)
+        # A component that was picked for parting the groups must have passed that test too.
+        p_value = rising.p_value if by_progress or component else np.maximum(rising.p_value, tested.p_value)
+        tested = replace(rising, p_value=float(p_value))
     origin = mean + x[~ill].mean() * along
     model = pd.DataFrame({"origin": origin, "other": other, "disease": along}, index=adata.var_names[used])
     genes = GeneView("log", Columns.of(used))
@@ -172,9 +197,11 @@ def state_space(
         slots = _with_places(fitted, slots, places - x[~ill].mean())
     missing = np.isnan(slots["obs"][keys.x])
     inputs.report_missing(adata.obs_names, missing, "state", "is empty, or lacks genes of the axis")
-    _report(tested, groupby, asked=n_folds >= 2 and n_perm > 0)
+    _report(tested, groupby, asked=n_folds >= 2 and n_perm > 0, in_series=animals is not None)
     logger.info("The disease axis is made of %d component(s), on %d genes.", plane.n_components, len(used))
+    kind = "component" if plane.n_components == 1 else "discriminant"
     row = {
+        "axis": "progression" if by_progress else kind,
         "component": found.chosen + 1,
         "n_components": plane.n_components,
         "other_component": plane.other + 1,
@@ -186,7 +213,7 @@ def state_space(
         "cv_auc": tested.auc,
         "cv_auc_se": tested.auc_se,
         "cv_accuracy": tested.accuracy,
-        **named_test("cross-validated separation, permuted", tested.p_value, np.nan),
+        **named_test(test, tested.p_value, np.nan),
         "separation": tested.verdict,
         "separated": tested.verdict == "separated",
     }
@@ -194,6 +221,7 @@ def state_space(
         "groupby": groupby,
         "control": control,
         "disease": disease,
+        "timepoint": None if animals is None else timepoint,
         "component": component,
         "combine": combine,
         "select": select,
@@ -233,6 +261,29 @@ def _check_options(component: int | None, combine: bool | None, select: str | No
         raise InputError("component and select make the axis one component, so they do not go with combine=True.")
 
 
+def _animals(
+    adata: AnnData, subject: obs.Subject, timepoint: str | None, rows: Array, is_ill: Array
+) -> tuple[Array, progression.Animals | None]:
+    """The rows to fit and, in a time series, their animals. One is diseased if any of its samples is labelled so."""
+    if timepoint is None:
+        return rows, None
+    time = obs.numbers(adata, timepoint, as_given=True)
+    timed = rows & ~np.isnan(time)
+    name, cluster = obs.subjects(adata, subject, timed)
+    if name is None:
+        raise InputError("timepoint needs subject too: the column that names each sample's animal or patient.")
+    if cluster is not None:
+        codes = np.unique(cluster, return_inverse=True)[1]
+        animals = progression.Animals(codes, time[timed], (np.bincount(codes, is_ill[timed]) > 0)[codes])
+        if animals.are_enough:
+            return timed, animals
+    warn(
+        f"Fewer than {progression.MIN_ANIMALS} subjects of a group are seen at several values of {timepoint!r}, so the "
+        "axis is the one that parts the groups, whatever their ages. Check that it is not age."
+    )
+    return rows, None
+
+
 def _centred_values(adata: AnnData, source: Expression, rows: Array, ill: Array) -> tuple[Array, Array, Array]:
     """The log values of the genes that vary, less their means; those means; and the genes' positions."""
     if min(ill.sum(), (~ill).sum()) < 2 or len(ill) > MAX_FIT_SAMPLES:
@@ -257,25 +308,36 @@ def _select_genes(values: Array, ill: Array, component: int | None, tie_order: A
     return information, np.sort(order[: n or None])
 
 
-def _held_out_places(
-    adata: AnnData, source: Expression, rows: Array, ill: Array, subject: Array | None, fit: _Fit
-) -> Array:
-    """Every sample of a fitted subject, on an axis that never saw that subject, from 0 for controls to 1 for the ill.
+def _with_held_out_places(
+    adata: AnnData, source: Expression, fit: _Fit, subject: Array | None, animals: progression.Animals | None
+) -> tuple[axis.Plane, Array]:
+    """The plane of several components, and every sample of a fitted subject on an axis that never saw that subject.
 
     A visit outside the fit resembles the subject's others, and one path must not mix two axes. The rest are missing.
     """
+    rows = fit.rows
     if subject is None:
         subject = np.arange(adata.n_obs)
     codes = np.unique(subject[rows], return_inverse=True)[1]
-    fold = held_out.deal(codes, ill, np.array(adata.obs_names[rows], dtype=str))
-    refits = held_out.refit(fit.gram, ill, fold)
-    places = inputs.spread(refits.own, rows)
+    fold = held_out.deal(codes, fit.ill, np.array(adata.obs_names[rows], dtype=str))
     related = ~rows & np.isin(subject, subject[rows])
+    related_fold = pd.Series(fold).groupby(subject[rows]).min()[subject[related]].to_numpy()
+    centred = np.empty((0, len(fit.used)))
     if related.any():
-        fold_of = pd.Series(fold).groupby(subject[rows]).min()
         centred = source.values("log", Columns.of(fit.used), related) - fit.mean
-        places[related] = refits.place(centred @ fit.values.T, fold_of[subject[related]].to_numpy())
-    return places
+    places = np.full(adata.n_obs, np.nan)
+    if animals is not None:
+        found = progression.fit(fit.values, animals, fold)
+        places[rows] = found.place(fit.values, fold)
+        places[related] = found.place(centred, related_fold)
+        return found.plane, places + (fit.values[~fit.ill] @ found.plane.loadings[:, 1]).mean()
+    plane = axis.combined_plane(fit.values, fit.gram, fit.ill)
+    refits = held_out.refit(fit.gram, fit.ill, fold)
+    places[rows] = refits.own
+    places[related] = refits.place(centred @ fit.values.T, related_fold)
+    # Each fold's axis runs from 0 to 1 between its groups' means, so it is stretched to the whole axis.
+    x = fit.values @ plane.loadings[:, 1]
+    return plane, x[~fit.ill].mean() + places * (x[fit.ill].mean() - x[~fit.ill].mean())
 
 
 def _with_places(model: StateModel, projected: Slots, places: Array) -> Slots:
@@ -287,8 +349,13 @@ def _with_places(model: StateModel, projected: Slots, places: Array) -> Slots:
     return slots
 
 
-def _report(tested: separation.Separation, groupby: str, *, asked: bool) -> None:
-    if tested.verdict == "not separated":
+def _report(tested: separation.Separation, groupby: str, *, asked: bool, in_series: bool) -> None:
+    if tested.verdict == "not separated" and in_series:
+        warn(
+            f"No progression: the diseased subjects of {groupby!r} do not move along the axis clearly further than the "
+            f"controls (AUC {tested.auc:.2f}, p = {tested.p_value:.2g})."
+        )
+    elif tested.verdict == "not separated":
         warn(
             f"No separation: in cross-validation the axis tells the groups of {groupby!r} apart no better than chance "
             f"(AUC {tested.auc:.2f}, p = {tested.p_value:.2g})."

@@ -13,17 +13,16 @@ from ..._core import store
 from ..._core.errors import InputError, not_found
 from ...methods.transition.ensemble import Ensemble
 from ...methods.transition.landscape import Landscape
-from ...methods.transition.motion import NO_DOSING, Frame
-from ...methods.transition.passage import KnownLandscape
+from ...methods.transition.motion import POINTS, Frame
 from ...methods.transition.shapes import Drift, Induction, ScaledLandscape
 from ...methods.transition.warp import Warp
 from .._shared.model import Call
 from ._axis import read_axis
-from ._dosing import stored_dosing
-from ._series import read_series, with_deaths
-from ._study import ArmFit, Study
+from ._dosing import Dosing
+from ._series import read_series, with_deaths, with_dosing
+from ._study import TIME_STEPS, ArmFit, Study
 
-_POINTS = ["c1", "c2", "c3", "c4", "c5"]
+NEAR = 0.25  # to the disease arm's leukaemic state, as a share of the way there
 
 
 def arm_tables(fits: Mapping[str, ArmFit]) -> dict[str, pd.DataFrame]:
@@ -53,15 +52,17 @@ def stored_study(adata: AnnData, key: str | None, *, pooled: bool = False, death
     series = read_series(adata, axis, params["subject"], params["timepoint"], groupby, last_label=params["last_label"])
     if deaths:
         series = with_deaths(adata, series, params.get("time"), params.get("event"), params.get("event_value"))
+    dosing = Dosing.stored(call)
     threshold = params.get("threshold")
     return call, Study(
-        series=series,
+        series=with_dosing(adata, series, dosing),
         sign=axis.sign,
         disease=params["disease"],
         method=params["method"],
         model=params["model"],
         threshold=None if threshold is None else axis.sign * threshold,
-        dosing=stored_dosing(call),
+        endpoint=params.get("endpoint", "leukemia"),
+        counts_from_treatment=bool(dosing.treatment_start),
     )
 
 
@@ -82,27 +83,58 @@ def threshold_of(row: Mapping[str, Any]) -> float:
     return float(row["threshold"])
 
 
-def arm_ensemble(call: Call, group: Any) -> Ensemble | None:
-    """None for a landscape that is taken as known. An arm that does not lead to leukaemia is refused."""
+def endpoint_of(row: Mapping[str, Any]) -> str:
+    return str(row.get("endpoint", "leukemia"))
+
+
+def is_treated(row: Mapping[str, Any]) -> bool:
+    """Whether a drug was fitted to the arm."""
+    return bool(np.isfinite(row.get("strength", np.nan)))
+
+
+def leads_to_leukemia(call: Call, arm: str) -> bool:
+    """Whether it heads for the disease arm's state. An untreated arm that drifts must be seen to come near it."""
+    main = arm_row(call, None)
+    row = arm_row(call, arm)
+    goal = threshold_of(main)
+    near = NEAR * abs(goal - main["c1"])
+    if not abs(threshold_of(row) - goal) <= near:
+        return False
+    if row.get("model") != "drift" or arm == main.name or is_treated(row):
+        return True
+    return bool(sign_of(call) * (goal - row["furthest"]) < near)
+
+
+def arm_ensemble(call: Call, group: Any) -> Ensemble:
+    """An arm that does not lead to leukaemia is refused."""
     row = arm_row(call, group)
     if np.isnan(threshold_of(row)):
         raise InputError(f"The arm {row.name!r} has no landscape that leads to leukaemia: {row['note']}.")
     if "draws" not in call:
-        return None
+        return known_ensemble(row, sign_of(call), recovers=bool(call["params"].get("recovers", True)))
     draws = call["draws"][call["draws"]["arm"] == row.name].drop(columns="arm").dropna(axis=1)
     values = {name: column.to_numpy(float) for name, column in draws.items()}
-    return Ensemble(_frame(call, row.name), values, stored_dosing(call).get(row.name, NO_DOSING))
+    remission = float(sign_of(call) * row["remission"]) if endpoint_of(row) == "relapse" else None
+    return Ensemble(_frame(call, row.name), values, Dosing.stored(call).of_arm(row.name), remission)
 
 
-def known_landscape(row: Mapping[str, Any], sign: int, *, recovers: bool) -> KnownLandscape:
-    return KnownLandscape(
-        landscape=Landscape(sign * _points(row), alpha=row["alpha"], diffusion=row["diffusion"]),
+def known_landscape(row: Mapping[str, Any], sign: int) -> Landscape:
+    """On the rising coordinate."""
+    return Landscape(sign * _points(row), alpha=row["alpha"], diffusion=row["diffusion"])
+
+
+def known_ensemble(row: Mapping[str, Any], sign: int, *, recovers: bool = True) -> Ensemble:
+    """For a fit without draws, as by the papers' method. Unless it ``recovers``, leukaemia is never left again."""
+    ensemble = Ensemble.known(
+        known_landscape(row, sign),
         noise=float(np.nan_to_num(row["noise"])),
         start=sign * row["start_mean"],
         start_sd=row["start_sd"],
-        step=row["time_step"],
-        recovers=recovers,
+        gap=float(TIME_STEPS * row["time_step"]),
     )
+    if not recovers:
+        ensemble.draws["recovery"][:] = -np.inf
+    return ensemble
 
 
 def arm_landscape(call: Call, group: Any) -> Landscape:
@@ -130,7 +162,7 @@ def _on_warped_scale(row: pd.Series, warp: Warp, sign: int) -> Landscape:
 
 
 def _points(row: Mapping[str, Any]) -> np.ndarray:
-    points = np.array([row.get(name, np.nan) for name in _POINTS], dtype=float)
+    points = np.array([row.get(name, np.nan) for name in POINTS], dtype=float)
     return points[~np.isnan(points)]
 
 

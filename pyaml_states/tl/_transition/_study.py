@@ -1,23 +1,23 @@
 """Fitting the arms of a study. Validation refits them in the same way, without some of the subjects."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..._core.types import Array
 from ...methods.transition import displacement
-from ...methods.transition.arm import MIN_BARRIER, POSITIONS, Arm
+from ...methods.transition.arm import POSITIONS, Arm
 from ...methods.transition.choice import Choice, choose, with_treatment
-from ...methods.transition.ensemble import Ensemble
-from ...methods.transition.motion import NO_DOSING
-from ...methods.transition.passage import TIME_STEPS
+from ...methods.transition.ensemble import RECOVERY, Ensemble
 from ...methods.transition.visits import Visits
 from ...methods.transition.wells import NoBarrierError, Wells
 from ._series import Series
 from ._state_models import point_names
 
 MIN_STEPS = 12
+TIME_STEPS = 128  # the table's time_step is this fraction of the usual gap
+ILL_AT_TREATMENT = 0.25  # the share of subjects past the threshold by then, from which the endpoint is relapse
 _FIGURES = ("c1", "c2", "c3", "alpha", "diffusion", "noise", "threshold", "speed")
 
 
@@ -36,7 +36,9 @@ class Study:
     method: str
     model: str
     threshold: float | None = None  # on the rising coordinate
-    dosing: dict[str, Array] = field(default_factory=dict)
+    endpoint: str = "auto"  # of the treated arms
+    remission: float | None = None  # on the rising coordinate
+    counts_from_treatment: bool = False  # whether the user's dosing did
     wells: Wells | None = None  # the disease arm's, for the papers' method
 
     def fit_disease_arm(self, training: Array) -> ArmFit:
@@ -48,31 +50,47 @@ class Study:
 
     def sees_withdrawal(self, name: str) -> bool:
         """Whether a treated arm is seen after a period of dosing, as its half-life and rebound need."""
-        return bool(self.series.time[self.series.of_arm(name)].max() > self.dosing[name][0, 1])
+        visits = self.series.visits(self.series.of_arm(name))
+        return bool((visits.time[visits.dosed] > visits.windows[visits.dosing_from[visits.dosed], 1]).any())
 
     def _fit(self, name: str, training: Array, disease: Arm | None) -> ArmFit:
         rows = training & self.series.of_arm(name)
-        dosed = self.series.of_arm(name) & (name in self.dosing)
-        visits = self.series.visits(rows, dosed)
+        visits = self.series.visits(rows)
+        treated = visits.dosed.any()
         row = _described(visits, self.sign)
         if note := _why_unfit(visits, self.method):
             return ArmFit(row | {"note": note})
         if self.method == "msd":
             return ArmFit(row | _by_displacement(visits, self.sign, self.wells if name == self.disease else None))
-        if disease is not None and name in self.dosing and self.disease not in self.dosing:
-            both = self.series.visits(rows | (training & self.series.of_arm(self.disease)), dosed)
-            arm = Arm(with_treatment(disease.fit.family, both, self.dosing[name]), both, disease.goal)
+        if treated and disease is not None and not disease.visits.dosed.any():
+            both = self.series.visits(rows | (training & self.series.of_arm(self.disease)))
+            arm = Arm(with_treatment(disease.fit.family, both), both, disease.goal)
         else:
             warp = None if disease is None else disease.frame.warp
-            choice = choose(visits, self.model, self.dosing.get(name, NO_DOSING), warp)
+            choice = choose(visits, self.model, warp)
             arm = self._with_goal(Arm(choice.fit, visits), disease)
             row |= _evidence(choice, arm)
         row |= _figures(arm, self.sign)
-        if name in self.dosing:
-            row |= {"effect": _verdict(arm.drug_works), "chance_of_no_effect": arm.chance_of_no_effect}
-        if name in self.dosing and not self.sees_withdrawal(name):
+        ensemble = arm.ensemble() if arm.progresses else None
+        if not treated:
+            return ArmFit(row, arm, ensemble)
+        row |= {"effect": _verdict(arm.drug_works), "chance_of_no_effect": arm.chance_of_no_effect}
+        if not self.sees_withdrawal(name):
             row |= {column: np.nan for column in row if column.startswith(("half_life", "rebound"))}
-        return ArmFit(row, arm, arm.ensemble() if arm.progresses else None)
+        staggered = self.counts_from_treatment or np.ptp(visits.treatment_start[visits.dosed]) > 0
+        row["clock"] = "treatment" if staggered else "study"
+        if ensemble is not None and self._is_about_relapse(arm, visits, staggered):
+            remission = _remission(arm, visits) if self.remission is None else self.remission
+            row |= {"endpoint": "relapse", "remission": self.sign * remission}
+            ensemble = replace(ensemble, remission=remission)
+        return ArmFit(row, arm, ensemble)
+
+    def _is_about_relapse(self, arm: Arm, visits: Visits, staggered: bool) -> bool:
+        """Subjects that are treated on dates of their own, or once ill, have no common wait from the study's start."""
+        if self.endpoint != "auto":
+            return self.endpoint == "relapse"
+        ill = visits.by_subject(np.maximum, (visits.x >= arm.goal) & (visits.time <= visits.treatment_start))
+        return staggered or self.remission is not None or ill[visits.dosed[visits.first]].mean() >= ILL_AT_TREATMENT
 
     def _with_goal(self, arm: Arm, disease: Arm | None) -> Arm:
         if disease is None:
@@ -82,6 +100,13 @@ class Study:
         return replace(arm, threshold=disease.goal if arm.kind == "drift" else self.threshold)
 
 
+def _remission(arm: Arm, visits: Visits) -> float:
+    """Part of the way back to the healthiest samples, from the threshold or, if lower, the usual state at treatment."""
+    states = visits.states_at_treatment
+    ill = min(arm.goal, np.median(states)) if len(states) else arm.goal
+    return float(arm.frame.outward((1 - RECOVERY) * arm.frame.inward(ill)))
+
+
 def _described(visits: Visits, sign: int) -> dict[str, Any]:
     slopes = displacement.slopes(visits)
     return {
@@ -89,6 +114,7 @@ def _described(visits: Visits, sign: int) -> dict[str, Any]:
         **dict.fromkeys(_FIGURES, np.nan),
         "barrier": "not testable",
         "note": "",
+        "endpoint": "leukemia",
         "n": len(visits.x),
         "n_subjects": int(visits.first.sum()),
         "n_deaths": int(visits.died[visits.last].sum()),
@@ -122,9 +148,8 @@ def _figures(arm: Arm, sign: int) -> dict[str, Any]:
 
 
 def _evidence(choice: Choice, arm: Arm) -> dict[str, Any]:
-    barrier = arm.kind == "wells" and choice.wells_supported and arm.barrier_height() > MIN_BARRIER
     return {
-        "barrier": _verdict(barrier),
+        "barrier": _verdict(choice.barrier_supported),
         "note": ", and ".join(_notes(choice, arm)),
         "likelihood_ratio": choice.likelihood_ratio,
         **{f"held_out_{kind}": density for kind, density in choice.held_out.items()},

@@ -1,6 +1,5 @@
 """The step for a time series."""
 
-import re
 from functools import partial
 from typing import Any
 
@@ -9,39 +8,26 @@ import pandas as pd
 
 from ... import pl, tl
 from ..._core.errors import InputError, warn
-from ...tl._transition import clock_unit
-from ..options import Options
+from ...tl._transition import BASELINES, clock_unit, is_treated, stored_study
+from ..series_options import read_dosing
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed, p_text
 from .states import describe_points, require_axis
 
 MIN_VALIDATED = 3  # subjects
-_NUMBER = r"-?\d+(?:\.\d+)?"
-_PERIOD = re.compile(rf"(?:(?P<arm>.+):)?\s*(?P<start>{_NUMBER})\s*[-–]\s*(?P<stop>{_NUMBER})?")
 _MODELS = {"stable": "stay in one state", "drift": "drift steadily", "wells": "move between two wells"}
-_BASELINES = {"kaplan_meier": "the other subjects’ Kaplan–Meier median", "straight_line": "a straight line"}
-_FIT_COLUMNS = ["model", "scale", "barrier", "n_subjects", "n_deaths", "c1", "c2", "c3", "threshold", "speed", "jump"]
+_FIT_COLUMNS = ["model", "scale", "barrier", "n_subjects", "n_deaths", "c1", "c2", "c3", "threshold", "remission"]
+_FIT_COLUMNS += ["speed", "pace_sd", "jump", "note"]
+_ENDPOINTS = {"leukemia": ("leukaemia", "the first visit"), "relapse": ("relapse", "the start of treatment")}
 _ERRORS = (
     "Mean absolute error in left-out subjects, in {unit}: at the first and later visits of those with an event, and at "
     "all visits of all subjects until the study’s end"
 )
 _METHODS = (
     "A stable state, constant drift and Langevin dynamics in two wells were fitted to each arm, as hidden Markov "
-    "models with heavy-tailed measurement noise, and compared by how they predicted left-out subjects. Time to "
-    "leukaemia is the first passage to the threshold, or death; its intervals include the error of the fit."
+    "models with heavy-tailed measurement noise, and compared by how they predicted left-out subjects. Each "
+    "subject had a pace of its own, which its visits updated. Time to leukaemia is the first passage to the threshold, "
+    "or death, and time to relapse the first after a response; their intervals include the error of the fit."
 )
-
-
-def read_dosing(options: Options) -> dict[str, list[tuple[float, float]]]:
-    """The periods of each arm, from texts such as ``D:6-10``."""
-    dosing: dict[str, list[tuple[float, float]]] = {}
-    for text in options.dosing:
-        match = _PERIOD.fullmatch(text.strip())
-        if match is None or float(match["stop"] or "inf") <= float(match["start"]):
-            raise InputError(f"--dosing {text!r} must be ARM:START-STOP, as in D:6-10, or D:6- if dosing went on.")
-        if match["arm"] is None and options.group is not None:
-            raise InputError(f"--dosing {text!r} must name its arm of {options.group!r}, as in D:{text}.")
-        dosing.setdefault(match["arm"] or "all", []).append((float(match["start"]), float(match["stop"] or "inf")))
-    return dosing
 
 
 def fit_dynamics(analysis: Analysis) -> Section:
@@ -59,7 +45,7 @@ def fit_dynamics(analysis: Analysis) -> Section:
         [_describe_fit(analysis, fits.loc[arm])],
         [
             Figure(
-                f"Each subject's path. A cross is a death, and a bar is dosing.{landmarks}",
+                f"Each subject's path. A cross is a death, and a bar or a thick stretch is dosing.{landmarks}",
                 partial(pl.trajectories, adata),
             ),
             Table("The fit to each arm", _fit_table(fits)),
@@ -73,7 +59,7 @@ def fit_dynamics(analysis: Analysis) -> Section:
         _METHODS,
     )
     _validate(analysis, section, fits.loc[arm])
-    for treated in call["dosing"]["arm"].unique() if "dosing" in call else []:
+    for treated in stored_study(adata, None)[1].series.treated_arms:
         _describe_treatment(analysis, section, fits.loc[treated])
     if fits.loc[arm, "model"] == "wells":
         describe_points(analysis, section)
@@ -81,10 +67,10 @@ def fit_dynamics(analysis: Analysis) -> Section:
 
 
 def _fit_table(fits: pd.DataFrame) -> pd.DataFrame:
-    table = fits.reindex(columns=[*_FIT_COLUMNS, "note"])
+    table = fits.reindex(columns=_FIT_COLUMNS)
     # Under drift the figures' landmarks are the start, halfway and the threshold, and not these wells.
     table.loc[table["model"] == "drift", ["c1", "c2", "c3"]] = np.nan
-    return table.dropna(axis=1, how="all")
+    return table.dropna(axis=1, how="all").rename(columns={"pace_sd": "SD of pace"})
 
 
 def _arguments(analysis: Analysis) -> dict[str, Any]:
@@ -93,8 +79,10 @@ def _arguments(analysis: Analysis) -> dict[str, Any]:
         "model": options.dynamics,
         "time": options.death_time,
         "event": options.death_event,
-        "dosing": read_dosing(options),
+        "dosing": read_dosing(options, name_arms=bool(options.group and not options.treatment_start)),
+        "treatment_start": options.treatment_start,
         "threshold": options.threshold,
+        "remission": options.remission,
     }
     if options.state is None:
         require_axis(analysis)
@@ -115,8 +103,7 @@ def _subjects(analysis: Analysis, fit: pd.Series) -> str:
 def _describe_fit(analysis: Analysis, fit: pd.Series) -> Finding:
     barrier = "a barrier is supported" if fit["barrier"] == "supported" else "no barrier is established"
     typical = analysis.adata.uns["time_to_leukemia"]["params"]["horizon"]
-    dosing = analysis.adata.uns["fit_dynamics"].get("dosing")
-    untreated = "Without the drug, the" if dosing is not None and fit.name in set(dosing["arm"]) else "The"
+    untreated = "Without the drug, the" if is_treated(fit) else "The"
     return Finding(
         f"{_subjects(analysis, fit)} {_MODELS[fit['model']]}, and {barrier}.",
         detail=f"{untreated} median time from the start to the threshold of {fit['threshold']:.3g} is about "
@@ -131,40 +118,39 @@ def _validate(analysis: Analysis, section: Section, fit: pd.Series) -> None:
     try:
         if fit["n_subjects"] < MIN_VALIDATED:
             raise InputError(f"That needs {MIN_VALIDATED} subjects.")
-        table = tl.validate_dynamics(adata)
+        tl.validate_dynamics(adata)
     except InputError as cause:
         text = "The predicted times could not be validated."
         section.findings.append(Finding(text, n=fit["n_subjects"], detail=str(cause), given=analysis.axis))
         return
     call = adata.uns["validate_dynamics"]
     summary = call["summary"].iloc[0]
+    endpoint, since = _ENDPOINTS[summary["endpoint"]]
     detail = (
-        f"From the first visit, {summary['expected_events']:.1f} cases were expected and {summary['n_events']} seen "
+        f"From {since}, {summary['expected_events']:.1f} cases were expected and {summary['n_events']} seen "
         f"({p_text(summary['p_value'])})."
     )
     unit = _unit(analysis)
-    shown = table.rename(columns={"low": "predicted_low", "high": "predicted_high", "kaplan_meier": "Kaplan–Meier"})
-    verdict = _verdict(call["errors"]["all_visits"], summary["n_events"], unit)
+    verdict = _verdict(call["errors"]["all_visits"], summary["n_events"], unit, endpoint)
     section.findings.append(
         Finding(verdict, n=summary["n"], n_events=summary["n_events"], detail=detail, given=analysis.axis)
     )
     section.blocks += [
-        Table(_ERRORS.format(unit=unit), call["errors"].rename(index=_BASELINES)),
+        Table(_ERRORS.format(unit=unit), call["errors"].rename(index=BASELINES)),
         Figure("Each subject predicted from a fit to the others.", partial(pl.predicted_survival, adata)),
-        Table(f"Predicted and observed times from the first visit, in {unit}", shown, folded=True, level=0.9),
     ]
 
 
-def _verdict(errors: pd.Series, n_events: int, unit: str) -> str:
+def _verdict(errors: pd.Series, n_events: int, unit: str, endpoint: str) -> str:
     if n_events == 0:
         return "No left-out subject reached the threshold, so the predicted times are untested."
     guesses = errors.drop("model").dropna()
     unbeaten = guesses[guesses <= errors["model"]]
     shown = guesses if unbeaten.empty else unbeaten
-    others = listed(f"{_BASELINES[name]} ({error:.3g})" for name, error in shown.items())
+    others = listed(f"{BASELINES[name]} ({error:.3g})" for name, error in shown.items())
     outcome = "better than" if unbeaten.empty else "no better than"
     error = f"{errors['model']:.3g} {unit} on average"
-    return f"In left-out subjects the predicted times are off by {error}: {outcome} {others}."
+    return f"In left-out subjects the predicted times to {endpoint} are off by {error}: {outcome} {others}."
 
 
 def _describe_treatment(analysis: Analysis, section: Section, fit: pd.Series) -> None:
@@ -198,11 +184,40 @@ def _describe_treatment(analysis: Analysis, section: Section, fit: pd.Series) ->
         f"before dosing ({errors['last_value']:.3g})."
     )
     section.findings.append(Finding(text, n=errors["n"], given=analysis.axis))
+    if fit["endpoint"] == "relapse":
+        section.findings.append(_relapse_finding(analysis, fit, adata.uns[key]))
     caption = f"The arm {fit.name}: each subject predicted from before dosing, by a fit to the others."
     section.blocks.append(Figure(caption, partial(pl.treated_paths, adata, key=key)))
 
 
+def _relapse_finding(analysis: Analysis, fit: pd.Series, validation: dict[str, Any]) -> Finding:
+    times = validation["table"]
+    summary = validation["summary"].iloc[0]
+    unit = _unit(analysis)
+
+    def typical(column: str) -> str:
+        median = times[column].median()
+        return f"about {median:.2g} {unit}" if np.isfinite(median) else "not expected"
+
+    outcome = "better than" if summary["beats_kaplan_meier"] else "no better than"
+    detail = (
+        f"{np.isfinite(times['observed_remission']).sum()} of {len(times)} were seen in remission. A left-out "
+        f"subject's time to relapse is off by {summary['error']:.3g} {unit} on average: {outcome} "
+        f"{BASELINES['kaplan_meier']} ({summary['error_kaplan_meier']:.3g})."
+    )
+    return Finding(
+        f"In the treated arm {fit.name}, the predicted time from the start of treatment to remission is "
+        f"{typical('predicted_remission')}, and to relapse {typical('predicted')}.",
+        n=len(times),
+        n_events=summary["n_events"],
+        detail=detail,
+        given=analysis.axis,
+    )
+
+
 _TERMS = (
+    ("Pace", "[Pp]ace", "A subject’s own speed of disease, relative to its arm’s. An SD of 0.35 is about ±35%."),
+    ("Remission", "[Rr]emission is|in remission", "A fall past the place on the axis that counts as a response."),
     ("Drift, speed", "drift", "A steady move along the axis; the speed is its distance per unit of time."),
     ("Threshold", "[Tt]hreshold", "The place on the axis that counts as leukaemia."),
     ("Jump", "Jump", "A single move along the axis just after the first visit."),
@@ -215,8 +230,8 @@ STEP = Step(
     "Disease state",
     20,
     needs_genes=False,
-    writes="state_(label|velocity)|time_to_leukemia(_low|_high|_probability)?",
-    words={"time_to_leukemia": "time to leukaemia"},
+    writes="state_(label|velocity)|time_to_(leukemia|remission|relapse)(_low|_high|_probability|_given)?",
+    words={"time_to_leukemia": "time to leukaemia", "time_to_relapse": "time to relapse"},
     terms=_TERMS,
     options=("timepoint",),
 )

@@ -1,4 +1,5 @@
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -6,7 +7,8 @@ import pandas as pd
 from ... import pl, tl
 from ..._clinical import obs
 from ..._core import store
-from ..._core.errors import InputError
+from ..._core.errors import InputError, warn
+from ..._core.labels import original
 from ...tl._transition import MIN_SAMPLES, group_names, lacks_separation
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed
 
@@ -36,13 +38,17 @@ def find_axis(analysis: Analysis) -> Section:
         options.group,
         control=options.control,
         disease=options.disease,
+        timepoint=options.timepoint,
+        component=None if options.component in (None, "best") else int(options.component),
+        combine=None if options.component is None else False,
         subject=options.subject,
         layer=options.layer,
     )
     call = adata.uns["state_space"]
     row = call["table"].iloc[0]
     control, disease = group_names(adata, call["params"])
-    analysis.axis = _axis_finding(row, control, disease, options.group)
+    describe = _progression_finding if "timepoint" in call["params"] else _axis_finding
+    analysis.axis = describe(row, control, disease, options.group)
     placing = "The axis was chosen on these samples, so it parts them better than it would part new ones."
     if row["n_components"] > 1:
         placing = "Each sample is placed as a new one would be, by an axis that was fitted without it."
@@ -50,8 +56,10 @@ def find_axis(analysis: Analysis) -> Section:
     section = Section(
         [analysis.axis],
         [Figure(caption, partial(pl.state_space, adata, subject=options.subject, timepoint=options.timepoint))],
-        _axis_methods(row),
+        _axis_methods(row, call["params"]),
     )
+    if options.marker:
+        _compare_with_marker(analysis, section, options.marker)
     if not options.timepoint and row["n"] >= MIN_SAMPLES and not lacks_separation(call):
         tl.critical_points(adata)
         points = adata.uns["critical_points"]
@@ -81,16 +89,61 @@ def _axis_finding(row: pd.Series, control: str, disease: str, groupby: str) -> F
     )
 
 
-def _axis_methods(row: pd.Series) -> str:
-    axis = "the principal component of the centred log expression that best separated the groups (Rockne et al. 2020)"
-    if row["n_components"] > 1:
+def _progression_finding(row: pd.Series, control: str, disease: str, groupby: str) -> Finding:
+    axis = "an axis of expression" if row["axis"] == "progression" else f"principal component {row['component']}"
+    otherwise = f"The subjects of {disease} do not clearly progress away from {control} of the same age."
+    if row["separation"] == "untested":
+        otherwise = f"There are too few subjects to tell whether those of {disease} progress away from {control}."
+    return Finding(
+        f"The subjects of {disease} progress away from {control} of the same age, along {axis} with "
+        f"{row['variance_share']:.0%} of the variance.",
+        p_value=row["p_value"],
+        otherwise=otherwise,
+        n=row["n"],
+        detail=f"One of them rises further on it than a control in {row['cv_auc']:.0%} of pairs; 50% is chance.",
+        groupby=groupby,
+    )
+
+
+def _compare_with_marker(analysis: Analysis, section: Section, marker: str) -> None:
+    adata = analysis.adata
+    both = pd.DataFrame({"axis": adata.obs["state_x"], "marker": obs.numbers(adata, marker)}).dropna()
+    if both.nunique().min() < 2:
+        warn(f"--marker {marker!r} does not vary among the samples on the axis, so it is not shown.")
+        return
+    rho = both.corr("spearman").iloc[0, 1]
+    section.findings.append(
+        Finding(
+            f"The axis has a rank correlation of {rho:.2f} with {original(marker)}, which was not used to find it.",
+            n=len(both),
+            given=analysis.axis,
+        )
+    )
+    section.blocks.append(Figure(f"{original(marker)} against the disease axis.", partial(pl.marker, adata, marker)))
+
+
+def _axis_methods(row: pd.Series, params: dict[str, Any]) -> str:
+    held_out = "Each subject’s samples were placed by a fit that left that subject out"
+    if row["axis"] == "progression":
+        axis = (
+            "the direction of the log expression in which the diseased subjects, at their worst visits, departed from "
+            f"the controls of the same age, clear of the directions in which the controls varied. {held_out}"
+        )
+    elif row["axis"] == "discriminant":
         axis = (
             f"Fisher’s discriminant among the first {row['n_components']} principal components of the centred log "
-            "expression, which separated the groups better than the best single one (Rockne et al. 2020). Each "
-            "subject’s samples were placed by a fit that left that subject out"
+            f"expression, which separated the groups better than the best single one (Rockne et al. 2020). {held_out}"
+        )
+    elif "component" in params:
+        axis = f"principal component {row['component']} of the centred log expression, as was asked"
+    else:
+        axis = (
+            "the principal component of the centred log expression that best separated the groups (Rockne et al. 2020)"
         )
     if row["separation"] == "untested":
         return f"The disease axis is {axis}."
+    if "timepoint" in params:
+        return f"The disease axis is {axis}. Progression was tested against labels shuffled among the subjects."
     return f"The disease axis is {axis}. Its cross-validation was repeated on labels shuffled among the subjects."
 
 
@@ -128,16 +181,16 @@ def describe_points(analysis: Analysis, section: Section) -> None:
     ]
 
 
-def require_axis(analysis: Analysis, *, separated: bool = False) -> None:
-    """Unless ``separated`` is asked for, a time series passes: most of its samples may precede the disease."""
+def require_axis(analysis: Analysis) -> None:
     call = store.results(analysis.adata).get("state_space")
-    if call is None or (lacks_separation(call) and (separated or not analysis.options.timepoint)):
-        raise SkipStep("This needs a disease axis: --group and --control, with groups that separate.")
+    if call is None or lacks_separation(call):
+        how = "subjects that progress along it" if analysis.options.timepoint else "groups that separate"
+        raise SkipStep(f"This needs a disease axis: --group and --control, with {how}.")
 
 
 def find_events(analysis: Analysis) -> Section:
     adata = analysis.adata
-    require_axis(analysis, separated=True)
+    require_axis(analysis)
     if "critical_points" not in adata.uns:
         raise SkipStep(f"This needs landmarks on the axis, from {MIN_SAMPLES} or more samples.")
     if analysis.options.engine != "r":
@@ -163,7 +216,7 @@ def find_events(analysis: Analysis) -> Section:
 
 def trace_pathways(analysis: Analysis) -> Section:
     adata = analysis.adata
-    require_axis(analysis, separated=True)
+    require_axis(analysis)
     caption = "Each gene's loadings. The eigengenes, in red, point within 30° of the axis."
     section = Section(blocks=[Figure(caption, partial(pl.eigengenes, adata), folded=True)])
     try:

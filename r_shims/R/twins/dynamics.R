@@ -15,9 +15,9 @@ described_arm <- function(subject, time, x) {
 velocities <- function(subject, time, x) list(velocity = ifelse(duplicated(subject), c(NA, diff(x) / diff(time)), NA))
 
 model_force <- function(p, y) {
-  if (!is.null(p$speed)) return(p$speed + 0 * y)
+  if (!is.null(p$speed)) return(p$pace * p$speed + 0 * y)
   if (!is.null(p$pull)) return(p$pull * (p$c1 - y))
-  -p$alpha * (y - p$c1) * (y - p$c2) * (y - p$c3)
+  -p$pace * p$alpha * (y - p$c1) * (y - p$c2) * (y - p$c3)
 }
 
 death_rate <- function(p, y) {
@@ -52,7 +52,7 @@ measurement_density <- function(p, error) {
   (1 - p$wild) * dt(error / p$noise, 31) + p$wild * dt(error / p$noise / 3, 3) / 3
 }
 
-# For each visit, the distribution of the states that have yet to reach the goal.
+# For each visit, the distribution of the states that have yet to reach the goal, and the log density so far.
 waiting_states <- function(p, frame, grid, walk, ill, y, time, first) {
   h <- frame$spacing
   recovered <- ill[grid[ill] < if (is.null(p$c2)) p$goal - (p$goal - frame$start) / 4 else p$c2]
@@ -63,9 +63,10 @@ waiting_states <- function(p, frame, grid, walk, ill, y, time, first) {
     jump <- diag(1 - pending) + pending * h * dnorm(outer(-grid, grid, "+"), p$jump, p$jump_sd)
   }
   result <- matrix(0, length(y), length(ill))
+  log_density <- numeric(length(y))
   for (r in seq_along(y)) {
     if (first[r]) {
-      mass <- fresh + 0.05
+      mass <- (fresh + 0.05) * h
       waiting <- mass[ill]
     } else {
       n_steps <- (time[r] - time[r - 1]) / walk$dt
@@ -75,7 +76,8 @@ waiting_states <- function(p, frame, grid, walk, ill, y, time, first) {
       waiting <- waiting + 0.001 * sum(waiting) / length(grid)
       waiting[recovered] <- mass[recovered]
     }
-    density <- measurement_density(p, y[r] - grid)
+    density <- measurement_density(p, y[r] - grid) / p$noise
+    log_density[r] <- log(sum(mass * density)) + if (first[r]) 0 else log_density[r - 1]
     density <- density / sum(mass * density)
     mass <- mass * density
     waiting <- waiting * density[ill]
@@ -85,7 +87,7 @@ waiting_states <- function(p, frame, grid, walk, ill, y, time, first) {
     }
     result[r, ] <- waiting
   }
-  result
+  list(waiting = result, log_density = log_density)
 }
 
 # From each state, at `times`; and at the `later` ones, with the hazard that they end on.
@@ -113,17 +115,23 @@ passage_times <- function(x, time, first, draws, parameters, frame, fields, edge
   y <- pmax(pmin((x - frame$origin) / frame$span, frame$high + 1), frame$low - 1)
   times <- 5 * frame$duration * seq(0, 1, length.out = 120)^2
   later <- max(times) * 10^seq(0, 5, length.out = 80)[-1]
-  absent <- list(c3 = 0, wall = 0, softness = 0, accidents = 0, jump_sd = 0)
+  absent <- list(c3 = 0, wall = 0, softness = 0, accidents = 0, jump_sd = 0, pace = 1)
   curves <- 0
+  total <- 0
   for (i in seq_len(nrow(draws))) {
     p <- modifyList(absent, as.list(setNames(draws[i, ], parameters)))
     below <- max(2, floor((p$goal - frame$low + 0.5) / frame$spacing))
     above <- max(3, floor((frame$high - p$goal) / frame$spacing))
     grid <- p$goal + frame$spacing * (-below:(above - 1))
     walk <- random_walk(p, grid)
-    waiting <- waiting_states(p, frame, grid, walk, 1:below, y, time / frame$gap, first == 1)
-    curves <- curves + waiting %*% staying_free(p, walk, 1:below, times, later) / nrow(draws)
+    found <- waiting_states(p, frame, grid, walk, 1:below, y, time / frame$gap, first == 1)
+    # Where each draw has a pace, a subject's visits weigh it. The first draw sets the scale, so that none overflows.
+    if (i == 1) scale <- found$log_density
+    weight <- exp((found$log_density - scale) * ("pace" %in% parameters))
+    curves <- curves + weight * found$waiting %*% staying_free(p, walk, 1:below, times, later)
+    total <- total + weight
   }
+  curves <- curves / total
   times <- c(times, later) * frame$gap
   summary <- function(curve) {
     falls <- sapply(c(0.5, (1 + level) / 2, (1 - level) / 2), time_of_fall, times, curve)

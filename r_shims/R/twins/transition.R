@@ -1,11 +1,15 @@
-state_space <- function(values, fitted, ill, component, n_components, n_shares, subject, by_name) {
+state_space <- function(values, fitted, ill, component, n_components, n_shares, time, subject, by_name) {
   own <- values[fitted == 1, , drop = FALSE]
   pca <- prcomp(own)
   towards_ill <- function(direction) {
     x <- own %*% direction
     direction * ifelse(mean(x[ill == 1]) < mean(x[ill == 0]), -1, 1)
   }
-  if (n_components == 1) {
+  if (length(time)) ill <- ave(ill, subject[fitted == 1], FUN = max)
+  if (length(time)) {
+    disease <- progression(own, ill, subject[fitted == 1], time)
+    other <- prcomp(own - own %*% outer(disease, disease), rank. = 1)$rotation[, 1]
+  } else if (n_components == 1) {
     disease <- pca$rotation[, component]
     other <- pca$rotation[, if (component == 1) 2 else 1]
   } else {
@@ -16,14 +20,19 @@ state_space <- function(values, fitted, ill, component, n_components, n_shares, 
     disease <- pca$rotation[, seq_len(n_components)] %*% mixture
     other <- pca$rotation[, seq_len(n_components)] %*% across
   }
-  axes <- cbind(towards_ill(other), towards_ill(disease))
+  axes <- cbind(towards_ill(other), if (length(time)) disease else towards_ill(disease))
   x <- drop(sweep(own, 2, pca$center) %*% axes[, 2])
   variance_share <- var(x) / sum(pca$sdev^2)
   plane <- sweep(values, 2, pca$center) %*% axes
   projected <- plane[, 2]
   if (n_components > 1) {
-    places <- held_out_places(sweep(values, 2, pca$center) %*% pca$rotation, fitted, ill, subject, by_name)
-    places <- mean(x[ill == 0]) + places * (mean(x[ill == 1]) - mean(x[ill == 0]))
+    fold <- folds(fitted, ill, subject, by_name)
+    if (length(time)) {
+      places <- mean(x[ill == 0]) + held_out_progress(values, fitted, ill, subject, time, fold)
+    } else {
+      places <- held_out_places(sweep(values, 2, pca$center) %*% pca$rotation, fitted, ill, fold)
+      places <- mean(x[ill == 0]) + places * (mean(x[ill == 1]) - mean(x[ill == 0]))
+    }
     plane[, 2] <- ifelse(is.na(places), projected, places)
     x <- plane[fitted == 1, 2]
   }
@@ -39,16 +48,64 @@ state_space <- function(values, fitted, ill, component, n_components, n_shares, 
   )
 }
 
-# Each fitted subject's samples on the discriminant of the other folds, where controls average 0 and the ill 1.
-held_out_places <- function(values, fitted, ill, subject, by_name) {
+# The direction in which the ill subjects' worst visits depart from controls of the same age.
+progression <- function(values, ill, subject, time) {
+  visits <- lapply(split(seq_along(time), subject), function(rows) rows[order(time[rows])])
+  squares <- Reduce(`+`, lapply(visits, function(rows) colSums(rbind(0, diff(values[rows, , drop = FALSE]))^2)))
+  scatter <- sqrt(squares + median(squares) + 1e-6 * mean(squares))
+  values <- sweep(values, 2, scatter, "/")
+  well <- ill == 0
+  pca <- prcomp(values[well, ], rank. = 100, tol = sqrt(1e-11))
+  variance <- pca$sdev[seq_len(ncol(pca$rotation))]^2
+  loadings <- function(departure) {
+    departure <- departure^3 / (departure^2 + 9 * median(departure^2))
+    departure - drop(pca$rotation %*% (drop(departure %*% pca$rotation) * variance / (variance + median(variance) / 10)))
+  }
+  knots <- sort(unique(time[well]))
+  n_knots <- min(12, max(2, sum(well) %/% 4))
+  if (length(knots) > n_knots) knots <- quantile(knots, seq(0, 1, length.out = n_knots))
+  basis <- apply(diag(length(knots))[, -1, drop = FALSE], 2, function(unit) approx(knots, unit, time, rule = 2)$y)
+  within <- apply(basis, 2, function(column) column - ave(column, subject))
+  values <- values - basis %*% qr.solve(within[well, , drop = FALSE], values[well, ])
+  values <- sweep(values, 2, colMeans(values[well, ]))
+  paths <- lapply(Filter(function(rows) ill[rows[1]] == 1, visits), function(rows) values[rows, , drop = FALSE])
+  worst <- sapply(paths, function(path) path[nrow(path), ] + colMeans(path))
+  for (round in seq_len(2 * (length(paths) > 1))) {
+    others <- rowSums(worst) - worst
+    worst <- sapply(seq_along(paths), function(i) paths[[i]][which.max(paths[[i]] %*% loadings(others[, i])), ])
+  }
+  lengths <- sqrt(colSums(worst^2))
+  found <- loadings(drop(worst %*% pmin(1, median(lengths) / lengths))) / scatter
+  found / sqrt(sum(found^2))
+}
+
+# Each fitted subject's samples on that direction in the other folds, where their controls average 0.
+held_out_progress <- function(values, fitted, ill, subject, time, fold) {
+  rows <- which(fitted == 1)
+  places <- rep(NA_real_, nrow(values))
+  for (left_out in unique(fold[rows])) {
+    kept <- fold[rows] != left_out
+    x <- drop(values %*% progression(values[rows[kept], ], ill[kept], subject[rows[kept]], time[kept]))
+    places[fold == left_out] <- x[fold == left_out] - mean(x[rows[kept & ill == 0]])
+  }
+  places
+}
+
+folds <- function(fitted, ill, subject, by_name) {
   rows <- which(fitted == 1)
   unit <- subject[rows]
   if (min(length(unique(unit[ill == 1])), length(unique(unit[ill == 0]))) < 2) unit <- seq_along(rows)
   units <- unique(unit[by_name])
   units <- units[order(vapply(units, function(one) mean(ill[unit == one]), 0))]
   own_fold <- (match(unit, units) - 1) %% max(5, 2000 %/% length(rows))
-  fold <- ave(replace(rep(Inf, nrow(values)), rows, own_fold), subject, FUN = min)
-  fold[rows] <- own_fold
+  fold <- ave(replace(rep(Inf, length(fitted)), rows, own_fold), subject, FUN = min)
+  replace(fold, rows, own_fold)
+}
+
+# Each fitted subject's samples on the discriminant of the other folds, where controls average 0 and the ill 1.
+held_out_places <- function(values, fitted, ill, fold) {
+  rows <- which(fitted == 1)
+  own_fold <- fold[rows]
   places <- rep(NA_real_, nrow(values))
   for (left_out in unique(own_fold)) {
     train <- rows[own_fold != left_out]
