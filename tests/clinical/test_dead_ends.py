@@ -6,6 +6,7 @@ import pyaml_states as aml
 from tests.helpers import OS, close
 
 
+@pytest.mark.filterwarnings("ignore:.*Animal.*one patient")
 def test_a_column_that_is_only_named_like_the_patient():
     adata = aml.datasets.simulate_cohort(60, 1000)
     expected = aml.tl.cox(adata, "age", **OS)
