@@ -81,6 +81,17 @@ def test_stored_models_are_drawn_and_crosschecked_with_their_baseline(cohort):
         aml.pl.forest(cohort)
 
 
+@pytest.mark.r("survival", "riskRegression")
+@pytest.mark.parametrize(
+    ("score", "covariates"), [("a:level", ["a", "level"]), ("a:side", ["a", "side"]), ("a", ["side", "a:b"])]
+)
+def test_added_value_of_an_interaction_is_crosschecked(cohort, score, covariates):
+    cohort.obs["side"] = np.resize(["left", "right"], 300)
+    baseline = {"side": "right"} if "side" in covariates else None
+    aml.tl.added_value(cohort, score, covariates, **TE, baseline=baseline, at=6, n_boot=0)
+    assert aml.crosscheck(cohort)["verdict"].tolist() == ["agrees"]
+
+
 @pytest.mark.parametrize(
     ("terms", "options", "message"),
     [

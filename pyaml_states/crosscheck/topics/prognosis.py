@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..._clinical import obs
+from ..._core.labels import original
 from ..._core.types import Array
-from ...tl._shared.covariates import complete_rows, design, marker_values
+from ...tl._shared.covariates import complete_rows, marker_values
 from ...tl._shared.outcome import Outcome
 from ...tl._shared.training import is_cross_validated
-from ...tl._survival import LIKELIHOOD_RATIO, ROBUST_WALD, SurvivalModel, stored_outcome
+from ...tl._survival import LIKELIHOOD_RATIO, ROBUST_WALD, SurvivalModel, model_rows, stored_baselines, stored_outcome
 from .._twin import EVERY_ROW, OF_TEST, Comparison, Job, NoTwin, Part, Reply, same_names, twin_of
 from .survival import FITTED, LIMITS, counts, cox_model, run, without
 
@@ -71,13 +72,15 @@ def added_value(job: Job) -> Iterator[Comparison]:
     for i, name in enumerate(params["scores"]):
         row = job.call["table"].iloc[i]
         known = stored_outcome(adata, {**params, "rows": adata.obs_names[complete_rows(adata, [name], job.rows)]})
-        x, terms = design(adata, [name], known.rows)
-        base = design(adata, list(params["covariates"]), known.rows, events=known.event)[0]
+        # One design for both, since the columns of an interaction depend on the other terms.
+        model = model_rows(adata, [*params["covariates"], name], known, stored_baselines(params))
+        own = (model.terms["covariate"] == original(name)).to_numpy()
+        base, x = model.x[:, ~own], model.x[:, own]
         reply = run("added_value", "riskRegression", base=base, x=x, ties=params["ties"], at=horizons, **known.for_r)
         columns = ["df", "n", "n_events"]
         if not np.isnan(row["p_value"]):
             columns += ["p_value_textbook", *_of_named_test(row.get("test", ""), "p_value_calibrated" in row)]
-        if terms["level"].any() or np.isnan(row["hr"]):
+        if model.terms["level"][own].any() or np.isnan(row["hr"]):
             columns = [column for column in columns if column not in LIMITS]
         else:
             columns += ["coef", "se", "hr"]

@@ -30,7 +30,8 @@ from ._logrank import logrank as logrank
 from ._onset import onset_times as onset_times
 from ._regression import ROBUST_WALD as ROBUST_WALD
 from ._regression import WALD as WALD
-from ._regression import held_out_terms as held_out_terms
+from ._regression import model_rows as model_rows
+from ._regression import stored_baselines as stored_baselines
 from ._score import score as score
 from ._score import used_hemlin9 as used_hemlin9
 from ._score_model import MEANINGS as MEANINGS

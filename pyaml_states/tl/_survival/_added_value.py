@@ -28,6 +28,7 @@ from ._regression import (
     ROBUST_WALD,
     Rows,
     Study,
+    baseline_params,
     fit_rows,
     fitted_baselines,
     fitted_columns,
@@ -164,6 +165,7 @@ def added_value(
         "at": horizons,
         "n_boot": n_boot,
         "ties": ties,
+        **baseline_params(levels),
     }
     aucs = pd.DataFrame(by_time) if by_time else None
     store.save(adata, key_added, "added_value", params, r_versions=versions, table=table, by_time=aucs)

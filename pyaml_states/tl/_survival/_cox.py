@@ -22,6 +22,7 @@ from ._regression import (
     fitted_baselines,
     fitted_columns,
     model_rows,
+    stored_baselines,
     term_table,
 )
 
@@ -279,7 +280,7 @@ def stored_rows(adata: AnnData, call: Mapping[str, Any]) -> Rows:
     """The data of a stored table of terms."""
     terms = call["table"]
     params = call["params"]
-    baseline = dict(zip(params.get("factors", ()), params.get("baselines", ()), strict=True))
+    baseline = stored_baselines(params)
     baseline |= {term.covariate: term.baseline for term in terms.itertuples() if term.level}
     return model_rows(adata, list(params["covariates"]), stored_outcome(adata, params), baseline)
 

@@ -166,6 +166,10 @@ def baseline_params(baseline: Mapping[str, Any]) -> dict[str, list[str]]:
     return {"factors": list(baseline), "baselines": list(map(obs.label, baseline.values()))} if baseline else {}
 
 
+def stored_baselines(params: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(zip(params.get("factors", ()), params.get("baselines", ()), strict=True))
+
+
 def model_rows(adata: AnnData, names: Sequence[str], known: Outcome, baseline: Mapping[str, Any]) -> Rows:
     onset = dict(zip(known.params.get("onset", ()), known.params.get("columns", ()), strict=False))
     fixed = [name for name in names if name not in onset]
