@@ -300,6 +300,21 @@ def test_halves_percentiles_and_curves_are_all_of_the_baseline_samples(table):
     close(places["score"], [50])
 
 
+@pytest.mark.filterwarnings("ignore:Samples that share a value")
+def test_later_samples_with_their_own_times_are_tested_in_the_scores_halves(table):
+    adata = aml.datasets.simulate_cohort(N + 30, 1000)
+    adata.obs = visits(table, ("diagnosis", "relapse"))
+    adata.obs["days"] = adata.obs["days"] / np.repeat([1, 2], [N, 30])
+    adata.obs["patient"] = adata.obs.pop("c1")
+    adata.X[N:, adata.var_names.get_loc("SIM0001")] = adata.X.max()
+    aml.tl.score(adata, {"SIM0001": 1.0})
+    by_score, by_group = (aml.tl.logrank(adata, by, **OUTCOME).iloc[0] for by in ("score", "score_group"))
+    assert by_score["cutoff"] == adata.obs["score"][:N].median()
+    assert by_score["n"] == N + 30
+    assert by_score["p_value"] == by_group["p_value"]
+    assert aml.tl.logrank(adata, "score", **OUTCOME, subject=False)["cutoff"].iloc[0] == adata.obs["score"].median()
+
+
 def test_the_record_is_stored_renewed_and_makes_results_stale(table, tmp_path):
     adata = anndata.AnnData(np.ones((N, 2)), obs=table.assign(mutated=with_cells(table["mutated"], 9)))
     aml.pp.set_clinical(adata, "mutated", kind="number")

@@ -16,7 +16,10 @@ def risk_groups(values: Array, cutoff: float) -> pd.Categorical:
     return pd.Categorical.from_codes(np.where(np.isnan(values - cutoff), -1, high), categories=["low", "high"])
 
 
-def split_groups(adata: AnnData, by: str, split: str | float, rows: Array) -> tuple[pd.Categorical, float]:
+def split_groups(
+    adata: AnnData, by: str, split: str | float, rows: Array, *, at_baseline: bool = False
+) -> tuple[pd.Categorical, float]:
+    """With ``at_baseline``, later samples get a group but do not move the cut-off, as in a score's own halves."""
     values = obs.covariate(adata, by, rows)
     if isinstance(values, pd.Categorical):
         return values, np.nan
@@ -26,7 +29,10 @@ def split_groups(adata: AnnData, by: str, split: str | float, rows: Array) -> tu
     check_choice("split", split, ("median", "mean"))
     if len(np.unique(values[~np.isnan(values)])) <= 2:
         return obs.factor(adata, by, keep=~np.isnan(values)), np.nan
-    cutoff = float(np.nanmedian(values) if split == "median" else np.nanmean(values))
+    among = ~np.isnan(values)
+    if at_baseline:
+        among = obs.first_samples(adata, among)
+    cutoff = float(np.median(values[among]) if split == "median" else np.mean(values[among]))
     return risk_groups(values, cutoff), cutoff
 
 

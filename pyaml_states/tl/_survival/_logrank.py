@@ -225,7 +225,8 @@ def grouped_outcome(
     if by is None:
         known = study.outcome(adata, [], rows, lacking)
         return known, pd.Categorical(["all"] * len(known.time)), np.nan
-    groups, cutoff = split_groups(adata, by, split, study.baseline_rows(adata, rows))
+    tested = study.baseline_rows(adata, rows)  # later samples with times of their own stay
+    groups, cutoff = split_groups(adata, by, split, tested, at_baseline=study.subject is not False)
     known = study.outcome(adata, [by], rows, lacking)
     return known, groups[known.rows].remove_unused_categories(), cutoff
 
