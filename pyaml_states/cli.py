@@ -367,6 +367,7 @@ def predict(
     name: Name = None,
     sheet: Sheet = None,
     gene_map: GeneMap = None,
+    gtf: Gtf = None,
     transpose: Transpose = False,
     decimal: Decimal = None,
     load_in_r: LoadInR = False,

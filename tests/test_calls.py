@@ -82,6 +82,11 @@ def test_what_is_no_anndata_is_told_how_to_become_one(adata):
         aml.tl.cox(aml.tl.surprisal(adata), "age", **OS)
 
 
+def test_none_is_no_flag(adata):
+    with pytest.raises(aml.InputError, match="normalize must be True or False"):
+        aml.tl.faime(adata, {"a": adata.var_names[:20]}, normalize=None)
+
+
 def test_names_in_any_container(adata):
     names = ["age", "sex"]
     expected = aml.tl.cox(adata, names, **OS)

@@ -58,10 +58,10 @@ def check_numbers(**given: Any) -> None:
 
 
 def check_flags(**given: Any) -> None:
-    """Python would take any text, such as "no", as True."""
+    """Python would take any text, such as "no", as True, and None as False whatever the default."""
     for name, value in given.items():
         is_flag = isinstance(value, Integral | np.bool_) and value in (0, 1)
-        if value is not None and not is_flag:
+        if not is_flag:
             raise InputError(f"{name} must be True or False, not {shown(value)}.")
 
 

@@ -1,4 +1,4 @@
-"""Finding a column by the name that a user gives, and names that h5ad cannot store, such as ``HSC/MPP``.
+"""Columns' names: as a user gives them, as tables of tests share them, and where h5ad cannot store them (``HSC/MPP``).
 
 HDF5 reads a slash as a path, and anndata 0.13 refuses it in a column name. Where it cannot be stored, a column's name
 holds the look-alike U+2215 instead. Every tool takes either spelling, and every output shows the slash. The few names
@@ -107,3 +107,11 @@ def table(adata: AnnData, use: str) -> pd.DataFrame:
     if not isinstance(found, pd.DataFrame):
         found = pd.DataFrame(np.asarray(found), index=adata.obs_names).add_prefix(f"{use}_")
     return restored(found)
+
+
+def named_test(test: Any, p_value: Any, textbook: Any = None) -> dict[str, Any]:
+    """The columns that every table of tests has.
+
+    ``textbook`` is the p of the plain R call: by default the same one, and NaN where R has no such call.
+    """
+    return {"test": test, "p_value": p_value, "p_value_textbook": p_value if textbook is None else textbook}

@@ -4,7 +4,10 @@ import sys
 from types import ModuleType
 from typing import Any
 
+from ._judge import AGREES_IN_PART, AGREES_ON_SUBSET, DIFFERS, NOT_CHECKED
 from ._run import crosscheck
+
+__all__ = ["AGREES_IN_PART", "AGREES_ON_SUBSET", "DIFFERS", "NOT_CHECKED", "crosscheck"]
 
 
 class _Callable(ModuleType):

@@ -10,10 +10,8 @@ from anndata import AnnData
 from .._clinical import obs
 from .._core.errors import InputError, format_names
 from .._core.types import Array
-from ..get._results import call_tables
-from ..io._clinical import read_clinical
-from ..io._join import loose, match_ids
-from ..io._source import FilePath
+from ..get import call_tables
+from ..io import FilePath, loose, match_ids, read_clinical
 from ._judge import DIFFERS, TINY, Gap, as_numbers, differences, is_ratio, verdict
 
 # What R and CIBERSORTx call our columns.

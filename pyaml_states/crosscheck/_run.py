@@ -13,7 +13,7 @@ from .._core import store
 from .._core.arguments import check_flags
 from .._core.errors import InputError
 from .._core.log import track
-from ..io._source import FilePath
+from ..io import FilePath
 from . import topics
 from ._against import compare_tables
 from ._judge import AGREES, AGREES_IN_PART, DIFFERS, NOT_CHECKED, verdict

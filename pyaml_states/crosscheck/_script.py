@@ -12,7 +12,7 @@ import pandas as pd
 
 from r_shims import session
 
-from ..io._write import whole_file
+from ..io import whole_file
 from ._judge import AGREES, Gap, as_numbers, as_text, floors, gaps_by_column, is_text
 from ._twin import Part, Reply
 

@@ -16,7 +16,7 @@ from .._core import store
 from .._core.provenance import used_rows
 from .._core.types import Array
 from .._scale import Columns, View
-from ..pp._match import match
+from ..pp import match
 from ._units import converted_in_r
 
 Reply = Mapping[str, Any]

@@ -1,38 +1,37 @@
-from ._bullinger_genes import bullinger_genes
-from ._fetch import DownloadError
-from ._gene_sets import cgp, go_bp, hallmark, lsc_gene_sets
-from ._lsca import hemlin9, lsca_cohort
-from ._simulate_cohort import simulate_cohort, simulate_gene_sets, simulate_signature, simulate_sorted_cells
-from ._simulate_marrow import simulate_marrow
-from ._simulate_modules import simulate_modules
-from ._simulate_states import simulate_mice, simulate_states, simulate_time_series
-from ._studies import bullinger2004, cml_mice, corces2016, tissue_atlas
-from ._weights import score_weights
-from ._yang import yang_gene_sets, yang_signature
-
-__all__ = [
-    "DownloadError",
-    "bullinger2004",
-    "bullinger_genes",
-    "cgp",
-    "cml_mice",
-    "corces2016",
-    "go_bp",
-    "hallmark",
-    "hemlin9",
-    "lsc_gene_sets",
-    "lsca_cohort",
-    "score_weights",
-    "simulate_cohort",
-    "simulate_gene_sets",
-    "simulate_marrow",
-    "simulate_mice",
-    "simulate_modules",
-    "simulate_signature",
-    "simulate_sorted_cells",
-    "simulate_states",
-    "simulate_time_series",
-    "tissue_atlas",
-    "yang_gene_sets",
-    "yang_signature",
-]
+from ._bullinger_genes import bullinger_genes as bullinger_genes
+from ._diagnosis_model import diagnosis_model as diagnosis_model
+from ._fetch import DownloadError as DownloadError
+from ._fetch import folder as folder
+from ._gene_sets import LSC_SETS as LSC_SETS
+from ._gene_sets import cgp as cgp
+from ._gene_sets import go_bp as go_bp
+from ._gene_sets import hallmark as hallmark
+from ._gene_sets import lsc_gene_sets as lsc_gene_sets
+from ._lsca import hemlin9 as hemlin9
+from ._lsca import lsca_cohort as lsca_cohort
+from ._marrow_model import N_PATIENTS as N_PATIENTS
+from ._marrow_model import marrow_model as marrow_model
+from ._registry import HASHES as HASHES
+from ._simulate_clinic import simulate_clinic as simulate_clinic
+from ._simulate_clinic import simulate_clinic_sets as simulate_clinic_sets
+from ._simulate_cohort import gene_names as gene_names
+from ._simulate_cohort import simulate_cohort as simulate_cohort
+from ._simulate_cohort import simulate_gene_sets as simulate_gene_sets
+from ._simulate_cohort import simulate_signature as simulate_signature
+from ._simulate_cohort import simulate_sorted_cells as simulate_sorted_cells
+from ._simulate_marrow import simulate_marrow as simulate_marrow
+from ._simulate_modules import simulate_modules as simulate_modules
+from ._simulate_states import simulate_mice as simulate_mice
+from ._simulate_states import simulate_states as simulate_states
+from ._simulate_states import simulate_time_series as simulate_time_series
+from ._studies import bullinger2004 as bullinger2004
+from ._studies import cml_mice as cml_mice
+from ._studies import corces2016 as corces2016
+from ._studies import tissue_atlas as tissue_atlas
+from ._weights import HEMLIN9_FINGERPRINT as HEMLIN9_FINGERPRINT
+from ._weights import TITLES as TITLES
+from ._weights import ScoreName as ScoreName
+from ._weights import score_weights as score_weights
+from ._yang import SIGNATURES as SIGNATURES
+from ._yang import yang_gene_sets as yang_gene_sets
+from ._yang import yang_signature as yang_signature

@@ -1,6 +1,6 @@
 """The genes of Bullinger et al.'s (2004) outcome predictor."""
 
-from ..pp._match import BuiltIn
+from ..pp import BuiltIn
 
 _NAMES = """
     AA676408 ADFP AFP AGRN AGT AKAP2 ANGPT1 ANGPTL4 APOB APOC1 AZGP1 BAI2 BCL11A CD3D CDC42EP4 CKMT1 CNN3 COL1A1

@@ -2,8 +2,8 @@
 
 import hashlib
 
-from ..io._gmt import read_gmt
-from ..pp._match import BuiltIn
+from ..io import read_gmt
+from ..pp import BuiltIn
 from ._fetch import DownloadError, download, fetch, fetch_r_object, folder
 from ._registry import GO_BP_DIGEST, GO_BP_GMT, GO_BP_URL
 

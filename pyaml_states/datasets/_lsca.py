@@ -7,8 +7,7 @@ from anndata import AnnData
 
 from .._core import store
 from .._core.errors import check_choice
-from ..io._clinical import read_clinical
-from ..io._signature import read_signature
+from ..io import read_clinical, read_signature
 from ._fetch import fetch
 
 

@@ -6,7 +6,7 @@ from anndata import AnnData
 
 from .._core.types import Array, Seed
 from ..methods.deconvolution.marrow import LEUKEMIC, NORMAL
-from ..pp._set_scale import set_scale
+from ..pp import set_scale
 from ._marrow_model import marrow_model
 from ._simulate_cohort import as_simulated, draw_counts, simulate_cohort, simulate_gene_sets
 from ._weights import WEIGHTS

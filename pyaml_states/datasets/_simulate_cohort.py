@@ -9,8 +9,8 @@ from .._core.arguments import check_counts, check_numbers
 from .._core.docstrings import shared_parameters
 from .._core.errors import check_range
 from .._core.types import Array, Seed
-from ..io._signature import with_unit
-from ..pp._set_scale import set_scale
+from ..io import with_unit
+from ..pp import set_scale
 
 CELL_TYPES = ["stem", "progenitor", "myeloid", "erythroid", "lymphoid", "blast"]
 TRUE_WEIGHTS = {"stem": 5.0, "myeloid": -3.0}

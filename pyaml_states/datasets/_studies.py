@@ -9,8 +9,8 @@ from anndata import AnnData
 
 from .._core import store
 from .._core.arguments import check_flags
-from ..io._read import read
-from ..pp._set_scale import set_scale
+from ..io import read
+from ..pp import set_scale
 from ._fetch import DownloadError, fetch, fetch_r_object
 from ._registry import TISSUE_ATLAS_URL
 

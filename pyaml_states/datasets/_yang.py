@@ -3,7 +3,7 @@
 from typing import Literal
 
 from .._core.errors import check_choice
-from ..pp._match import BuiltIn
+from ..pp import BuiltIn
 
 SIGNATURES = {
     "lsc-": {

@@ -1,29 +1,18 @@
-from ._clinical import clinical
-from ._gene_sets import gene_sets, score_drivers
-from ._landscape import landscape
-from ._results import samples, table
-from ._surprisal import (
-    barcode_subtypes,
-    fec_by_gene,
-    gene_drivers,
-    patient_pairs,
-    process_enrichment,
-    process_genes,
-    process_network,
-)
-
-__all__ = [
-    "barcode_subtypes",
-    "clinical",
-    "fec_by_gene",
-    "gene_drivers",
-    "gene_sets",
-    "landscape",
-    "patient_pairs",
-    "process_enrichment",
-    "process_genes",
-    "process_network",
-    "samples",
-    "score_drivers",
-    "table",
-]
+from ._clinical import clinical as clinical
+from ._gene_sets import gene_sets as gene_sets
+from ._gene_sets import score_drivers as score_drivers
+from ._landscape import landscape as landscape
+from ._results import call_tables as call_tables
+from ._results import samples as samples
+from ._results import table as table
+from ._surprisal import active_processes as active_processes
+from ._surprisal import barcode_subtypes as barcode_subtypes
+from ._surprisal import fec_by_gene as fec_by_gene
+from ._surprisal import gene_drivers as gene_drivers
+from ._surprisal import links_among as links_among
+from ._surprisal import patient_pairs as patient_pairs
+from ._surprisal import process_enrichment as process_enrichment
+from ._surprisal import process_genes as process_genes
+from ._surprisal import process_name as process_name
+from ._surprisal import process_network as process_network
+from ._surprisal import stored_tables as stored_tables

@@ -6,7 +6,7 @@ from .._clinical import obs
 from .._core.arguments import check_anndata
 from .._core.docstrings import shared_parameters
 from .._scale import Expression
-from ..pp._match import match
+from ..pp import match
 from ..tl._gene_sets import compute, scoring_call, stored_sets
 
 

@@ -13,9 +13,9 @@ from .._core.arguments import as_list, check_anndata, check_counts, check_flags,
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_range, not_found
 from .._scale import Expression
-from ..pp._match import common_keys, match
+from ..pp import common_keys, match
 from ..tl._gene_sets import enrichment
-from ..tl._shared.sets import GeneSets, flags, resolve
+from ..tl._shared import GeneSets, flags, resolve
 from ..tl._surprisal import SurprisalKeys, stored_keys
 
 MAX_PAIRED_SAMPLES = 3000

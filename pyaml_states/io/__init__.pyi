@@ -1,22 +1,36 @@
-from ._clinical import read_clinical
-from ._gene_map import read_gene_map
-from ._gmt import read_gmt
-from ._join import join_clinical
-from ._rds import write_rds
-from ._read import read
-from ._signature import read_signature
-from ._string import read_string, write_graphml
-from ._write import write
-
-__all__ = [
-    "join_clinical",
-    "read",
-    "read_clinical",
-    "read_gene_map",
-    "read_gmt",
-    "read_signature",
-    "read_string",
-    "write",
-    "write_graphml",
-    "write_rds",
-]
+from ._batches import is_same as is_same
+from ._clinical import read_clinical as read_clinical
+from ._damage import check_heaps as check_heaps
+from ._experiment import annotation as annotation
+from ._experiment import assay as assay
+from ._experiment import experiment_parts as experiment_parts
+from ._experiment import varm_column as varm_column
+from ._gene_map import read_gene_map as read_gene_map
+from ._gmt import read_gmt as read_gmt
+from ._join import join_clinical as join_clinical
+from ._join import loose as loose
+from ._join import match_ids as match_ids
+from ._r_objects import Parts as Parts
+from ._r_objects import data_frame as data_frame
+from ._r_objects import read_container as read_container
+from ._r_values import Value as Value
+from ._rds import write_rds as write_rds
+from ._read import read as read
+from ._read import record_statements as record_statements
+from ._signature import read_signature as read_signature
+from ._signature import signature_unit as signature_unit
+from ._signature import with_unit as with_unit
+from ._source import FilePath as FilePath
+from ._source import read_text as read_text
+from ._stated import Stated as Stated
+from ._stores import is_store as is_store
+from ._stores import read_store as read_store
+from ._string import read_string as read_string
+from ._string import write_graphml as write_graphml
+from ._table import check_unique as check_unique
+from ._weights import read_weights as read_weights
+from ._write import draft_folder as draft_folder
+from ._write import flush as flush
+from ._write import whole_file as whole_file
+from ._write import write as write
+from ._write import write_draft as write_draft

@@ -3,8 +3,7 @@
 from collections import Counter
 
 from .._core.errors import format_names, warn
-from ..pp._gene_facts import species_of
-from ..pp._symbols import DATE_SYMBOLS, month_and_day
+from ..pp import DATE_SYMBOLS, month_and_day, species_of
 
 
 def mend_dates(names: list[str]) -> list[str]:

@@ -1,7 +1,6 @@
 import pandas as pd
 
-from ..pp._gene_facts import id_kind
-from ..pp._mapping import symbol_column
+from ..pp import id_kind, symbol_column
 from ._source import FilePath
 from ._table import read_table
 

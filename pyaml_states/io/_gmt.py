@@ -8,7 +8,7 @@ from pathlib import Path
 from .._core.errors import InputError, format_names, warn
 from .._core.files import suffix
 from .._core.text import is_missing
-from ..pp._gene_facts import look_like_genes
+from ..pp import look_like_genes
 from . import _headers as headers
 from ._dates import mend_dates
 from ._source import FilePath, read_text

@@ -9,7 +9,7 @@ import pandas as pd
 from .._core.blocks import check_size
 from .._core.errors import InputError, format_names, warn
 from .._core.types import Array
-from ..pp._gene_facts import look_like_genes
+from ..pp import look_like_genes
 from . import _headers as headers
 from ._grid import Grid
 from ._measures import split_measure

@@ -14,7 +14,7 @@ from .._core.labels import storable
 from .._core.log import logger
 from .._core.text import is_missing, is_number
 from .._core.types import Array
-from ..pp._gene_facts import look_like_genes
+from ..pp import look_like_genes
 from . import _headers as headers
 from ._dates import mend_dates
 from ._families import check_one_kind, not_samples_by_family

@@ -10,7 +10,7 @@ import pandas as pd
 from .._core.errors import InputError, format_names
 from .._core.text import is_missing, is_number
 from .._core.types import Array
-from ..pp._gene_facts import entrez_symbol, look_like_genes
+from ..pp import entrez_symbol, look_like_genes
 from . import _headers as headers
 from ._grid import Grid
 

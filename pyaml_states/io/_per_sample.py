@@ -10,7 +10,7 @@ import pandas as pd
 from .._core.errors import InputError, format_names, warn
 from .._core.text import is_number
 from .._core.types import Array
-from ..pp._gene_facts import look_like_genes
+from ..pp import look_like_genes
 from . import _headers as headers
 from ._grid import filled_columns, note_numbers, parse
 from ._matrix import build

@@ -10,15 +10,13 @@ from typing import Literal, TypeAlias
 import pandas as pd
 from anndata import AnnData
 
+from .. import _scale as scales
 from .._clinical import obs
 from .._core.archive import files_in, is_archive, unpacked
 from .._core.arguments import as_list, check_flags, check_numbers
 from .._core.errors import InputError, check_choice, format_names, not_found, shown, warn
 from .._core.files import existing, suffix
-from .._scale import scale as scales
-from ..pp._collapse import rename_and_collapse
-from ..pp._match import check_orientation
-from ..pp._set_scale import ScaleName, UnitName, set_scale
+from ..pp import ScaleName, UnitName, check_orientation, rename_and_collapse, set_scale
 from ._folder import ONE_COLUMN, TABLES, is_paperwork, read_samples, shared_columns
 from ._formats import read_text_matrix
 from ._join import join_clinical

@@ -6,7 +6,7 @@ import pandas as pd
 
 from .._core.errors import InputError, check_choice
 from .._scale import UNITS
-from ..pp._gene_facts import look_like_genes
+from ..pp import look_like_genes
 from ._matrix import Hints, table_to_anndata
 from ._source import FilePath
 from ._table import read_table

@@ -1,19 +1,9 @@
 """Small statistics that several methods share."""
 
-from typing import Any
-
 import numpy as np
 from scipy.special import ndtr, stdtr
 
 from .._core.types import Array
-
-
-def named_test(test: Any, p_value: Any, textbook: Any = None) -> dict[str, Any]:
-    """The columns that every table of tests has.
-
-    ``textbook`` is the p of the plain R call: by default the same one, and NaN where R has no such call.
-    """
-    return {"test": test, "p_value": p_value, "p_value_textbook": p_value if textbook is None else textbook}
 
 
 def q_values(p: Array) -> Array:

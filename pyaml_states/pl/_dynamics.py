@@ -15,7 +15,7 @@ from .._core.arguments import check_anndata, check_counts, check_flags
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError
 from .._core.types import Array, Seed
-from ..get._landscape import landscape
+from ..get import landscape
 from ..methods.transition.snapshots import fit_landscape, smoothed_density
 from ..methods.transition.visits import Visits
 from ..tl._transition import arm_row, is_treated, stored_study, threshold_of

@@ -10,7 +10,7 @@ from anndata import AnnData
 from .._clinical import obs
 from .._core.errors import InputError
 from .._scale import Expression
-from ..pp._match import match
+from ..pp import match
 
 
 def fold_changes(

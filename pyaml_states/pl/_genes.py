@@ -15,7 +15,7 @@ from .._core import store
 from .._core.arguments import as_list, check_anndata, check_counts, check_numbers
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_range, not_found
-from ..pp._match import match
+from ..pp import match
 from ..tl._transition import eigengenes as eigengene_table
 from . import _style as style
 from ._fold_changes import fold_changes

@@ -15,7 +15,7 @@ from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_choice
 from .._core.types import Array
 from ..tl._compare import correlations
-from ..tl._shared.groups import one_per_subject
+from ..tl._shared import one_per_subject
 from . import _style as style
 from ._heatmap import draw_heatmap
 from ._survival import latest, time_label

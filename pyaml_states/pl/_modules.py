@@ -15,7 +15,7 @@ from .._core import store
 from .._core.arguments import check_anndata, check_numbers
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError
-from ..tl._shared.inputs import features
+from ..tl._shared import features
 from . import _style as style
 from ._networks import draw_network, ring
 

@@ -15,8 +15,8 @@ from .._core.arguments import as_list, check_anndata, check_counts, check_type
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_range
 from .._scale import Expression
-from ..get._surprisal import active_processes, links_among, stored_tables
-from ..pp._match import match
+from ..get import active_processes, links_among, stored_tables
+from ..pp import match
 from . import _style as style
 from ._fold_changes import fold_changes
 from ._networks import draw_network, label_ring, ring

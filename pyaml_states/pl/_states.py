@@ -14,9 +14,9 @@ from .._core.arguments import check_anndata
 from .._core.docstrings import shared_parameters
 from .._core.types import Array
 from .._scale import Expression
-from ..get._landscape import landscape
+from ..get import landscape
 from ..methods.transition.landscape import potential_of
-from ..pp._match import match
+from ..pp import match
 from ..tl._transition import StateKeys
 from . import _style as style
 

@@ -14,8 +14,7 @@ from matplotlib.lines import Line2D
 from .._clinical import obs
 from .._core import store
 from .._core.labels import original
-from ..pp._gene_facts import id_kind
-from ..pp._match import own_symbols, translate
+from ..pp import id_kind, own_symbols, translate
 
 # Okabe and Ito's colours, then four of Paul Tol's.
 PALETTE = (

@@ -8,8 +8,8 @@ from .._clinical import obs
 from .._core import store
 from .._core.arguments import check_anndata, check_counts, check_type
 from .._core.docstrings import shared_parameters
-from ..get._surprisal import process_name, stored_tables
-from ..get._surprisal import process_network as get_network
+from ..get import process_name, stored_tables
+from ..get import process_network as get_network
 from ..methods.surprisal.support import STABLE
 from ..tl._surprisal import stored_keys
 from . import _style as style

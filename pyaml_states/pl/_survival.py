@@ -11,7 +11,7 @@ from .._core import store
 from .._core.arguments import as_list, check_anndata, check_flags
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError
-from ..tl._shared.card import value_text
+from ..tl._shared import value_text
 from ..tl._survival import readable_terms, stored_unit
 from . import _style as style
 

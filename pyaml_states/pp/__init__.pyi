@@ -1,9 +1,36 @@
-from ._collapse import collapse_genes
-from ._filter import filter_genes
-from ._impute import impute
-from ._map_genes import map_genes
-from ._normalize import normalize
-from ._set_clinical import set_clinical
-from ._set_scale import set_scale
-
-__all__ = ["collapse_genes", "filter_genes", "impute", "map_genes", "normalize", "set_clinical", "set_scale"]
+from ._collapse import collapse_genes as collapse_genes
+from ._collapse import rename_and_collapse as rename_and_collapse
+from ._filter import filter_genes as filter_genes
+from ._gene_facts import entrez_symbol as entrez_symbol
+from ._gene_facts import genes_of as genes_of
+from ._gene_facts import human_genes as human_genes
+from ._gene_facts import id_kind as id_kind
+from ._gene_facts import look_like_genes as look_like_genes
+from ._gene_facts import species_of as species_of
+from ._gene_facts import symbol_share as symbol_share
+from ._impute import impute as impute
+from ._map_genes import map_genes as map_genes
+from ._mapping import symbol_column as symbol_column
+from ._match import BuiltIn as BuiltIn
+from ._match import Match as Match
+from ._match import check_orientation as check_orientation
+from ._match import common_keys as common_keys
+from ._match import gene_identity as gene_identity
+from ._match import gene_lengths as gene_lengths
+from ._match import match as match
+from ._match import own_symbols as own_symbols
+from ._match import species as species
+from ._match import too_few as too_few
+from ._match import translate as translate
+from ._normalize import normalize as normalize
+from ._set_clinical import set_clinical as set_clinical
+from ._set_scale import ScaleName as ScaleName
+from ._set_scale import UnitName as UnitName
+from ._set_scale import set_scale as set_scale
+from ._symbols import DATE_SYMBOLS as DATE_SYMBOLS
+from ._symbols import month_and_day as month_and_day
+from ._units import is_per_read as is_per_read
+from ._units import looks_like_tags as looks_like_tags
+from ._units import require_per_read as require_per_read
+from ._units import require_whole_transcripts as require_whole_transcripts
+from ._units import unclear_unit as unclear_unit

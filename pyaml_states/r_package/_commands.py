@@ -15,7 +15,7 @@ from anndata import AnnData
 from .. import cli, io
 from .._core.docstrings import SHARED
 from .._core.errors import DataWarning, InputError
-from ..io._stores import read_store
+from ..io import read_store
 from ..workflow import outputs
 from ..workflow.options import Options
 from ._words import in_r_words

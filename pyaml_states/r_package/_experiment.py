@@ -13,17 +13,23 @@ from scipy import sparse
 
 from r_shims import objects
 
+from .. import _scale as scales
 from .._clinical.obs import settle
 from .._core.labels import restored
-from .._scale import scale as scales
-from ..io._batches import is_same
-from ..io._experiment import annotation, assay, experiment_parts, varm_column
-from ..io._r_objects import Parts, read_container
-from ..io._r_values import Value
-from ..io._read import record_statements
-from ..io._stated import Stated
-from ..io._table import check_unique
-from ..pp._match import check_orientation
+from ..io import (
+    Parts,
+    Stated,
+    Value,
+    annotation,
+    assay,
+    check_unique,
+    experiment_parts,
+    is_same,
+    read_container,
+    record_statements,
+    varm_column,
+)
+from ..pp import check_orientation
 
 WHERE = "the SummarizedExperiment"
 

@@ -10,8 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from .._core.errors import InputError, format_names
-from ..io._r_objects import data_frame
-from ..io._r_values import Value
+from ..io import Value, data_frame
 from ._experiment import Experiment, is_experiment
 
 

@@ -13,7 +13,7 @@ from rdata.parser import RObjectType
 
 from r_shims.objects import NA_INTEGER
 
-from ..io._r_values import Value
+from ..io import Value
 
 _HEADER_BYTES = 14
 _PAIR_OF_INTEGERS = struct.Struct("2i")

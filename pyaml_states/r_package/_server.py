@@ -20,7 +20,7 @@ from r_shims import RError, RWarning, objects
 from .._core.errors import DataWarning, InputError
 from .._core.signals import exit_on_signals
 from .._version import __version__
-from ..io._r_values import Value
+from ..io import Value
 from . import _from_r, _request, _to_r
 from ._catalogue import Function, catalogue, check_call
 from ._experiment import Experiment, is_experiment

@@ -10,7 +10,7 @@ from anndata import AnnData
 from r_shims import objects
 
 from .._core.labels import restored
-from ..io._experiment import experiment_parts
+from ..io import experiment_parts
 
 DPI = 150
 

@@ -10,8 +10,7 @@ from anndata import AnnData
 from .._core.errors import InputError, format_names, warn
 from .._core.types import Array
 from .._scale import Expression
-from ..tl._shared.model import Model
-from ..tl._shared.samples import Slots
+from ..tl._shared import Model, Slots
 from ..tl._transition import GivenDosing, PassageModel
 from ._cohort import Cohort
 from ._coverage import Coverage, judge

@@ -14,7 +14,7 @@ from .._core.types import Array
 from .._scale import Columns, Expression, View, is_as_given
 from ..methods.privacy import significant
 from ..methods.profiles import distances, effective_count
-from ..pp._units import looks_like_tags
+from ..pp import looks_like_tags
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .._core.errors import format_names
 from ..methods.profiles import SD_FLOOR
-from ..tl._shared.model import Model
+from ..tl._shared import Model
 from ._new_samples import Genes
 
 NEGLIGIBLE = 0.02

@@ -8,10 +8,8 @@ from anndata import AnnData
 from .._core import store
 from .._core.errors import InputError
 from .._core.files import existing
-from ..io._source import FilePath
-from ..io._stores import is_store, read_store
-from ..io._write import write
-from ..tl._shared.model import model_type
+from ..io import FilePath, is_store, read_store, write
+from ..tl._shared import model_type
 from . import _format_1, _format_2
 from ._codec import decode, encode
 from ._cohort import Cohort

@@ -3,8 +3,7 @@
 import numpy as np
 
 from .._core.types import Array
-from ..pp._gene_facts import genes_of
-from ..pp._match import translate
+from ..pp import genes_of, translate
 from ._cohort import Cohort
 
 MIN_CONSERVED = 5000  # fewer are a panel, which lacks genes by design

@@ -12,11 +12,9 @@ from anndata import AnnData
 from .._core.errors import warn
 from .._core.labels import restored
 from .._scale import Columns
-from ..datasets._weights import TITLES
+from ..datasets import TITLES
 from ..methods.privacy import N_EXTREME, Noise
-from ..tl._shared.model import model_type
-from ..tl._shared.samples import GeneView
-from ..tl._shared.sharing import Sharing
+from ..tl._shared import GeneView, Sharing, model_type
 from ._cohort import Cohort
 from ._content import Content
 from ._freeze import Part, Parts

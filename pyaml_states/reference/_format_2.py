@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..datasets._weights import HEMLIN9_FINGERPRINT
+from ..datasets import HEMLIN9_FINGERPRINT
 
 
 def upgrade(stored: Any) -> None:

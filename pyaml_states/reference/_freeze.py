@@ -14,9 +14,7 @@ from .._core.errors import InputError, format_names
 from .._core.log import logger
 from .._core.types import Array
 from .._scale import Expression
-from ..tl._shared import inputs
-from ..tl._shared.model import Call, CannotFreezeError, Model, model_type
-from ..tl._shared.samples import GeneView, Samples
+from ..tl._shared import Call, CannotFreezeError, GeneView, Model, Samples, inputs, model_type
 
 N_PROBES = 3
 TOLERANCE = 0.03  # of a result's range; rounding reorders GSVA's tied genes by up to half of that

@@ -12,8 +12,8 @@ from .._core.errors import InputError
 from .._core.types import Array
 from .._scale import Columns, Expression, View
 from ..methods.profiles import distances, platform_slopes
-from ..pp._match import check_orientation, match
-from ..tl._shared.samples import GeneView, Samples
+from ..pp import check_orientation, match
+from ..tl._shared import GeneView, Samples
 from ._cohort import Cohort, row_totals
 from ._filtered import looks_filtered, too_weak
 from ._units import in_unit_of, logged_as

@@ -11,8 +11,7 @@ from .._clinical import obs
 from .._core import store
 from .._core.types import Array
 from ..methods.privacy import Noise, percentile_points
-from ..tl._shared.model import Model
-from ..tl._shared.sharing import Sharing
+from ..tl._shared import Model, Sharing
 from ._freeze import Parts
 
 MIN_SAMPLES = 10  # a place among fewer says nothing

@@ -11,8 +11,7 @@ from .._core.types import Array
 from .._scale import Columns, Expression
 from ..methods import privacy
 from ..methods.privacy import MIN_PATIENTS, Noise
-from ..tl._shared.model import CannotFreezeError
-from ..tl._shared.sharing import Sharing
+from ..tl._shared import CannotFreezeError, Sharing
 from ._apply import with_reasons
 from ._cohort import Cohort
 from ._freeze import Part, Parts

@@ -12,9 +12,9 @@ from .._core.errors import InputError, warn
 from .._core.labels import storable
 from .._core.types import Array
 from .._scale import Expression
-from ..io._source import FilePath
+from ..io import FilePath
 from ..methods.privacy import MIN_PATIENTS, Noise
-from ..tl._shared.model import Model
+from ..tl._shared import Model
 from ..tl._transition import GivenDosing
 from . import _file
 from ._apply import RANGE_COLUMNS, apply_parts, range_columns, read_genes, with_dosing, with_reasons

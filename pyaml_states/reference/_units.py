@@ -7,7 +7,7 @@ from anndata import AnnData
 from .. import _scale as scales
 from .._core.errors import InputError
 from .._scale import Expression, UndecidedScale
-from ..pp._units import require_per_read
+from ..pp import require_per_read
 from ._cohort import Cohort, counts_tags
 
 _ARRAY_LIKE = ("log", "log2", "logratio")

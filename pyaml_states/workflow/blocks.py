@@ -10,10 +10,11 @@ import pandas as pd
 
 from .._core.labels import original
 from .._core.types import Array
-from ..tl._shared.card import value_text
+from ..tl._shared import value_text
 from .findings import P_VALUES
 from .names import Names, heading
-from .step import Figure, Table, p_number, ratio_number
+from .step import Figure, Table
+from .wording import p_number, ratio_number
 
 MAX_ROWS = 60
 _HEADINGS = {

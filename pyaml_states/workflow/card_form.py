@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from . import sample_table
-from .cards import PARTS, estimate_text, skill_words
+from .card_content import PARTS
+from .cards import estimate_text, skill_words
 from .diagnosis import DRUGS_KEY
 from .pages import Form, imprint
 from .step import Analysis

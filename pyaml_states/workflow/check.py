@@ -5,8 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from .. import io
-from ..crosscheck import crosscheck
-from ..crosscheck._judge import AGREES_IN_PART, AGREES_ON_SUBSET, DIFFERS, NOT_CHECKED
+from ..crosscheck import AGREES_IN_PART, AGREES_ON_SUBSET, DIFFERS, NOT_CHECKED, crosscheck
 from . import outputs
 from .messages import Tell, collected_warnings
 

@@ -11,9 +11,10 @@ from .. import pp
 from .._clinical import obs
 from .._core.errors import InputError, check_range, format_names, warn
 from .._core.types import Array
-from ..tl._shared.covariates import check_known, later_columns
+from ..tl._shared import check_known, later_columns
 from ..tl._survival import causes, onset_times, rivals_text, time_text
-from .step import Analysis, SkipStep, listed
+from .step import Analysis, SkipStep
+from .wording import listed
 
 COLUMN_LISTS = ("time", "covariates", "strata", "known_at_start")
 COLUMNS = ("event", "group", "subject", "timepoint", "state", "death_time", "death_event", "marker", "treatment_start")

@@ -1,7 +1,5 @@
 """What else goes with expression: depth, and the columns of the clinical table. Could one explain a finding?"""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
@@ -9,52 +7,21 @@ from .._clinical import obs
 from .._core import store
 from .._core.labels import original
 from .._core.types import Array
-from .._scale.expression import Expression
+from .._scale import Expression
 from ..methods import association as measure
 from ..methods.association import association
 from ..methods.compare.textbook import spearman
 from ..methods.stats import q_values
 from ..methods.transition.axis import top_eigen
-from .step import Analysis, Finding, listed, p_text
+from .step import Analysis, Finding
+from .variation import DEPTH, DETECTED, LEVEL, Candidate, Variation
+from .wording import listed, p_text
 
-LEVEL = 0.05
 LINK_LEVEL = 0.1  # a batch can bias a finding well before its own link with the outcome is significant
 N_AXES = 5
-MIN_SHARE = 0.1  # of an axis's variation, for a column to drive it
 MAX_SAMPLES = 1000  # plenty to see an association that matters
 MAX_LEVELS = 30
 MAX_NAMED = 3
-DEPTH = "sequencing depth"
-DETECTED = "the number of genes detected"
-
-
-@dataclass(frozen=True)
-class Candidate:
-    name: str
-    design: Array  # samples × columns
-    technical: bool  # depth, or named like a batch
-    is_outcome: bool = False  # known only after the sample was taken, so that it confounds nothing
-
-    @property
-    def described(self) -> str:
-        return f"{self.name} (perhaps a batch)" if self.technical and self.name not in (DEPTH, DETECTED) else self.name
-
-
-@dataclass(frozen=True)
-class Variation:
-    """The main axes of expression, and what goes with each. All arrays are of the samples in ``rows``."""
-
-    rows: Array
-    axes: Array
-    variance_share: Array
-    candidates: list[Candidate]
-    table: pd.DataFrame  # a row per candidate and axis
-
-    @property
-    def drivers(self) -> pd.DataFrame:
-        """The rows of the table that matter, the strongest first."""
-        table = self.table[(self.table["q_value"] < LEVEL) & (self.table["share"] >= MIN_SHARE)]
-        return table.sort_values("share", ascending=False, kind="stable")
 
 
 def survey(analysis: Analysis) -> Variation:

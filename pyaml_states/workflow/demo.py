@@ -6,8 +6,7 @@ from pathlib import Path
 from anndata import AnnData
 
 from .. import datasets
-from ..datasets._simulate_clinic import simulate_clinic, simulate_clinic_sets
-from ..datasets._simulate_cohort import gene_names
+from ..datasets import gene_names, simulate_clinic, simulate_clinic_sets
 from .messages import Tell
 from .options import Options
 from .run import run

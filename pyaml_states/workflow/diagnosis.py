@@ -14,9 +14,10 @@ from ..methods.diagnosis import drugs
 from ..methods.diagnosis.lineage import NOT_AML
 from ..methods.diagnosis.subtype import NO_CALL
 from ..tl._diagnosis import NO_ADVICE, why_unreadable
-from ..tl._shared.card import Row, percent_text
+from ..tl._shared import Row, percent_text
 from . import clinical_options
-from .step import Analysis, Finding, SkipStep, count, listed
+from .step import Analysis, Finding, SkipStep
+from .wording import count, listed
 
 CHECKS_WRITE = "lineage|expressed_sex|sample_flags|sample_pca:.+"
 SUBTYPE_WRITES = "subtype(_reason|_genes|:.+)?"

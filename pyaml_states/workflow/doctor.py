@@ -6,8 +6,7 @@ from importlib.metadata import version
 from r_shims import RNotAvailableError, install, session
 
 from .._core.store import python_versions
-from ..datasets._fetch import folder
-from ..datasets._registry import HASHES
+from ..datasets import HASHES, folder
 
 
 def check() -> Iterator[tuple[str, str]]:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .step import Finding, p_number, p_text
+from .step import Finding
+from .wording import p_number, p_text
 
 LEVEL = 0.05
 N_PERM = 399  # enough for a permutation test to pass the correction among 19 findings

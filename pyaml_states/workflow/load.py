@@ -7,13 +7,12 @@ from pathlib import Path
 
 from anndata import AnnData
 
+from .. import _scale as scales
 from .. import io, pp
 from .._clinical import obs
 from .._core import store
 from .._core.errors import InputError, format_names, warn
-from .._scale import scale as scales
-from ..pp._gene_facts import id_kind, symbol_share
-from ..pp._match import own_symbols, species
+from ..pp import id_kind, own_symbols, species, symbol_share
 from . import clinical_options
 from .clinical_options import COLUMN_LISTS, COLUMNS
 from .options import Options
@@ -45,9 +44,13 @@ def read_cohort(path: Path, options: Options) -> AnnData:
         pp.impute(adata, layer=options.layer)
         warn(f"{adata.var['n_imputed'].sum():,} missing values were filled in from similar genes.")
     if options.gene_map or options.to_human or options.gtf or (adata.X is not None and _has_names_to_map(adata)):
-        mapping = io.read_gene_map(options.gene_map) if options.gene_map else None
-        pp.map_genes(adata, to="human" if options.to_human else None, mapping=mapping, gtf=options.gtf)
+        map_genes(adata, options)
     return adata
+
+
+def map_genes(adata: AnnData, options: Options) -> None:
+    mapping = io.read_gene_map(options.gene_map) if options.gene_map else None
+    pp.map_genes(adata, to="human" if options.to_human else None, mapping=mapping, gtf=options.gtf)
 
 
 def _has_names_to_map(adata: AnnData) -> bool:

@@ -16,8 +16,7 @@ from filelock import FileLock, Timeout
 from .._core import store
 from .._core.blocks import in_memory
 from .._core.errors import InputError, format_names
-from ..io._damage import check_heaps
-from ..io._write import draft_folder, flush, write_draft
+from ..io import check_heaps, draft_folder, flush, write_draft
 
 RESULTS = "results.h5ad"
 VALIDATION = "validation.html"

@@ -12,11 +12,13 @@ from .._core import store
 from ..reference import ALIGN_ADVICE, could_align
 from . import clinical_options as clinical
 from . import diagnosis
-from .cards import ALIGNED, MAX_CARDS, RELIABLE, UNCHECKED, Cards
+from .card_content import RELIABLE, UNCHECKED, Cards
+from .cards import ALIGNED, MAX_CARDS
 from .sample_table import identity
-from .step import Analysis, Outcome, count, listed
+from .step import Analysis, Outcome
 from .steps import inputs, survival, variation
 from .steps.diagnosis import CHECKS, SUBTYPE, disagreement_text
+from .wording import count, listed
 
 MAX_NOTE_LENGTH = 160
 UNRELIABLE = "unreliable"  # the anchor that filters the table of samples

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from anndata import AnnData
 
-from .. import get, io, pp
+from .. import get
 from .._core.errors import InputError, warn
 from ..reference import Reference
 from ..tl._survival import SurvivalModel
@@ -79,8 +79,8 @@ def _read(expression: Path, options: Options, reference: Reference) -> AnnData:
         raise InputError(
             f"predict writes cards for up to {cards.MAX_CARDS:,} samples. For more, use aml.Reference.apply."
         )
-    if options.gene_map:
-        pp.map_genes(adata, mapping=io.read_gene_map(options.gene_map))
+    if options.gene_map or options.gtf:
+        load.map_genes(adata, options)
     return adata
 
 

@@ -15,8 +15,9 @@ from .card_form import card_context, card_form
 from .cards import best_first, which_to_believe
 from .names import Names
 from .pages import TEMPLATES
-from .step import Analysis, Chapter, Outcome, listed, p_text
+from .step import Analysis, Chapter, Outcome
 from .steps import STEPS
+from .wording import listed, p_text
 
 _EVIDENCE = re.compile(r"(.*) \(((?:n = |corrected p |could not be tested)[^()]*)\)\.", re.S)
 

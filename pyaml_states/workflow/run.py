@@ -12,7 +12,7 @@ from r_shims import bioconductor
 from .. import get, io
 from .._core import store
 from .._core.log import logger, progress
-from ..datasets._fetch import DownloadError
+from ..datasets import DownloadError
 from . import blocks, confounders, diagnosis, findings, load, outputs, report, tables, workbook
 from .card_form import card_pages
 from .messages import EXPECTED, Tell, collected_warnings, for_commands

@@ -10,8 +10,8 @@ import pandas as pd
 from .._clinical import obs
 from .._core.labels import original
 from .._core.types import Array
-from ..tl._shared.card import value_text
-from .cards import Cards, Chart, Line
+from ..tl._shared import value_text
+from .card_content import Cards, Chart, Line
 from .names import heading, in_words, result_columns
 from .pages import packed
 from .step import Analysis

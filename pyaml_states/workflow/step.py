@@ -4,27 +4,23 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .. import _scale as scales
 from .._clinical import obs
 from .._core import store
 from .._core.types import Array
-from .._scale import scale as scales
-from ..io._source import read_text
-from ..pp._gene_facts import symbol_share
-from ..pp._match import common_keys, species
+from ..io import read_text
+from ..pp import common_keys, species, symbol_share
 from ..reference import Reference
-from ..tl._shared.card import value_text
-from ..tl._shared.sets import as_dict
+from ..tl._shared import as_dict
+from .card_content import Cards
 from .options import Options
-
-if TYPE_CHECKING:
-    from .cards import Cards
-    from .confounders import Variation
+from .variation import Variation
 
 # In the order of a reader's questions, which is not the order in which the steps have to run.
 Chapter = Literal[
@@ -127,8 +123,8 @@ class Analysis:
     markers: dict[str, str] = field(default_factory=dict)
     words: dict[str, str] = field(default_factory=dict)  # what the steps call their columns
     axis: Finding | None = None  # that the groups separate, for the findings that build on it
-    variation: "Variation | None" = None
-    cards: "Cards | None" = None
+    variation: Variation | None = None
+    cards: Cards | None = None
 
     def columns(self, names: str | None) -> list[str]:
         """The columns in a comma-separated option. A name may itself hold a comma; ``a:b`` is an interaction."""
@@ -203,32 +199,3 @@ class Analysis:
             return np.ones(self.adata.n_obs, dtype=bool)
         controls = obs.in_levels(obs.factor(self.adata, self.options.group), self.options.control, self.options.group)
         return ~(controls & np.isnan(obs.outcome(self.adata, **self.outcome)[0]) if self.options.time else controls)
-
-
-def p_number(p: float) -> str:
-    if p < 1e-4:
-        return "<0.0001"
-    digits = 4 if f"{p:.2g}" == "0.05" else 2  # so that it shows on which side of 0.05 it lies
-    return f"{p:.{digits}g}"
-
-
-def p_text(p: float) -> str:
-    return f"p = {p_number(p)}".replace("= <", "< ")
-
-
-def ratio_number(ratio: float) -> str:
-    return f"{ratio:.2f}" if 0.1 <= ratio < 10 else value_text(ratio)
-
-
-def ratio_text(row: pd.Series) -> str:
-    ratio, low, high = (ratio_number(row[name]) for name in ("hr", "ci_low", "ci_high"))
-    return f"{ratio} (95% interval {low} to {high})"
-
-
-def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}" if n == 1 else f"{n:,} {noun}s"
-
-
-def listed(items: Any, last: str = "and") -> str:
-    items = [str(item) for item in items]
-    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -18,8 +18,9 @@ from . import clinical_options as clinical
 from . import outputs, report, tables
 from .messages import Tell
 from .run import analyse
-from .step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed
+from .step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
 from .steps import comparison, survival
+from .wording import listed
 
 TITLE = "Outside validation"
 _TERMS = (

@@ -11,7 +11,7 @@ from xlsxwriter.exceptions import FileCreateError
 
 from .. import get
 from .._core import store
-from ..get._results import call_tables
+from ..get import call_tables
 from .tables import labelled
 
 MAX_SHEET_CELLS = 150_000

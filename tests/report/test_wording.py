@@ -9,7 +9,7 @@ import pyaml_states as aml
 from pyaml_states.reference._percentiles import exact_points
 from pyaml_states.tl._shared.card import percent_text, value_text
 from pyaml_states.tl._survival import ScoreModel
-from pyaml_states.workflow import blocks, cards, glossary, overview
+from pyaml_states.workflow import blocks, card_content, cards, glossary, overview
 from pyaml_states.workflow.card_form import card_form
 from pyaml_states.workflow.names import Names
 from pyaml_states.workflow.options import Options
@@ -65,7 +65,15 @@ def test_numbers_read_as_what_they_are(cohort):
         "1.00", "100", "−0.500", "1.1×10⁻⁹", "12,242",
     ]  # fmt: skip
     assert [percent_text(x) for x in (0, 0.2, 99.7, 100)] == ["0%", "<1%", ">99%", "100%"]
-    assert [cards.ordinal(x) for x in (0.2, 1, 11, 22, 95, 99.9)] == ["<1st", "1st", "11th", "22nd", "95th", ">99th"]
+    found = [card_content.ordinal(x) for x in (0.2, 1, 11, 22, 95, 99.9)]
+    assert found == [
+        "<1st",
+        "1st",
+        "11th",
+        "22nd",
+        "95th",
+        ">99th",
+    ]
     frame = pd.DataFrame({"hr": [1.5], "se": 0.2, "ci_low": 1.0, "ci_high": np.inf, "q_value": 1.06e-9, "n": 1200.0})
     found = blocks.prepare(Table("", frame), Names(cohort, {}))["columns"]
     assert [column["cells"][0] for column in found] == ["1.50", "0.200", "<0.0001", "1,200"]

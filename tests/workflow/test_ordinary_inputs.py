@@ -7,7 +7,8 @@ from pyaml_states.workflow.load import read_cohort
 from pyaml_states.workflow.options import Options
 from pyaml_states.workflow.predict import predict
 from pyaml_states.workflow.run import run
-from pyaml_states.workflow.step import Analysis, p_text
+from pyaml_states.workflow.step import Analysis
+from pyaml_states.workflow.wording import p_text
 from tests.helpers import OS
 from tests.workflow.test_run import cli
 

@@ -13,7 +13,7 @@ from ... import tl
 from ..._clinical import obs
 from ..._core.types import Array
 from ...tl._compare import compared_values
-from ...tl._shared.inputs import two_groups
+from ...tl._shared import two_groups
 from .._twin import Comparison, Job, NoTwin, Part, Reply, same_names, twin_of
 
 N_CORRELATIONS = 2000

@@ -9,7 +9,7 @@ from r_shims import twins
 
 from ..._core.types import Array
 from ...methods.deconvolution import marrow
-from ...pp._match import gene_lengths
+from ...pp import gene_lengths
 from ...tl._deconvolution import CompositionModel, FractionKeys, has_intervals
 from .._twin import Comparison, Job, NoTwin, Part, same_names, twin_of
 

@@ -9,8 +9,7 @@ from r_shims import twins
 
 from ..._clinical import obs
 from ...tl._gene_sets import score_in_r, stored_members, view_for
-from ...tl._shared.inputs import features, two_groups
-from ...tl._shared.training import ScoreKeys
+from ...tl._shared import ScoreKeys, features, two_groups
 from ...tl._survival import stored_outcome
 from .._twin import Comparison, Job, NoTwin, Part, Reply, same_names, twin_of
 from .survival import without

@@ -8,9 +8,7 @@ import numpy as np
 from ..._clinical import obs
 from ..._core.labels import original
 from ..._core.types import Array
-from ...tl._shared.covariates import complete_rows, marker_values
-from ...tl._shared.outcome import Outcome
-from ...tl._shared.training import is_cross_validated
+from ...tl._shared import Outcome, complete_rows, is_cross_validated, marker_values
 from ...tl._survival import LIKELIHOOD_RATIO, ROBUST_WALD, SurvivalModel, model_rows, stored_baselines, stored_outcome
 from .._twin import EVERY_ROW, OF_TEST, Comparison, Job, NoTwin, Part, Reply, same_names, twin_of
 from .survival import FITTED, LIMITS, counts, cox_model, run, without

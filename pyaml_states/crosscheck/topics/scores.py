@@ -7,8 +7,7 @@ import numpy as np
 from r_shims import glmnet, twins
 
 from ..._clinical import obs
-from ...tl._shared.inputs import features
-from ...tl._shared.training import ScoreKeys
+from ...tl._shared import ScoreKeys, features
 from ...tl._survival import stored_outcome
 from .._twin import Comparison, Job, Part, same_names, twin_of
 from .survival import counts, run

@@ -11,9 +11,7 @@ from r_shims import survival, twins
 from ..._core import store
 from ..._core.types import Array
 from ...methods.survival.cox import Limit
-from ...tl._shared.groups import split_groups
-from ...tl._shared.inputs import features
-from ...tl._shared.outcome import Outcome
+from ...tl._shared import Outcome, features, split_groups
 from ...tl._survival import (
     ROBUST_WALD,
     WALD,

@@ -10,7 +10,7 @@ from ..._clinical import obs
 from ..._core.types import Array
 from ..._scale import View
 from ...tl._compare import contrast
-from ...tl._shared.inputs import features
+from ...tl._shared import features
 from ...tl._transition import StateKeys
 from .._twin import Comparison, Job, NoTwin, Part, same_names, twin_of
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..._core.types import Array
 from ..compare.textbook import signed_rank
-from ..stats import named_test
 
 
 def changes(before: Array, after: Array) -> dict[str, Any]:
@@ -23,6 +22,7 @@ def changes(before: Array, after: Array) -> dict[str, Any]:
         "change": second - first,
         "rose": (difference > 0).sum(axis=0),
         "fell": (difference < 0).sum(axis=0),
-        **named_test(tests[0].test, np.array([found.p_value for found in tests])),
+        "test": tests[0].test,
+        "p_value": np.array([found.p_value for found in tests]),
         "n": n,
     }

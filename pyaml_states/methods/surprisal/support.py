@@ -7,7 +7,7 @@ gene is read again. The limits are held as they are.
 import numpy as np
 
 from ..._core.types import Array
-from .._blas import one_blas_thread
+from ..blas import one_blas_thread
 from ..resampling import bootstrap_rows
 from .decomposition import calls
 

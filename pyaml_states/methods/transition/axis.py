@@ -12,7 +12,7 @@ from scipy.sparse.linalg import eigsh
 
 from ..._core.log import progress
 from ..._core.types import Array
-from .._blas import one_blas_thread
+from ..blas import one_blas_thread
 from .information import mutual_information
 
 N_COMPONENTS = 10  # among which the best is chosen

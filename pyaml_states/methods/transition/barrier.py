@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, owens_t
 
 from ..._core.types import Array
-from .._blas import one_blas_thread
+from ..blas import one_blas_thread
 from . import densities, landmarks, wells
 
 LEVEL = 0.05

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._core.types import Array
-from .._blas import one_blas_thread
+from ..blas import one_blas_thread
 from . import axis
 from .separation import default_folds, fit_fold
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr, stdtrit
 
 from ..._core.types import Array
-from .._blas import one_blas_thread
+from ..blas import one_blas_thread
 from ..resampling import bootstrap_rows
 from . import densities, wells
 

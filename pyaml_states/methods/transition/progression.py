@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from ..._core.types import Array
-from .._blas import one_blas_thread
+from ..blas import one_blas_thread
 from ..stats import auc, empirical_p, standard_error
 from . import axis
 from .separation import LEVEL, Separation, log_labelings, shuffles

@@ -12,7 +12,7 @@ from scipy.special import gammaln
 
 from ..._core.types import Array
 from .. import resampling
-from .._blas import one_blas_thread
+from ..blas import one_blas_thread
 from ..stats import auc, empirical_p, standard_error
 from . import axis
 

@@ -12,9 +12,10 @@ from ..._core import store
 from ..._core.arguments import as_list, check_anndata, check_counts
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range
+from ..._core.labels import named_test
 from ..._core.types import Array, Seed
 from ...methods.compare import medoids, tables, textbook
-from ...methods.stats import correlation_p, named_test, q_values
+from ...methods.stats import correlation_p, q_values
 from .._shared import inputs
 from .._shared.groups import one_per_subject, split_groups
 

@@ -83,6 +83,7 @@ def composition_change(
             f"{MIN_PAIRS}."
         )
     table = pd.DataFrame(paired.changes(first.to_numpy(), second.to_numpy()), values.columns.rename("feature"))
+    table.insert(len(table.columns) - 1, "p_value_textbook", table["p_value"])  # the test is R's own
     table.insert(len(table.columns) - 1, "q_value", q_values(table["p_value"].to_numpy()))
     params = {"timepoint": timepoint, "subject": subject, "before": before, "after": after, "use": use}
     store.save(adata, key_added, "composition_change", params, table=table, before=first, after=second)

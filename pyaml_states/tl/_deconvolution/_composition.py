@@ -15,10 +15,9 @@ from ..._core.docstrings import shared_parameters
 from ..._core.errors import check_range, warn
 from ..._core.types import Array
 from ..._scale import Expression
-from ...datasets._marrow_model import N_PATIENTS, marrow_model
+from ...datasets import N_PATIENTS, marrow_model
 from ...methods.deconvolution import marrow
-from ...pp._match import match
-from ...pp._units import is_per_read, require_whole_transcripts
+from ...pp import is_per_read, match, require_whole_transcripts
 from .._shared import inputs
 from .._shared.card import Entry, Row, Shares, percent_text
 from .._shared.model import Call, CannotFreezeError, Model

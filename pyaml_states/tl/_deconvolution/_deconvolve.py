@@ -12,7 +12,7 @@ from ..._core.docstrings import shared_parameters
 from ..._core.errors import check_choice, check_range, format_names, warn
 from ..._core.log import logger
 from ..._core.types import Seed
-from ...io._signature import signature_unit
+from ...io import signature_unit
 from ...methods.deconvolution import cibersort
 from .._shared import inputs
 from .._shared.samples import GeneView, Samples, Slots

@@ -11,10 +11,9 @@ from ..._core.errors import InputError, format_names, warn
 from ..._core.labels import restored
 from ..._core.types import Array
 from ..._scale import Columns, Expression
-from ...io._signature import signature_unit, with_unit
+from ...io import signature_unit, with_unit
 from ...methods.deconvolution.cibersort import deconvolve
-from ...pp._match import gene_lengths, match
-from ...pp._units import require_per_read, require_whole_transcripts, unclear_unit
+from ...pp import gene_lengths, match, require_per_read, require_whole_transcripts, unclear_unit
 
 MIXTURE_FIT = 0.87  # of log values: mixtures made from a signature reach it, and measured samples do not
 

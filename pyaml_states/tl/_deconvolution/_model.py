@@ -10,8 +10,8 @@ from anndata import AnnData
 from ..._core.labels import original, restored
 from ..._core.types import Array
 from ..._scale import Expression
-from ...datasets._weights import HEMLIN9_FINGERPRINT
-from ...io._signature import with_unit
+from ...datasets import HEMLIN9_FINGERPRINT
+from ...io import with_unit
 from ...methods.deconvolution import cibersort, intervals, quality
 from ...methods.stats import empirical_p
 from .._shared.card import Entry, Shares

@@ -19,8 +19,8 @@ from ..._core.errors import InputError, check_choice, check_range, format_names,
 from ..._core.log import track
 from ..._core.types import Array
 from ..._scale import Expression
-from ...io._signature import with_unit
-from ...pp._units import looks_like_tags, require_whole_transcripts
+from ...io import with_unit
+from ...pp import looks_like_tags, require_whole_transcripts
 from .._compare import contrast
 from .._shared import inputs
 from . import _donors

@@ -12,7 +12,7 @@ from ..._core.arguments import check_anndata
 from ..._core.docstrings import shared_parameters
 from ..._core.types import Array
 from ..._scale import Expression
-from ...datasets._diagnosis_model import diagnosis_model
+from ...datasets import diagnosis_model
 from ...methods.diagnosis import checks, lineage
 from ...methods.diagnosis.figures import Figures, Profile
 from ...methods.diagnosis.levels import WELL_EXPRESSED

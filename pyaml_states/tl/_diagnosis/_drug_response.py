@@ -8,7 +8,7 @@ from ..._core import store
 from ..._core.arguments import check_anndata
 from ..._core.docstrings import shared_parameters
 from ..._core.types import Array
-from ...datasets._diagnosis_model import diagnosis_model
+from ...datasets import diagnosis_model
 from ...methods.diagnosis import drugs
 from ...methods.diagnosis.figures import Figures, Profile
 from .._shared import inputs

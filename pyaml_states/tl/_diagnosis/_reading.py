@@ -10,10 +10,10 @@ from anndata import AnnData
 from ..._core.errors import InputError, format_names, warn
 from ..._core.types import Array
 from ..._scale import HOW, NO_LINEAR_FORM, Columns, Expression, is_additive
-from ...datasets._diagnosis_model import diagnosis_model
+from ...datasets import diagnosis_model
 from ...methods.diagnosis import levels, lineage
 from ...methods.diagnosis.figures import Figures, Profile, profile
-from ...pp._match import Match, match, species
+from ...pp import Match, match, species
 
 # Why a sample gets no result. The first that applies is given, and blocks return its position.
 REASONS = (

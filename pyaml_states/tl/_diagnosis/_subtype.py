@@ -9,7 +9,7 @@ from ..._core import store
 from ..._core.arguments import check_anndata
 from ..._core.docstrings import shared_parameters
 from ..._core.types import Array
-from ...datasets._diagnosis_model import diagnosis_model
+from ...datasets import diagnosis_model
 from ...methods.diagnosis.figures import Figures, Profile
 from ...methods.diagnosis.subtype import NO_CALL, OTHER, SUBTYPES, SURE, log_likelihoods, probabilities
 from .._shared import inputs

@@ -9,11 +9,11 @@ from ..._clinical import obs
 from ..._core.arguments import as_list, check_anndata, check_counts, check_numbers
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_range, format_names, warn
+from ..._core.labels import named_test
 from ..._core.types import Seed
-from ...methods._blas import one_blas_thread
+from ...methods.blas import one_blas_thread
 from ...methods.gene_sets import dnm as method
-from ...methods.stats import named_test
-from ...pp._match import match
+from ...pp import match
 from .._shared import inputs
 from .._shared.permutation import permutation_test
 from ._runner import compute, scoring_call, stored_sets

@@ -13,9 +13,10 @@ from ..._core import store
 from ..._core.arguments import check_anndata, check_counts
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import check_range, warn
+from ..._core.labels import named_test
 from ..._core.types import Array, Seed
 from ...methods.gene_sets import overlap as method
-from ...methods.stats import named_test, q_values
+from ...methods.stats import q_values
 from .._shared import inputs
 from .._shared.sets import GeneSets, Sets, flags, resolve
 

@@ -11,7 +11,7 @@ from ..._core import store
 from ..._core.arguments import check_anndata, check_flags
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, format_names
-from ...pp._collapse import collapse_genes
+from ...pp import collapse_genes
 from .._shared.sets import GeneSets, as_dict
 from ._model import MIN_SETS, SCORERS, across_sets
 from ._scores import faime, gsva, ssgsea

@@ -12,13 +12,13 @@ from ..._core import store
 from ..._core.arguments import as_list, check_anndata, check_counts, check_numbers
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range, format_names, warn
+from ..._core.labels import named_test
 from ..._core.types import Seed
 from ...methods.compare.textbook import SPEARMAN_BY_T, has_ties, spearman_p
 from ...methods.gene_sets import similarity as go
 from ...methods.gene_sets.coexpression import CHANGES, Pairs
-from ...methods.stats import correlation_p, named_test
-from ...pp._gene_facts import human_genes
-from ...pp._match import match, translate
+from ...methods.stats import correlation_p
+from ...pp import human_genes, match, translate
 from .._shared import inputs
 from .._shared.permutation import permutation_test
 

@@ -13,11 +13,12 @@ from ..._core import store
 from ..._core.arguments import as_list, check_anndata, check_counts, check_flags
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_range, format_names, warn
+from ..._core.labels import named_test
 from ..._core.log import logger
 from ..._core.types import Array, Seed
-from ...datasets._yang import SIGNATURES
+from ...datasets import SIGNATURES
 from ...methods import resampling
-from ...methods.stats import empirical_p, named_test
+from ...methods.stats import empirical_p
 from ...methods.survival import nonparametric
 from .._shared import inputs
 from .._shared.groups import one_per_subject
@@ -102,7 +103,8 @@ def rxa_gsp(
     if train is not None:
         check_anndata(train, "train")
     check_counts(n_draws=n_draws)
-    check_flags(select=select)
+    if select is not None:
+        check_flags(select=select)
     if control_sets is not None:
         control_sets = as_list(control_sets)
     check_range("n_draws", n_draws, 0, 100_000)

@@ -15,9 +15,9 @@ from ..._core.errors import InputError, check_choice, format_names, warn
 from ..._core.log import logger
 from ..._core.types import Array
 from ..._scale import Expression
-from ...datasets._bullinger_genes import bullinger_genes
+from ...datasets import bullinger_genes
 from ...methods.networks import cohort, hierarchy
-from ...pp._match import Match, match, translate
+from ...pp import Match, match, translate
 from .._shared import inputs
 from .._shared.samples import GeneView, Samples
 from ._adjacency import check_size, checked

@@ -8,11 +8,11 @@ from ..._clinical import obs
 from ..._core.arguments import check_anndata, check_counts
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_range, format_names, warn
+from ..._core.labels import named_test
 from ..._core.log import track
 from ..._core.types import Array, Seed
-from ...methods._blas import one_blas_thread
+from ...methods.blas import one_blas_thread
 from ...methods.networks.groups import MEASURES, Networks, can_be_flat
-from ...methods.stats import named_test
 from .._shared import inputs
 from .._shared.groups import one_per_subject
 from .._shared.permutation import permutation_test

@@ -13,7 +13,7 @@ from anndata import AnnData
 from ..._core.errors import InputError
 from ..._core.log import track
 from ..._core.types import Array
-from ...methods._blas import one_blas_thread
+from ...methods.blas import one_blas_thread
 from ...methods.networks import hierarchy
 from .._shared import inputs
 from .._shared.card import Entry, Row

@@ -14,7 +14,7 @@ from ..._core.errors import InputError, format_names, warn
 from ..._core.labels import storable
 from ..._core.types import Array
 from ..._scale import Columns, Expression, View
-from ...pp._match import check_orientation
+from ...pp import check_orientation
 
 
 def expression(adata: AnnData, layer: str | None) -> Expression:

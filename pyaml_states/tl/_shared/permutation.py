@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..._core.log import progress
 from ..._core.types import Array
-from ...methods._blas import one_blas_thread
+from ...methods.blas import one_blas_thread
 from ...methods.resampling import sequential_p
 
 

@@ -12,7 +12,7 @@ from ..._core import provenance
 from ..._core.errors import InputError
 from ..._core.types import Array
 from ..._scale import Columns, Expression, View
-from ...pp._match import match
+from ...pp import match
 
 
 class Slots(TypedDict, total=False):

@@ -17,8 +17,8 @@ from ..._core.errors import InputError, check_range, format_names
 from ..._core.log import logger
 from ..._core.types import Array
 from ..._scale import Columns
-from ...io._gmt import read_gmt
-from ...pp._match import BuiltIn, common_keys, gene_identity, too_few
+from ...io import read_gmt
+from ...pp import BuiltIn, common_keys, gene_identity, too_few
 from .inputs import distinct_genes
 
 GeneSets: TypeAlias = Mapping[str, Iterable[str]] | pd.DataFrame | str | PathLike[str]

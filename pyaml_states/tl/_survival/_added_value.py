@@ -12,9 +12,9 @@ from ..._core import store
 from ..._core.arguments import ENGINES, TIES, as_list, check_anndata, check_counts, check_numbers
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range, format_names
-from ..._core.labels import original
+from ..._core.labels import named_test, original
 from ..._core.types import Array, Seed
-from ...methods.stats import named_test, q_values
+from ...methods.stats import q_values
 from ...methods.survival import sandwich
 from ...methods.survival.cox import Limit, fit_to_limit
 from ...methods.survival.gain import area_factor, corrected_gain

@@ -14,8 +14,8 @@ from ..._core import store
 from ..._core.arguments import ENGINES, TIES, check_anndata, check_counts, check_numbers
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range, format_names, warn
+from ..._core.labels import named_test
 from ..._core.types import Array, Seed
-from ...methods.stats import named_test
 from ...methods.survival import competing as estimators
 from ...methods.survival import permutation
 from ...methods.survival.cox import Limit

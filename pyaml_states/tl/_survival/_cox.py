@@ -11,7 +11,7 @@ from ..._core import provenance, store
 from ..._core.arguments import ENGINES, TIES, check_anndata, check_numbers
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice
-from ...methods.stats import named_test
+from ..._core.labels import named_test
 from ...methods.survival.cox import Limit
 from .._shared.outcome import Outcome, outcome
 from ._regression import (

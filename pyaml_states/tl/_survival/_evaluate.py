@@ -13,6 +13,7 @@ from ..._core import store
 from ..._core.arguments import ENGINES, as_list, check_anndata, check_counts, check_flags, check_numbers
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range
+from ..._core.labels import named_test
 from ..._core.types import Array, Seed
 from ...methods import stats
 from ...methods.survival import nonparametric, sandwich
@@ -103,7 +104,7 @@ def roc(
         versions = reply["versions"]
         name = "DeLong" if cluster is None else "DeLong, with samples as patients"
         estimates = {column: reply[column][0] for column in ("auc", "se", "ci_low", "ci_high")}
-        found = estimates | stats.named_test(name, reply["p_value"][0]) | {"p_value_calibrated": found["p_value"]}
+        found = estimates | named_test(name, reply["p_value"][0]) | {"p_value_calibrated": found["p_value"]}
     table = pd.DataFrame({**found, "n": len(values), "n_events": positive.sum()}, pd.Index([marker], name="score"))
     curves = _curve(values, positive / positive.sum(), ~positive / (~positive).sum())
     params = {"marker": column, "groupby": groupby, "group": group, "control": control}
@@ -400,7 +401,7 @@ def _with_comparisons(
             p_value = float(sandwich.wald(difference, adjusted, df)[1])
             textbook = float(stats.two_sided(difference / stats.standard_error(influence, cluster_in_r)))
         row = {"score": second, "against": first, "difference": difference, "se": se}
-        pairs.append(row | stats.named_test(test, p_value, textbook) | labels)
+        pairs.append(row | named_test(test, p_value, textbook) | labels)
     return own, pairs
 
 

@@ -11,8 +11,8 @@ from ..._core import store
 from ..._core.arguments import ENGINES, check_anndata, check_counts, check_numbers
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range
+from ..._core.labels import named_test
 from ..._core.types import Array, Seed
-from ...methods.stats import named_test
 from ...methods.survival import cox as solver
 from ...methods.survival import nonparametric, permutation, sandwich
 from .._shared.covariates import MAX_LEVELS

@@ -11,9 +11,8 @@ from anndata import AnnData
 from ..._clinical import obs
 from ..._core.arguments import as_list, check_type
 from ..._core.errors import InputError, check_range, format_names, warn
-from ..._core.labels import original
+from ..._core.labels import named_test, original
 from ..._core.types import Array
-from ...methods.stats import named_test
 from ...methods.survival import cox as solver
 from ...methods.survival import nonparametric, sandwich
 from ...methods.survival.cox import Limit, fit_to_limit, runaway

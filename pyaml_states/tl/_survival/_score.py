@@ -13,8 +13,8 @@ from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, format_names, warn
 from ..._core.types import Array
 from ..._scale import Expression
-from ...datasets._weights import HEMLIN9_FINGERPRINT, TITLES
-from ...pp._match import match
+from ...datasets import HEMLIN9_FINGERPRINT, TITLES
+from ...pp import match
 from .._shared import inputs
 from .._shared.samples import GeneView, Samples
 from .._shared.training import Training, with_other_specimens

@@ -11,7 +11,7 @@ from scipy.special import ndtr
 from ..._clinical import obs
 from ..._core import store
 from ..._core.types import Array
-from ...datasets._weights import TITLES
+from ...datasets import TITLES
 from ...methods.privacy import shortest_between
 from .._shared.card import Entry, Risk, Row, Skill
 from .._shared.groups import risk_groups

@@ -11,7 +11,7 @@ from ..._core import store
 from ..._core.arguments import check_type
 from ..._core.errors import InputError, format_names
 from ..._core.labels import original
-from ...datasets._weights import ScoreName, score_weights
+from ...datasets import ScoreName, score_weights
 from .._shared.training import Training
 from . import _format_1
 

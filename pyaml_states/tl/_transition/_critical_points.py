@@ -11,9 +11,9 @@ from ..._core import store
 from ..._core.arguments import check_anndata, check_counts, check_numbers
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range, warn
+from ..._core.labels import named_test
 from ..._core.log import logger, progress
 from ..._core.types import Array, Seed
-from ...methods.stats import named_test
 from ...methods.transition import barrier, landmarks, wells
 from ._axis import Axis, control_point, read_axis, report_strays, save_points, stray_rows
 

@@ -12,8 +12,9 @@ from ..._core import store
 from ..._core.arguments import check_anndata, check_counts, check_numbers
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import check_range, warn
+from ..._core.labels import named_test
 from ..._core.types import Array, Seed
-from ...methods.stats import named_test, q_values
+from ...methods.stats import q_values
 from ...methods.transition.pathways import pointing
 from ...methods.transition.separation import shuffles
 from .._shared import inputs

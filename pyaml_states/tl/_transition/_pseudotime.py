@@ -7,7 +7,7 @@ from ..._core import store
 from ..._core.arguments import check_anndata
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError
-from ...pp._match import match
+from ...pp import match
 from .._shared import inputs
 
 

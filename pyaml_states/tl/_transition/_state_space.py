@@ -10,10 +10,11 @@ from ..._core import store
 from ..._core.arguments import check_anndata, check_counts, check_flags
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range, warn
+from ..._core.labels import named_test
 from ..._core.log import logger
 from ..._core.types import Array, Seed
 from ..._scale import Columns, Expression
-from ...methods.stats import auc, named_test
+from ...methods.stats import auc
 from ...methods.transition import axis, held_out, progression, separation
 from .._shared import inputs
 from .._shared.samples import GeneView, Samples, Slots
@@ -121,7 +122,6 @@ def state_space(
     """
     check_anndata(adata)
     check_counts(component=component, n_folds=n_folds, n_perm=n_perm)
-    check_flags(combine=combine)
     _check_options(component, combine, select, n_perm)
     if component is not None or select is not None:
         combine = False
@@ -250,6 +250,8 @@ def state_space(
 
 
 def _check_options(component: int | None, combine: bool | None, select: str | None, n_perm: int) -> None:
+    if combine is not None:
+        check_flags(combine=combine)
     check_choice("select", select, (None, "mi"))
     check_choice("combine", combine, (None, True, False))
     check_range("n_perm", n_perm, 0, 20_000)

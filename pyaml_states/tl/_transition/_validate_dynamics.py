@@ -13,9 +13,9 @@ from ..._core import provenance, store
 from ..._core.arguments import check_anndata, check_flags
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError
+from ..._core.labels import named_test
 from ..._core.log import track
 from ..._core.types import Array
-from ...methods.stats import named_test
 from ...methods.survival.nonparametric import concordance, kaplan_meier
 from ...methods.transition import baselines
 from ...methods.transition.curves import at_times, median_and_interval
@@ -92,7 +92,8 @@ def validate_dynamics(
     20
     """
     check_anndata(adata)
-    check_flags(leave_one_out=leave_one_out)
+    if leave_one_out is not None:
+        check_flags(leave_one_out=leave_one_out)
     if (time is None) != (event is None):
         raise InputError("Give both time and event, or neither.")
     call, study = stored_study(adata, key, deaths=True)

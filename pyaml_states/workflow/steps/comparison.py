@@ -6,11 +6,12 @@ import pandas as pd
 from ... import pl, tl
 from ..._clinical import obs
 from ...methods.stats import q_values
-from ...tl._shared.training import is_cross_validated
+from ...tl._shared import is_cross_validated
 from ...tl._survival import default_horizons, readable_terms
 from .. import clinical_options as clinical
 from ..findings import P_VALUES, both_p_values, calibrated
-from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed
+from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
+from ..wording import listed
 from .survival import caveats, used_values
 
 MIN_EVENTS = 10

@@ -4,7 +4,8 @@ from ... import pl, tl
 from ..._core.arguments import as_list
 from .. import clinical_options as clinical
 from ..findings import both_p_values, calibrated
-from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed
+from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
+from ..wording import listed
 from .survival import caveats, grouping, term_finding, term_table, used_values
 
 

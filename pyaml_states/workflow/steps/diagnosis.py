@@ -8,7 +8,8 @@ from ..._core.errors import format_names
 from ...methods.diagnosis.subtype import NO_CALL, OTHER, SUBTYPES
 from ...tl._diagnosis import NO_ADVICE
 from .. import diagnosis
-from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, count, listed
+from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
+from ..wording import count, listed
 
 
 def check(analysis: Analysis) -> Section:

@@ -10,7 +10,8 @@ from ... import pl, tl
 from ..._core.errors import InputError, warn
 from ...tl._transition import BASELINES, clock_unit, is_treated, stored_study
 from ..series_options import read_dosing
-from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed, p_text
+from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
+from ..wording import listed, p_text
 from .states import describe_points, require_axis
 
 MIN_VALIDATED = 3  # subjects

@@ -7,7 +7,8 @@ from anndata import AnnData
 from ... import datasets, io, pl, tl
 from ..._clinical import obs
 from ...tl._deconvolution import has_donors, is_hemlin9
-from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed
+from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
+from ..wording import listed
 
 N_PERM = 500
 N_MIXTURES = 30

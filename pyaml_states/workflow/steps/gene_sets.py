@@ -7,11 +7,12 @@ from ... import pl, tl
 from ..._clinical import obs
 from ..._core import store
 from ..._core.errors import InputError
-from ...datasets._gene_sets import LSC_SETS
+from ...datasets import LSC_SETS
 from ...tl._gene_sets import MAX_KERNEL_SAMPLES, MIN_GROUP, MIN_GSVA_SAMPLES
-from ...tl._shared.sets import resolve
+from ...tl._shared import resolve
 from ..findings import N_PERM
-from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed, p_text
+from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
+from ..wording import listed, p_text
 
 MIN_EVENTS = 20
 

@@ -6,7 +6,7 @@ from ... import datasets, pl, tl
 from ..._clinical import obs
 from ..._core.labels import original
 from ...tl._networks import MAX_COHORT
-from ...tl._shared.groups import one_per_subject
+from ...tl._shared import one_per_subject
 from ..findings import N_PERM
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
 

@@ -3,7 +3,8 @@ from anndata import AnnData
 
 from ..._core import store
 from ..._core.errors import format_names
-from ..step import Analysis, Section, Step, Table, count
+from ..step import Analysis, Section, Step, Table
+from ..wording import count
 
 _SCALES = {
     "counts": "raw counts", "linear": "linear values", "log2": "log2 values", "log2p1": "log2(x + 1) values",

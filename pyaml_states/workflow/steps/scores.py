@@ -7,11 +7,12 @@ from anndata import AnnData
 
 from ... import datasets, pl, tl
 from ..._core import store
-from ...datasets._weights import TITLES, ScoreName
-from ...io._weights import read_weights
+from ...datasets import TITLES, ScoreName
+from ...io import read_weights
 from ...reference import MIN_SAMPLES
 from ...tl._survival import used_hemlin9
-from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed
+from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
+from ..wording import listed
 
 _SOURCES = {
     "lsca": "LSCA (Han et al. 2024) from the fractions", "lsc17": "LSC17 (Ng et al. 2016)",

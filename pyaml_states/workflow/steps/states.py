@@ -10,7 +10,8 @@ from ..._core import store
 from ..._core.errors import InputError, warn
 from ..._core.labels import original
 from ...tl._transition import MIN_SAMPLES, group_names, lacks_separation
-from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed
+from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
+from ..wording import listed
 
 MAX_NAMED = 3
 _FITS = {

@@ -8,7 +8,8 @@ from ..._core.errors import InputError, warn
 from ..._core.labels import original
 from ...tl._surprisal import MIN_SAMPLES
 from ..findings import both_p_values
-from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, listed
+from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
+from ..wording import listed
 
 
 def decompose(analysis: Analysis) -> Section:

@@ -10,7 +10,8 @@ from ..._core.errors import format_names
 from ...tl._survival import readable_terms
 from .. import clinical_options as clinical
 from ..findings import P_VALUES, both_p_values, calibrated
-from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table, count, listed, ratio_text
+from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
+from ..wording import count, listed, ratio_text
 
 FEW_EVENTS = 30
 MAX_NAMED = 10

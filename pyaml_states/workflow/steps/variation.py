@@ -3,8 +3,9 @@ import pandas as pd
 from ..._core import store
 from ...methods.association import association
 from .. import confounders
-from ..confounders import Candidate, Variation
-from ..step import Analysis, Finding, Section, SkipStep, Step, Table, listed
+from ..step import Analysis, Finding, Section, SkipStep, Step, Table
+from ..variation import Candidate, Variation
+from ..wording import listed
 
 MIN_SAMPLES = 6
 MIN_GENES = 10
