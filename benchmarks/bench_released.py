@@ -1,4 +1,4 @@
-"""Whole commands beside the last release, which is taken from git. Each version runs once first, to compile."""
+"""Whole commands beside the last release, which is taken from git."""
 
 import subprocess
 import tempfile
@@ -9,17 +9,15 @@ import pandas as pd
 
 from calibration.cohorts import DATA
 
-from .bench_tools import run_arguments, write_inputs
 from .timing import ROOT, command, compare, write_counts
 
-RELEASE = "ec814f2"
+RELEASE = "81c78e2"
 TARGET_OPTIONS = (
     "--time os_days --event os_event --covariates 'Risk group,Age at Diagnosis in Days' --group 'Risk group' "
     "--control Low"
 )
 REPEATS = 3
-N_NEW = 5000
-N_NEW_IN_RELEASE = 500  # it would take minutes on all of them
+N_NEW = 500
 
 
 def check_out(folder: Path) -> Path:
@@ -29,89 +27,42 @@ def check_out(folder: Path) -> Path:
     return folder
 
 
-def write_target(folder: Path, n_genes: int | None = None) -> None:
+def write_target(folder: Path) -> None:
     """The patients at diagnosis; one other sample; and many samples, simulated by drawing TARGET's counts again."""
-    folder.mkdir()
     clinical = pd.read_csv(DATA / "target_aml/samples.tsv", sep="\t", index_col=0)
     counts = pd.read_csv(DATA / "target_aml/counts.tsv.gz", sep="\t", index_col=0).T
-    if n_genes:
-        counts = counts[counts.sum().nlargest(n_genes).index.sort_values()]
     first = clinical["first_diagnosis_sample"]
     clinical[first].to_csv(folder / "clinical.tsv", sep="\t")
-    for name, samples in {"cohort": clinical.index[first], "1": clinical.index[~first][:1]}.items():
+    for name, samples in {"cohort": clinical.index[first], "one": clinical.index[~first][:1]}.items():
         write_counts(counts.loc[samples].to_numpy(), samples, counts.columns, folder / f"{name}.tsv")
-    drawn = np.random.default_rng(0).poisson(counts.to_numpy()[np.arange(N_NEW_IN_RELEASE) % len(counts)])
-    for n in (N_NEW_IN_RELEASE, N_NEW):
-        names = [f"simulated_{i}" for i in range(n)]
-        write_counts(drawn.astype(np.int32)[np.arange(n) % len(drawn)], names, counts.columns, folder / f"{n}.tsv")
+    drawn = np.random.default_rng(0).poisson(counts.to_numpy()[np.arange(N_NEW) % len(counts)])
+    write_counts(drawn, [f"simulated_{i}" for i in range(N_NEW)], counts.columns, folder / "many.tsv")
 
 
-def run_on_target(folder: Path) -> str:
-    return f"run {folder}/cohort.tsv --clinical {folder}/clinical.tsv {TARGET_OPTIONS} --out {folder}/{{}} --overwrite"
-
-
-def side_by_side(what: str, arguments: str, sources: dict[str, Path], goal: float, **options: bool) -> None:
-    """Prints the pair of runs with the lowest ratio. ``{}`` in the arguments stands for the version."""
-    pairs = [
-        [command(arguments.replace("{}", name), source, **options)[0] for name, source in sources.items()]
-        for _ in range(REPEATS)
-    ]
-    ours, theirs = min(pairs, key=lambda pair: pair[1] / pair[0])
-    compare(what, ours, RELEASE, theirs, goal)
-
-
-def predict_many(what: str, folder: Path, sources: dict[str, Path]) -> None:
-    def predict(name: str, n: int) -> tuple[float, float]:
-        arguments = f"predict {folder}/{name}/reference.h5ad {folder}/{n}.tsv --out {folder}/cards_{name} --overwrite"
-        return command(arguments, sources[name])
-
-    predict("ours", N_NEW_IN_RELEASE)
-    predict("released", 1)
-    fixed = predict("released", 1)[0]
-    theirs = fixed + (predict("released", N_NEW_IN_RELEASE)[0] - fixed) * N_NEW / N_NEW_IN_RELEASE
-    ours, peak = max(predict("ours", N_NEW) for _ in range(REPEATS))
-    compare(f"{what}, in {peak:.1f} GB", ours, f"{RELEASE} (from {N_NEW_IN_RELEASE} samples)", theirs, 15)
-
-
-def on_target(folder: Path, sources: dict[str, Path]) -> None:
-    write_target(folder)
-    run = run_on_target(folder)
-    predict = f"predict {folder}/{{}}/reference.h5ad {folder}/1.tsv --out {folder}/card_{{}} --overwrite"
-    for name, source in sources.items():
-        command(run.replace("{}", name), source)
-        command(predict.replace("{}", name), source)
-    ours, theirs = ((folder / name / "results.h5ad").stat().st_size / 1e6 for name in sources)
-    print(f"results.h5ad: {ours:.1f} MB; {RELEASE}: {theirs:.1f} MB (goal: a third)")
-    side_by_side("run on TARGET's 189 patients, one thread", run, sources, 3)
-    side_by_side("the same with the default threads", run, sources, 3, limit_threads=False)
-    side_by_side("predict, one patient", predict, sources, 3)
-    predict_many(f"predict, {N_NEW:,} samples of TARGET's 58,450 genes", folder, sources)
-
-
-def on_expressed_genes(folder: Path, sources: dict[str, Path]) -> None:
-    write_target(folder, 20_000)
-    for name, source in sources.items():
-        command(run_on_target(folder).replace("{}", name), source)
-    predict_many(f"predict, {N_NEW:,} samples of TARGET's 20,000 most expressed genes", folder, sources)
-
-
-def on_few_genes(folder: Path, sources: dict[str, Path]) -> None:
-    """The simulated cohort of the benchmark of every tool."""
-    folder.mkdir()
-    write_inputs(folder, N_NEW)
-    table = pd.read_csv(folder / "counts.tsv", sep="\t", index_col=0)
-    for n in (1, N_NEW_IN_RELEASE, N_NEW):
-        table.iloc[:, :n].to_csv(folder / f"{n}.tsv", sep="\t")
-    write_inputs(folder, 200)
-    for name, source in sources.items():
-        command(f"{run_arguments(folder)} --out {folder}/{name}", source)
-    predict_many(f"predict, {N_NEW:,} simulated samples of 2,000 genes", folder, sources)
+def jobs(folder: Path, version: str) -> dict[str, str]:
+    results = folder / version
+    out = f"--out {folder}/cards_{version} --overwrite"
+    cohort = f"{folder}/cohort.tsv --clinical {folder}/clinical.tsv"
+    return {
+        "run on TARGET's 189 patients": f"run {cohort} {TARGET_OPTIONS} --out {results} --overwrite",
+        "predict, one patient": f"predict {results}/reference.h5ad {folder}/one.tsv {out}",
+        f"predict, {N_NEW} samples": f"predict {results}/reference.h5ad {folder}/many.tsv {out}",
+    }
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        sources = {"ours": ROOT, "released": check_out(folder / "release")}
-        on_target(folder / "target", sources)
-        on_expressed_genes(folder / "expressed", sources)
-        on_few_genes(folder / "simulated", sources)
+        released = check_out(folder / "source")
+        write_target(folder)
+        ours = jobs(folder, "ours")
+        theirs = jobs(folder, "released")
+        for what in ours:
+            # The first pair compiles, so the quickest of each side is taken.
+            pairs = [(command(ours[what])[0], command(theirs[what], released)[0]) for _ in range(REPEATS)]
+            own_time, their_time = np.min(pairs, axis=0)
+            compare(what, own_time, RELEASE, their_time)
+        seconds, _ = command(f"predict {folder}/ours {folder}/one.tsv --out {folder}/from_folder")
+        print(f"predict, one patient, from the results folder: {seconds:.3g} s")
+        for version in ("ours", "released"):
+            print(f"results.h5ad, {version}: {(folder / version / 'results.h5ad').stat().st_size / 1e6:.0f} MB")
