@@ -188,7 +188,7 @@ def _nested_test(
         from r_shims import survival
 
         reply = survival.cox(ties=ties, **rows.for_r(full))
-    terms = term_table(adata, rows, known, full, reply, engine=engine)[own]
+    terms = term_table(adata, rows, known, full, in_r=reply)[own]
     test = _likelihood_ratio(rows, own, base, full, rng) if known.cluster is None else _robust_wald(full, own)
     if is_cross_validated(adata, terms["covariate"].iloc[0]):
         z = np.sign(terms["coef"].iloc[0]) * np.sqrt(test["statistic"])

@@ -239,13 +239,14 @@ def fine_gray(
     ties = ties or ("efron" if estimator == "survival" else "breslow")
     levels = fitted_baselines(adata, baseline, columns)
     rows = model_rows(adata, names, known, levels)
-    limit, reply = fit_subdistribution(rows, cause, estimator, ties)
+    limit, native = fit_subdistribution(rows, cause, estimator, ties)
+    reply = None
     if engine == "r" and limit.fit is not None:
         from r_shims import survival
 
         in_r = survival.fine_gray if estimator == "survival" else survival.crr
         reply = in_r(**fine_gray_for_r(rows, limit, cause, estimator, ties))
-    table = term_table(adata, _by_patient(rows), known, limit, reply, engine=engine)
+    table = term_table(adata, _by_patient(rows), known, limit, native, in_r=reply)
     table = table.rename(index=dict(zip(names, columns, strict=True)))
     table.insert(table.columns.get_loc("note"), "n_competing", int((cause == 2).sum()))
     params = {**known.params, "covariates": names, "competing": competing, "estimator": estimator, "ties": ties}

@@ -303,6 +303,6 @@ def fit_model(
         from r_shims import survival
 
         reply = survival.cox(ties=ties, **rows.for_r(limit))
-    table = term_table(adata, rows, known, limit, reply, engine=engine)
+    table = term_table(adata, rows, known, limit, in_r=reply)
     table.insert(table.columns.get_loc("note"), "concordance", rows.concordance(limit.predictor(rows.x)))
     return table, reply and reply["versions"]

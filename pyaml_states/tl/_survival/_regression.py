@@ -241,11 +241,11 @@ def _collinear(rows: Rows, limit: Limit) -> Array:
 
 
 def term_table(
-    adata: AnnData, rows: Rows, known: Outcome, limit: Limit, reply: Any = None, *, engine: str = "native"
+    adata: AnnData, rows: Rows, known: Outcome, limit: Limit, reply: Any = None, *, in_r: Any = None
 ) -> pd.DataFrame:
     """A row per term. ``reply`` has a ``coef`` and a ``covariance`` to report in place of the native fit's.
 
-    With R's engine nothing is adjusted, and the p that the native one would give is kept beside R's.
+    ``in_r`` has those of R's engine. They are not adjusted, and the native p is kept beside R's.
     """
     coef = se = adjusted = df = np.empty(0)
     if (fit := limit.fit) is not None:
@@ -257,8 +257,10 @@ def term_table(
     coefs, errors, adjusted_errors, dfs = map(limit.by_column, (coef, se, adjusted, df))
     robust = rows.cluster is not None
     columns = hazard_ratios(coefs, errors, adjusted_errors, dfs, held_out.to_numpy(), robust=robust)
-    if engine == "r":
+    if in_r is not None:
         calibrated = columns["p_value"]
+        coefs = limit.by_column(in_r["coef"])
+        errors = limit.by_column(in_r["se"])
         columns = hazard_ratios(coefs, errors, errors, np.full(len(coefs), np.inf), robust=robust)
         columns["p_value_calibrated"] = calibrated
     notes = [_note(rows, i) if infinite else "" for i, infinite in enumerate(limit.infinite)]
