@@ -31,5 +31,5 @@ differential <- function(counts, design, test, filter, normalize, legacy) {
     ql = edgeR::glmQLFTest(if (older_fit) edgeR::glmQLFit(y, design, legacy = TRUE) else edgeR::glmQLFit(y, design))
   )$table
   statistic <- switch(test, exact = NA, lrt = result$LR, ql = result$F)
-  list(keep = prepared$keep, table = cbind(result$logFC, result$logCPM, statistic, result$PValue))
+  list(keep = prepared$keep, n = nrow(design), table = cbind(result$logFC, result$logCPM, statistic, result$PValue))
 }

@@ -13,7 +13,7 @@ fit_linear <- function(y, design, block, legacy, trend = FALSE) {
 }
 
 differential <- function(values, design, trend, legacy, block = NULL) {
-  list(keep = rep(TRUE, ncol(values)), table = fit_linear(t(values), design, block, legacy, trend))
+  list(keep = rep(TRUE, ncol(values)), n = nrow(design), table = fit_linear(t(values), design, block, legacy, trend))
 }
 
 voom <- function(counts, design, filter, normalize, legacy, block = NULL) {
@@ -24,5 +24,5 @@ voom <- function(counts, design, filter, normalize, legacy, block = NULL) {
   if (!is.null(block)) {
     y <- weigh(block = block, correlation = limma::duplicateCorrelation(y, design, block = block)$consensus.correlation)
   }
-  list(keep = prepared$keep, table = fit_linear(y, design, block, legacy))
+  list(keep = prepared$keep, n = nrow(design), table = fit_linear(y, design, block, legacy))
 }

@@ -38,8 +38,13 @@ def differential(job: Job) -> Iterator[Comparison]:
     options |= {"covariates": list(job.params["covariates"]), "subject": job.params.get("subject", False)}
     table = tl.differential(scratch, **options, mask_obs=job.rows, key_added="crosscheck")
     kept = table["p_value"].notna().to_numpy() | (job.params["method"] == "limma")
-    reply = {"table": table[SHIM_COLUMNS].to_numpy()[kept], "versions": scratch.uns["crosscheck"]["versions"]}
-    yield Comparison(reply, {"table": Part("table", SHIM_COLUMNS, kept)}, 1e-10)
+    parts = {
+        "table": Part("table", SHIM_COLUMNS, kept),
+        "table[, 4]": Part("table", "p_value_textbook", kept),
+        "rep(n, length(keep))": Part("table", "n"),
+    }
+    reply = {field: table[part.columns].to_numpy()[part.rows] for field, part in parts.items()}
+    yield Comparison(reply | {"versions": scratch.uns["crosscheck"]["versions"]}, parts, 1e-10)
     yield job.q_values()
 
 

@@ -185,7 +185,7 @@ def contrast(
     )
     table.insert(2, "test", TESTS[test if method == "edger" else method])
     table["p_value_textbook"] = table["p_value"]
-    return table.assign(q_value=q_values(table["p_value"].to_numpy()), n=len(case)), reply["versions"]
+    return table.assign(q_value=q_values(table["p_value"].to_numpy()), n=int(reply["n"][0])), reply["versions"]
 
 
 def _by_subject(counts: Array, case: Array, fixed: Array, subject: Array) -> tuple[Array, Array, Array]:
