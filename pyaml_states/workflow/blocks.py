@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,8 @@ _ESTIMATES = ("hr", "concordance", "auc", "difference", "estimate", "gain", "inc
 def prepare(block: str | Figure | Table, names: Names) -> dict[str, Any]:
     if isinstance(block, str):
         return {"kind": "text", "text": names(block), "folded": False}
+    if isinstance(block, Table):
+        block = _with_test_in_caption(block)
     content = _figure(block, names) if isinstance(block, Figure) else _table(block, names)
     return {"caption": names(block.caption), "folded": block.folded} | content
 
@@ -88,6 +91,14 @@ def _table(block: Table, names: Names) -> dict[str, Any]:
         "n_rows": len(frame),
         "n_total": len(block.frame),
     }
+
+
+def _with_test_in_caption(block: Table) -> Table:
+    """A test is named once if every row has the same."""
+    if "test" not in block.frame or block.frame["test"].nunique(dropna=False) != 1:
+        return block
+    caption = f"{block.caption.removesuffix('.')}. Test: {block.frame['test'].iloc[0]}"
+    return replace(block, caption=caption, frame=block.frame.drop(columns="test"))
 
 
 def _without_repeated_p(frame: pd.DataFrame) -> pd.DataFrame:

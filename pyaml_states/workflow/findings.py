@@ -13,6 +13,7 @@ LEVEL = 0.05
 N_PERM = 399  # enough for a permutation test to pass the correction among 19 findings
 # For a table of tests. The report leaves out the later ones where they say what the first does.
 P_VALUES = ["p_value", "p_value_calibrated", "p_value_textbook"]
+TEST_COLUMNS = ["test", *P_VALUES]
 _COLUMNS = {
     "step": object,
     "text": object,

@@ -7,7 +7,7 @@ from pyaml_states.workflow import blocks
 from pyaml_states.workflow.names import Names
 from pyaml_states.workflow.options import Options
 from pyaml_states.workflow.step import Analysis, Table
-from pyaml_states.workflow.steps import comparison, competing, survival
+from pyaml_states.workflow.steps import comparison, competing, hierarchy, survival
 from tests.helpers import close
 from tests.parity.test_prognosis import cohort
 
@@ -37,3 +37,23 @@ def test_a_second_p_is_shown_only_where_it_differs():
     frame = pd.DataFrame({"p_value": [0.2, 0.04], "p_value_calibrated": [0.2, 0.04], "p_value_textbook": [0.2, 0.01]})
     shown = blocks.prepare(Table("Tests", frame), Names(cohort(), {}))
     assert [column["title"] for column in shown["columns"]] == ["p, uncorrected", "Textbook p"]
+
+
+def test_the_reports_tables_name_their_test():
+    adata, (fine_gray, hazards, added) = sections("native")
+    for section, key in ((fine_gray, "fine_gray"), (hazards, "cox"), (added, "added_value")):
+        table = next(block for block in section.blocks if isinstance(block, Table) and "p_value" in block.frame)
+        shown = str(blocks.prepare(table, Names(adata, {})))
+        assert all(name in shown for name in adata.uns[key]["table"]["test"])
+
+
+def test_the_hierarchys_log_rank_test_follows_the_engine():
+    tables = {}
+    findings = {}
+    for engine in ("native", "r"):
+        analysis = Analysis(cohort()[:9].copy(), Options(time="time", event="event", engine=engine))
+        findings[engine] = hierarchy._survival_finding(analysis, "a")
+        tables[engine] = analysis.adata.uns["ccc_logrank"]["table"]
+    assert tables["native"]["test"].tolist() == ["log-rank, permuted"]
+    close(tables["r"]["p_value"], tables["native"]["p_value_textbook"], 1e-7)
+    assert findings["r"].p_value == findings["native"].p_value

@@ -9,7 +9,7 @@ from ...methods.stats import q_values
 from ...tl._shared import is_cross_validated
 from ...tl._survival import default_horizons, readable_terms
 from .. import clinical_options as clinical
-from ..findings import P_VALUES, both_p_values, calibrated
+from ..findings import TEST_COLUMNS, both_p_values, calibrated
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
 from ..wording import listed
 from .survival import caveats, used_values
@@ -53,7 +53,7 @@ def compare(analysis: Analysis) -> Section:
             Figure("The ROC curves.", partial(pl.roc, adata, at=middle), folded=True),
         ]
     if len(names) > 1:
-        pairs = _by_score(adata.uns["concordance"]["comparisons"], titles).drop(columns="test")
+        pairs = _by_score(adata.uns["concordance"]["comparisons"], titles)
         section.blocks += [
             Table(
                 "Paired differences in concordance. q allows for the number of pairs",
@@ -94,7 +94,7 @@ def added_section(analysis: Analysis, titles: dict[str, str], covariates: list[s
     tests = "; ".join(table["test"].unique())
     gains = ["concordance_base", "concordance", "concordance_gain", "concordance_gain_low", "concordance_gain_high"]
     headings = dict(zip(gains, ["without", "with", "gain", "ci_low", "ci_high"], strict=True))
-    ratios = ["hr", "ci_low", "ci_high", *P_VALUES, "q_value", "n", "n_events"]
+    ratios = ["hr", "ci_low", "ci_high", *TEST_COLUMNS, "q_value", "n", "n_events"]
     shown = table.rename(index=titles)
     per_sd = readable_terms(adata, shown.assign(covariate=table.index), table.index)
     return Section(

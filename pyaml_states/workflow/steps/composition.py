@@ -172,7 +172,7 @@ def _add_change(analysis: Analysis, section: Section, column: str, before: str, 
         )
     section.blocks += [
         Figure(f"Each patient’s maturity at {before} and at {after}.", partial(pl.composition_change, adata), (4.5, 4)),
-        Table(f"Change from {before} to {after}, within patients", table.rename(index=TITLES).drop(columns="test")),
+        Table(f"Change from {before} to {after}, within patients", table.rename(index=TITLES)),
     ]
     section.methods += " Changes within patients were tested by Wilcoxon’s signed-rank test."
 

@@ -10,7 +10,7 @@ from ..._core.errors import InputError
 from ...datasets import LSC_SETS
 from ...tl._gene_sets import MAX_KERNEL_SAMPLES, MIN_GROUP, MIN_GSVA_SAMPLES
 from ...tl._shared import resolve
-from ..findings import N_PERM
+from ..findings import N_PERM, TEST_COLUMNS, calibrated
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
 from ..wording import listed, p_text
 
@@ -66,7 +66,7 @@ def _relate_to_risk(analysis: Analysis, section: Section, stem: list[str]) -> No
     section.blocks.append(
         Table(
             f"{'Leukaemic stem cell sets' if stem else 'The sets most'} correlated with the {title} score (GSVA)",
-            table[["r", "p_value", "q_value"]].head(10),
+            table.filter(["r", *TEST_COLUMNS, "q_value"]).head(10),
             folded=True,
         )
     )
@@ -87,10 +87,11 @@ def _relate_to_risk(analysis: Analysis, section: Section, stem: list[str]) -> No
         )
     if analysis.options.engine == "r":
         changes = tl.differential(adata, f"{main}_group", "high", control="low", method="limma", use="gsva")
+        changes = changes.rename(columns={"log2_fc": "difference"})  # scores are no logarithms
         section.blocks.append(
             Table(
                 f"High against low {title}, by limma on the scores",
-                changes.nsmallest(10, "p_value")[["log2_fc", "p_value", "q_value"]],
+                changes.nsmallest(10, "p_value").filter(["difference", *TEST_COLUMNS, "q_value"]),
                 folded=True,
             )
         )
@@ -158,7 +159,7 @@ def score_module(analysis: Analysis) -> Section:
         [_risk_finding(analysis, name)],
         [
             "Only a second cohort can show whether this score beats one of random gene sets.",
-            Table("The score’s sets", weights[["role", "coef", "p_value"]].head(20), folded=True),
+            Table("The score’s sets", weights.filter(["role", "coef", *TEST_COLUMNS]).head(20), folded=True),
         ],
         "An RXA-GSP score was trained on the module and its prognostic outside sets, and assessed by ten-fold "
         "cross-validation.",
@@ -169,11 +170,11 @@ def _risk_finding(analysis: Analysis, name: str) -> Finding:
     adata = analysis.adata
     held_out = f"{name}_cv"
     row = tl.concordance(adata, held_out, **analysis.outcome, key_added=f"{name}_concordance").iloc[0]
-    model = tl.cox(adata, held_out, **analysis.outcome, key_added=f"{name}_cox")
+    model = tl.cox(adata, held_out, **analysis.outcome, engine=analysis.options.engine, key_added=f"{name}_cox")
     score = "A risk score trained on the module (RXA-GSP)"
     return Finding(
         f"{score} predicts survival in cross-validation.",
-        p_value=model["p_value"].iloc[0],
+        p_value=calibrated(model).iloc[0],
         otherwise=f"{score} does not clearly predict survival in cross-validation.",
         n=row["n"],
         n_events=row["n_events"],

@@ -7,7 +7,7 @@ from ..._clinical import obs
 from ..._core.labels import original
 from ...tl._networks import MAX_COHORT
 from ...tl._shared import one_per_subject
-from ..findings import N_PERM
+from ..findings import N_PERM, calibrated
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
 
 MIN_GROUP = 5
@@ -43,11 +43,12 @@ def measure(analysis: Analysis) -> Section:
 
 def _survival_finding(analysis: Analysis, name: str) -> Finding:
     adata = analysis.adata
-    row = tl.logrank(adata, name, **analysis.outcome, mask_obs=analysis.patients, key_added="ccc_logrank").iloc[0]
+    arguments = {**analysis.outcome, "mask_obs": analysis.patients, "engine": analysis.options.engine}
+    row = tl.logrank(adata, name, **arguments, key_added="ccc_logrank").iloc[0]
     halves = "between samples with more and less hierarchical gene networks"
     return Finding(
         f"Survival differs {halves}.",
-        p_value=row["p_value"],
+        p_value=calibrated(row),
         otherwise=f"Survival does not clearly differ {halves}.",
         n=row["n"],
         n_events=row["n_events"],

@@ -9,13 +9,13 @@ from ..._clinical import obs
 from ..._core.errors import format_names
 from ...tl._survival import readable_terms
 from .. import clinical_options as clinical
-from ..findings import P_VALUES, both_p_values, calibrated
+from ..findings import TEST_COLUMNS, both_p_values, calibrated
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
 from ..wording import count, listed, ratio_text
 
 FEW_EVENTS = 30
 MAX_NAMED = 10
-COLUMNS = ["hr", "ci_low", "ci_high", *P_VALUES, "n", "n_events"]
+COLUMNS = ["hr", "ci_low", "ci_high", *TEST_COLUMNS, "n", "n_events"]
 
 
 def grouping(analysis: Analysis) -> tuple[str, str]:
@@ -149,7 +149,7 @@ def fit_hazards(analysis: Analysis) -> Section:
         section.methods += " They are cause-specific: competing events count as censored."
     if "fractions" in adata.obsm:
         screen = tl.cox_screen(adata, **arguments, use="fractions")
-        tenth = (screen[["hr", "ci_low", "ci_high"]] ** 0.1).join(screen.filter([*P_VALUES, "q_value"]))
+        tenth = (screen[["hr", "ci_low", "ci_high"]] ** 0.1).join(screen.filter([*TEST_COLUMNS, "q_value"]))
         section.blocks.append(Table("Each cell type alone: hazard ratio per 10 percentage points", tenth, folded=True))
     return section
 
@@ -176,9 +176,7 @@ def _model(analysis: Analysis, terms: list[str], onset: dict[str, str]) -> Secti
     if engine == "r" and table["hr"].notna().any():
         caption = "Proportional hazards: a small p means that the effect changes with time"
         labels = [*_titled(analysis, table).index, "The whole model"]
-        section.blocks.append(
-            Table(caption, tl.proportional_hazards(adata, key="cox").set_axis(labels).drop(columns="test"))
-        )
+        section.blocks.append(Table(caption, tl.proportional_hazards(adata, key="cox").set_axis(labels)))
     return section
 
 
