@@ -15,6 +15,17 @@ N_OWN_GENES = 1000
 N_SPOILED = 3
 # How far each score's genes follow the true risk. One does not, so that the scores disagree.
 _SIGNAL = {"aps": 0.0, "lsc17": 0.4, "plsc6": 0.5}
+# Of the normal cells' RNA. A marrow is mostly myeloid and erythroid, with few lymphocytes.
+_NORMAL_SHARES = {
+    "Monocyte": 0.4,
+    "cDC": 0.08,
+    "T": 0.1,
+    "CTL": 0.05,
+    "NK": 0.04,
+    "B": 0.05,
+    "Plasma": 0.03,
+    "Erythroid": 0.25,
+}
 
 
 def simulate_clinic(n_samples: int = 160, *, rng: Seed = 0) -> AnnData:
@@ -53,10 +64,11 @@ def simulate_clinic_sets(genes: pd.Index) -> dict[str, list[str]]:
 
 def _marrows(random: np.random.Generator, ill: Array) -> pd.DataFrame:
     genes, figures = marrow_model()
-    leukemic = [1.5] * len(LEUKEMIC) + [0.4] * len(NORMAL)
-    healthy = [0.02] * len(LEUKEMIC) + [2] * len(NORMAL)
-    fractions = random.gamma(np.where(ill[:, None], leukemic, healthy))
-    abundance = fractions / fractions.sum(axis=1, keepdims=True) @ figures.signature.T
+    leukemic = random.dirichlet([1.5] * len(LEUKEMIC), len(ill))
+    normal = random.dirichlet([40 * _NORMAL_SHARES[name] for name in NORMAL], len(ill))
+    share = np.where(ill, random.beta(10, 3, len(ill)), 0.01)[:, None]
+    abundance = np.hstack([share * leukemic, (1 - share) * normal]) @ figures.signature.T
+    abundance = abundance / figures.factors * figures.lengths
     for sample in random.choice(np.flatnonzero(ill), N_SPOILED, replace=False):
         random.shuffle(abundance[sample])
-    return pd.DataFrame(abundance / figures.factors * figures.lengths, columns=genes)
+    return pd.DataFrame(abundance, columns=genes)

@@ -49,8 +49,7 @@ def cohort_report(tmp_path_factory):
 def new_cards(cohort_report, tmp_path_factory):
     """The folder of a prediction for three samples that lack a gene of APS. The last is out of range."""
     out, cohort = cohort_report
-    myeloid = aml.tl.check_samples(cohort, copy=True).obs["lineage"] == "myeloid"  # a few draws are rich in B cells
-    reliable = (cohort.obs["composition_reliable"] & myeloid).to_numpy()
+    reliable = cohort.obs["composition_reliable"].to_numpy()
     new = simulate_clinic(N_SAMPLES, rng=SEED)[np.flatnonzero(reliable)[:3], cohort.var_names != "XYLB"].copy()
     new.obs_names = [AWKWARD[1], "usual", "foreign"]
     new.X[2] = np.random.default_rng(0).permutation(new.X[2])

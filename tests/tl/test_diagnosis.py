@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.stats import multivariate_normal, spearmanr
 
 import pyaml_states as aml
+from pyaml_states.datasets._simulate_clinic import simulate_clinic
 from pyaml_states.methods.diagnosis import subtype
 from tests.helpers import close, tsv
 
@@ -86,6 +87,12 @@ def test_other_diseases_and_arrays_get_no_call(data):
     assert arrays.obs["subtype_reason"].str.contains("array").all() and np.isnan(numbers(arrays)).all()
 
 
+def test_no_marrow_of_the_demo_is_lymphoid():
+    adata = simulate_clinic()
+    aml.tl.check_samples(adata)
+    assert set(adata.obs["lineage"]) <= {"myeloid", "unclear"} and (adata.obs["lineage"] == "myeloid").mean() > 0.95
+
+
 def test_a_few_blasts_among_t_cells_get_no_call(data):
     cells = aml.datasets.corces2016().to_df()
     cpm = cells.div(cells.sum(axis=1), axis=0) * 1e6
@@ -103,6 +110,19 @@ def test_the_studys_own_rpkm_and_its_logarithms_give_the_calls_of_its_counts(chi
         assert found.obs["subtype"].tolist() == expected.obs["subtype"].tolist()
         assert np.nanmax(np.abs(found.obsm["drug_response"] - expected.obsm["drug_response"])) < 2
     assert expected.obs["subtype"].nunique() > 3
+
+
+@pytest.mark.parametrize("base", [np.e, 10])
+def test_logarithms_in_another_base_get_no_call_until_they_are_undone(data, adults, base):
+    panel = np.exp2(tsv(data / "beataml/expression.tsv.gz").T[:20])
+    for linear in (panel, panel[:1], adults.div(adults.sum(axis=1), axis=0) * 1e6 + 0.02):
+        logs = np.log(linear) / np.log(base)
+        with pytest.warns(aml.DataWarning, match="Undo the logarithm"):
+            found = analysed(logs, "log")
+        assert set(found.obs["subtype"]) == {"no call"} and np.isnan(numbers(found)).all()
+        assert "base 2" in found.obs["subtype_reason"].iloc[0]
+        calls = analysed(base**logs, "linear").obs["subtype"].tolist()
+        assert calls == analysed(np.log2(linear), "log2").obs["subtype"].tolist() and set(calls) != {"no call"}
 
 
 def test_a_sample_alone_in_blocks_or_on_dask_gets_the_same(adults, monkeypatch):

@@ -40,6 +40,7 @@ class Profile(NamedTuple):
     programmes: Array
     is_array: Array
     is_unlike: Array  # any transcriptome, though its genes are measured
+    is_other_base: bool = False  # the matrix holds logarithms that were read as base 2, and do not look it
 
 
 def profile(figures: Figures, linear: Array, *, sequenced: bool) -> Profile:

@@ -14,6 +14,8 @@ WELL_EXPRESSED = 5
 # In log2, from the silent genes' background up to 32 CPM. Reads span more than 8; RMA intensities span 3 to 5.
 ARRAY_RANGE = 6.5
 LEAST_LIKENESS = 0.2  # the correlation with a typical AML, which any tissue passes
+# Logarithms that are read as base 2 have a contrast of 1 if they are, ln 2 if they are natural, and 0.3 in base 10.
+LEAST_CONTRAST = np.sqrt(np.log(2))
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,19 @@ def is_transcriptome(baseline: Baseline, levels: Array) -> Array:
     usual = (baseline.typical - measured @ baseline.typical[:, None] / n) * measured
     spread = np.linalg.norm(own, axis=1) * np.linalg.norm(usual, axis=1)
     return np.sum(own * usual, axis=1) > LEAST_LIKENESS * spread
+
+
+def contrast(baseline: Baseline, levels: Array) -> Array:
+    """The slope of each sample's anchors on a typical AML's, allowing for gene length."""
+    anchors = baseline.weight > 0
+    scale = np.sqrt(baseline.weight[anchors])
+    design = np.column_stack([baseline.typical, baseline.design])[anchors] * scale[:, None]
+    values = levels[:, anchors] * scale
+    slopes = np.full(len(levels), np.nan)
+    for rows, measured in patterns(values):
+        if measured.sum() >= MIN_ANCHORS:
+            slopes[rows] = values[np.ix_(rows, measured)] @ np.linalg.pinv(design[measured])[0]
+    return slopes
 
 
 def quantile(values: Array, share: float, fewest: int) -> Array:

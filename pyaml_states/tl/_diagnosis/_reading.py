@@ -23,6 +23,7 @@ REASONS = (
     "the sample is not blood or marrow",
     "the values are from an array, and the model holds only for sequencing",
     "the values do not look like gene expression",
+    "the logarithms may not be to base 2, so their scale must be declared",
     "too few of the model’s genes are measured",
     "the sample holds little leukaemia",
     "the sample is not clearly myeloid",
@@ -64,11 +65,38 @@ def map_profiles(
         warn(f"The built-in models say nothing of these samples: {why}.")
         unmeasured = func(figures, profile(figures, np.full((1, len(genes)), np.nan), sequenced=True))
         return np.repeat(unmeasured, adata.n_obs, axis=0)
-    is_log = source.scale in NO_LINEAR_FORM
-    # VST, rlog, voom and cqn all give base 2, and nothing records that. Only log(x + 1) comes in other bases.
-    if is_log and source.evidence.has_zeros:
+    if source.scale in NO_LINEAR_FORM and not _is_base_2(source, found):
+        func = partial(_in_other_base, func)
+    return _map(source, found, func, description)
+
+
+def _is_base_2(source: Expression, found: Match) -> bool:
+    """VST, rlog, voom and cqn all give base 2, and nothing records that. In another base the genes differ less."""
+    contrasts = _map(source, found, _contrast, "Checking the logarithms’ base")[:, 0]
+    contrasts = contrasts[~np.isnan(contrasts)]
+    if len(contrasts) and np.median(contrasts) < levels.LEAST_CONTRAST:
+        warn(
+            "The genes differ too little for logarithms to base 2, so there is no subtype or drug response, and the "
+            f"lineage and sample checks are in doubt. Undo the logarithm, or say which it is. {HOW}"
+        )
+        return False
+    if source.evidence.has_zeros:  # log(x + 1) often comes in other bases
         warn(f"The built-in models take these logarithms as base 2. If they are not, their results are off. {HOW}")
-    work = partial(_apply, func, figures, found.found, is_log, source.linear_unit)
+    return True
+
+
+def _contrast(figures: Figures, samples: Profile) -> Array:
+    """An array's is low in any base, and it gets no result anyway."""
+    return np.where(samples.is_array, np.nan, levels.contrast(figures.baseline, samples.levels))[:, None]
+
+
+def _in_other_base(func: Callable[[Figures, Profile], Array], figures: Figures, samples: Profile) -> Array:
+    return func(figures, samples._replace(is_other_base=True))
+
+
+def _map(source: Expression, found: Match, func: Callable[[Figures, Profile], Array], description: str) -> Array:
+    is_log = source.scale in NO_LINEAR_FORM
+    work = partial(_apply, func, diagnosis_model()[1], found.found, is_log, source.linear_unit)
     columns = found.columns
     if not is_additive(source.record):
         work = partial(_on_highest, work, np.unique(columns.target, return_index=True)[1])
@@ -103,6 +131,7 @@ def reasons(samples: Profile, is_measured: Array) -> Array:
         *(names == name for name in lineage.NOT_AML),
         samples.is_array,
         samples.is_unlike,
+        np.full(len(names), samples.is_other_base),
         ~is_measured,
         lineage.is_mostly_normal(samples.programmes),
         (names == "unclear") & has_markers,
