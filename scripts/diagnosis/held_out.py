@@ -13,7 +13,7 @@ from sklearn.neighbors import NearestCentroid
 
 from pyaml_states.datasets._diagnosis_model import diagnosis_model
 from pyaml_states.methods.diagnosis.figures import Figures, profile
-from pyaml_states.methods.diagnosis.subtype import NO_CALL, OTHER, SUBTYPES, SURE
+from pyaml_states.methods.diagnosis.subtype import NO_CALL, OTHER, SUBTYPES, SURE, log_likelihoods, probabilities
 from pyaml_states.tl._diagnosis._subtype import _classify
 
 from . import cohorts, fit_subtype
@@ -61,12 +61,16 @@ def predict(data: Data, train: Labels, test: Labels) -> pd.DataFrame:
     tables = []
     for name, truth in test.items():
         for form, values in forms(data, universe, name, truth.index):
-            result = _classify(figures, profile(figures, values.to_numpy(float), sequenced=True))
+            found = profile(figures, values.to_numpy(float), sequenced=True)
+            result = _classify(figures, found)
             chances = np.nan_to_num(result[:, 1 : 1 + len(SUBTYPES)])
             best = np.array(SUBTYPES)[chances.argmax(axis=1)]
             table = pd.DataFrame({"form": form, "truth": truth, "best": best, "chance": chances.max(axis=1)})
             table["call"] = table["best"].where(table["chance"] >= SURE, NO_CALL)
             table["reason"] = result[:, 0]
+            # The discriminant alone, without the rules on lineage and little leukaemia.
+            chances = probabilities(model, log_likelihoods(model, found.levels)[0])
+            table["alone"] = np.where(chances.max(axis=1) >= SURE, np.array(SUBTYPES)[chances.argmax(axis=1)], NO_CALL)
             table["centroid"] = nearest_centroid(universe, train, universe.normalised(values))
             tables.append(table)
     return pd.concat(tables)
@@ -75,7 +79,8 @@ def predict(data: Data, train: Labels, test: Labels) -> pd.DataFrame:
 def accuracy(table: pd.DataFrame) -> dict[str, str]:
     has_one = table["truth"].isin(NAMED)
     found = {"n": str(len(table)), "no call": f"{np.mean(table['call'] == NO_CALL):.0%}"}
-    for column in ("call", "centroid"):
+    found["withheld by rule"] = str(np.sum(table["reason"] > 0))
+    for column in ("call", "alone", "centroid"):
         named = table[column].isin(NAMED)
         right = np.sum(named & (table[column] == table["truth"]))
         found[f"{column}: right"] = f"{right}/{named.sum()} {right / named.sum():.0%}"
