@@ -101,7 +101,10 @@ def _of_sample_checks(analysis: Analysis, outcomes: list[Outcome]) -> Iterator[C
     not_aml = diagnosis.not_aml(adata)
     n_unclear = int(np.sum(adata.obs["lineage"] == "unclear"))
     if not_aml.any():
-        yield Check("warning", f"There is no AML result for {diagnosis.named(adata, not_aml)}.", anchor)
+        text = f"There is no AML result for {diagnosis.named(adata, not_aml)}."
+        if not not_aml.all():
+            text += " Such samples still count in the cohort’s statistics: leave them out with --samples or --subset."
+        yield Check("warning", text, anchor)
     elif n_unclear < adata.n_obs:
         passed.insert(0, f"lineage (unclear in {n_unclear:,})" if n_unclear else "lineage")
     if any(diagnosis.flags(adata)):
