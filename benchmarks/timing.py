@@ -66,10 +66,10 @@ def peak_gb(status: str | None = None) -> float:
     return int(re.search(r"VmHWM:\s*(\d+)", status or Path("/proc/self/status").read_text())[1]) * 1024 / 1e9
 
 
-def command(arguments: str, source: Path = ROOT, *, limit_threads: bool = True) -> tuple[float, float]:
+def command(arguments: str, source: Path = ROOT) -> tuple[float, float]:
     """The CPU seconds and the peak GB of a pyaml-states command, in a process of its own, from this source folder."""
     report = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
-    settings = {name: value for name, value in os.environ.items() if limit_threads or "NUM_THREADS" not in name}
+    settings = dict(os.environ)
     settings.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled
     start = cpu_clock()
     done = subprocess.run(

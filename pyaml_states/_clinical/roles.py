@@ -102,7 +102,7 @@ def agreeing_ids(table: Table, outcome: tuple[Array, Array] | None = None) -> tu
         n_ids = len(np.unique(codes[codes >= 0]))
         if column.kind == "date" or n_ids < _MIN_PATIENTS or np.mean(codes >= 0) < 0.5:
             continue
-        both = (~np.isnan(matrix[first] + matrix[again])).sum(axis=0)
+        both = (~np.isnan(matrix[first]) & ~np.isnan(matrix[again])).sum(axis=0)
         least = np.where(facts.columns == "the status", 1, _MOST) * both  # two values often agree by chance
         agreed = (both > 0) & ((matrix[first] == matrix[again]).sum(axis=0) >= least) & (facts.columns != name)
         if not agreed.any():

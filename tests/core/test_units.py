@@ -206,11 +206,20 @@ def test_real_units_are_recognised_and_wrong_declarations_refused(tcga, rows):
             aml.pp.set_scale(AnnData(tcga[true].iloc[rows].round(2)), "linear", unit=declared)
 
 
-@pytest.mark.parametrize(("most", "odd", "digits"), [("cpm", "tpm", 9), ("tpm", "cpm", 2), ("counts", "fpkm", 0)])
+@pytest.mark.parametrize(
+    ("most", "odd", "digits"), [("cpm", "tpm", 9), ("tpm", "cpm", 2), ("counts", "fpkm", 2), ("counts", "tpm", 0)]
+)
 def test_real_samples_in_another_unit_are_named(tcga, most, odd, digits):
     table = pd.concat([tcga[odd].iloc[:2], tcga[most].iloc[2:]]).round(digits)
     with pytest.raises(aml.InputError, match=f"2 of its 10 samples .'{table.index[0]}"):
         Expression(AnnData(table))
+
+
+@pytest.mark.filterwarnings("ignore::pyaml_states.DataWarning")
+def test_whole_fpkm_among_counts_are_flagged_as_the_shallow_libraries_that_they_resemble(tcga):
+    adata = AnnData(pd.concat([tcga["fpkm"].iloc[:2], tcga["counts"].iloc[2:]]).round())
+    aml.tl.check_samples(adata)
+    assert adata.obs["sample_flags"].str.contains("reads").tolist() == [True] * 2 + [False] * 8
 
 
 def test_a_panel_of_counts_needs_library_sizes_for_a_published_score(data):
