@@ -139,8 +139,7 @@ def test_a_new_mouse_gets_every_method_and_its_time(tmp_path):
     command(tmp_path, f"run mice.tsv --clinical mice.csv {design} --out lab")
     command(tmp_path, "predict lab new.tsv --out new")
     assert EVERY_METHOD | {"time_to_leukemia"} <= given(tmp_path / "new")[1]
-    # Age moves these genes far more than the disease does, so noise on the loadings would bring it back in.
-    assert "noise" in aml.Reference.load(tmp_path / "lab/reference.h5ad").left_out["state_space"]
+    assert {"state_space", "time_to_leukemia"} <= set(aml.Reference.load(tmp_path / "lab/reference.h5ad").models)
 
 
 def test_a_marker_gets_its_landmark_and_time(tmp_path):

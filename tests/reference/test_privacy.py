@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import pyaml_states as aml
+from calibration.topics._mice import AXIS, Genome, mouse_study
 from tests.helpers import OS, assert_same_results, bare, close, matrix, tsv
 
 pytestmark = pytest.mark.filterwarnings("ignore::pyaml_states.DataWarning")
@@ -134,6 +135,26 @@ def test_a_patient_with_many_samples_counts_once(children, tmp_path):
         with pytest.raises(aml.InputError, match=f"at least 10 patients, and this cohort has {n}\\."):
             aml.Reference.from_adata(cohort)
         assert aml.Reference.from_adata(cohort, private=True).n_patients == n
+
+
+def test_an_axis_that_rests_on_a_few_ill_mice_does_not_give_their_last_visits(tmp_path):
+    rng = np.random.default_rng(0)
+    mice = mouse_study(Genome.draw(rng, 15_000), rng, n=8)
+    mice = mice[~mice.obs["mouse"].isin(["m4", "m5", "m6", "m7"])]
+    log = log_cpm(mice)
+
+    def shared_and_exact(rows):
+        study = aml.tl.state_space(mice[rows].copy(), **AXIS, n_folds=0, copy=True)
+        shared = gene_vectors(study, tmp_path / "r.h5ad")
+        assert "state_space" in aml.Reference.load(tmp_path / "r.h5ad").models
+        return shared, np.asarray(study.varm["state_loadings"])[:, 1]
+
+    whole, exact = shared_and_exact(mice.obs_names)
+    own = (mice.obs["mouse"] == "m0").to_numpy()
+    without, exact_without = shared_and_exact(~own)
+    last_visit = log[own][-1] - log[~own].mean(axis=0)
+    assert explained(last_visit, exact, exact_without) - explained(last_visit, exact_without) > MAX_GAIN
+    assert gain(last_visit, without, whole) < MAX_GAIN / 2
 
 
 def test_genes_that_few_patients_have_are_left_out():
