@@ -33,16 +33,18 @@ def test_a_table_of_states_needs_no_matrix(states, tmp_path):
     assert "genes" not in result.output and not (tmp_path / "out/reference.h5ad").exists()
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert "Chance of leukaemia within" in page and "0 genes" not in page  # the cards
-    assert "a straight line predicted the time to leukaemia as well" in page and "arm A, dosed from 6 on" in page
     adata = aml.io.read(tmp_path / "out/results.h5ad")
+    ours, _, line = adata.uns["validate_dynamics"]["errors"]["all_visits"]
+    assert f"were off by {ours:.3g} weeks on average: worse than a straight line ({line:.3g})" in page
+    assert "arm A, dosed from 6 on" in page
     fits = adata.uns["fit_dynamics"]["table"]
     assert (fits["model"] == "drift").all()
     assert fits.loc["B", "n_deaths"] == 4
     assert fits.loc["B", "threshold"] == pytest.approx(-273)
     assert fits.loc["A", "strength_low"] > 0.5
     findings = " ".join(adata.uns["findings"]["table"]["text"])
-    assert "no better than a straight line" in findings
-    assert "better than its last value" in findings
+    assert "worse than a straight line" in findings
+    assert "the other subjects’ mean path" in findings  # the harder of the two guesses of a treated path
     samples = pd.read_csv(tmp_path / "out/samples.tsv", sep="\t")
     assert samples.groupby("Group")["time_to_leukemia"].count().to_dict() == {"A": 48, "B": 94, "C": 0}
 

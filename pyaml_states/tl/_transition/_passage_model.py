@@ -21,6 +21,7 @@ from .._shared.samples import Samples, Slots
 from .._shared.sharing import Sharing
 from ._axis import Axis
 from ._dosing import Dosing, GivenDosing, periods_table, periods_text
+from ._guesses import against_guesses
 from ._series import ALL, read_series
 from ._stored_arms import (
     arm_ensemble,
@@ -34,7 +35,6 @@ from ._stored_arms import (
 
 _FITTED = ("c1", "c2", "c3", "c4", "c5", "alpha", "diffusion", "noise", "start_mean", "start_sd", "time_step")
 _EVENTS = ("leukemia", "remission", "relapse")
-BASELINES = {"kaplan_meier": "the other subjects’ Kaplan–Meier median", "straight_line": "a straight line"}
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class PassageModel(Model, tools=("time_to_leukemia", "fit_dynamics")):
     arms: tuple[ArmDynamics, ...] = ()  # the first is for a sample whose arm is not given
     groupby: str = ""
     dosing: Dosing | None = None
-    unbeaten: dict[str, str] = field(default_factory=dict)  # by endpoint: the guesses that did as well in validation
+    unbeaten: dict[str, str] = field(default_factory=dict)  # by validation that a guess won or tied: its verdict
     # Formats 1 and 2 have one arm only: its draws, or a landscape that is taken as known.
     ensemble: Ensemble | None = None
     fit: dict[str, float] | None = None
@@ -331,10 +331,6 @@ class PassageModel(Model, tools=("time_to_leukemia", "fit_dynamics")):
         meaning = "The median time from this sample until the state counts as leukaemia, or until death."
         if treated.any():
             meaning += " From the start of treatment on, only what follows the response counts."
-        warnings = [
-            f"In left-out subjects, {guesses} predicted the time to {event.replace('leukemia', 'leukaemia')} as well."
-            for event, guesses in self.unbeaten.items()
-        ]
         return Row(
             part="state",
             label="Time to leukaemia or relapse" if treated.any() else self.label,
@@ -346,27 +342,37 @@ class PassageModel(Model, tools=("time_to_leukemia", "fit_dynamics")):
             limits=(np.where(time == 0, np.nan, low), high),
             level=self.level,
             remarks=remarks,
-            warning=" ".join(warnings),
+            warning=" ".join(self.unbeaten.values()),
             listed=True,
         )
 
 
 def _unbeaten(adata: AnnData, fit: Call) -> dict[str, str]:
-    """By endpoint, the guesses that the fit's validations did not beat."""
-    found: dict[str, dict[str, None]] = {}
-    for call in store.results(adata).values():
+    """A sentence for each of the fit's validations of times that did not beat its guesses."""
+    unit = clock_unit(fit["params"]["timepoint"])
+    found = {}
+    for key, call in store.results(adata).items():
         endpoint = call["params"].get("endpoint", "leukemia")
         if call["order"] < fit["order"]:
             continue
         if call["tool"] == "validate_dynamics" and "errors" in call:
-            errors = call["errors"]["all_visits"]
-            names = [name for name in BASELINES if errors[name] <= errors["model"]]
+            guesses = call["errors"]["all_visits"].to_dict()
+            error = guesses.pop("model")
         elif call["tool"] == "validate_treatment" and endpoint == "relapse":
-            names = [] if call["summary"]["beats_kaplan_meier"].iloc[0] else ["kaplan_meier"]
+            summary = call["summary"].iloc[0]
+            guesses = {"kaplan_meier": summary["error_kaplan_meier"]}
+            error = summary["error"]
         else:
             continue
-        found.setdefault(endpoint, {}).update(dict.fromkeys(BASELINES[name] for name in names))
-    return {endpoint: " and ".join(names) for endpoint, names in found.items() if names}
+        times = f"times to {endpoint.replace('leukemia', 'leukaemia')}"
+        if not call["summary"]["n_events"].iloc[0]:
+            found[key] = f"The {times} are untested, since no left-out subject got that far."
+        elif any(guess <= error for guess in guesses.values()):
+            found[key] = (
+                f"In left-out subjects the {times} were off by {error:.3g} {unit} on average: "
+                f"{against_guesses(error, guesses)}."
+            )
+    return found
 
 
 def clock_unit(timepoint: str) -> str:

@@ -8,10 +8,10 @@ import pandas as pd
 
 from ... import pl, tl
 from ..._core.errors import InputError, warn
-from ...tl._transition import BASELINES, clock_unit, is_treated, stored_study
+from ...tl._transition import BASELINES, against_guesses, clock_unit, is_treated, stored_study
 from ..series_options import read_dosing
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
-from ..wording import listed, p_text
+from ..wording import p_text
 from .states import describe_points, require_axis
 
 MIN_VALIDATED = 3  # subjects
@@ -145,13 +145,9 @@ def _validate(analysis: Analysis, section: Section, fit: pd.Series) -> None:
 def _verdict(errors: pd.Series, n_events: int, unit: str, endpoint: str) -> str:
     if n_events == 0:
         return "No left-out subject reached the threshold, so the predicted times are untested."
-    guesses = errors.drop("model").dropna()
-    unbeaten = guesses[guesses <= errors["model"]]
-    shown = guesses if unbeaten.empty else unbeaten
-    others = listed(f"{BASELINES[name]} ({error:.3g})" for name, error in shown.items())
-    outcome = "better than" if unbeaten.empty else "no better than"
+    outcome = against_guesses(errors["model"], errors.drop("model").to_dict())
     error = f"{errors['model']:.3g} {unit} on average"
-    return f"In left-out subjects the predicted times to {endpoint} are off by {error}: {outcome} {others}."
+    return f"In left-out subjects the predicted times to {endpoint} are off by {error}: {outcome}."
 
 
 def _describe_treatment(analysis: Analysis, section: Section, fit: pd.Series) -> None:
@@ -178,11 +174,10 @@ def _describe_treatment(analysis: Analysis, section: Section, fit: pd.Series) ->
         warn(f"The treatment of the arm {fit.name!r} could not be validated. {cause}")
         return
     errors = adata.uns[key]["summary"].iloc[0]
-    outcome = "better than" if errors["beats_last_value"] else "no better than"
+    outcome = against_guesses(errors["model"], errors[["last_value", "others_mean"]].to_dict())
     text = (
         f"In the treated arm {fit.name}, a left-out subject's predicted path is off by {errors['model']:.3g} on "
-        f"average, on the scale of {analysis.options.state or 'the disease axis'}: {outcome} its last value "
-        f"before dosing ({errors['last_value']:.3g})."
+        f"average, on the scale of {analysis.options.state or 'the disease axis'}: {outcome}."
     )
     section.findings.append(Finding(text, n=errors["n"], given=analysis.axis))
     if fit["endpoint"] == "relapse":
@@ -200,12 +195,12 @@ def _relapse_finding(analysis: Analysis, fit: pd.Series, validation: dict[str, A
         median = times[column].median()
         return f"about {median:.2g} {unit}" if np.isfinite(median) else "not expected"
 
-    outcome = "better than" if summary["beats_kaplan_meier"] else "no better than"
-    detail = (
-        f"{np.isfinite(times['observed_remission']).sum()} of {len(times)} were seen in remission. A left-out "
-        f"subject's time to relapse is off by {summary['error']:.3g} {unit} on average: {outcome} "
-        f"{BASELINES['kaplan_meier']} ({summary['error_kaplan_meier']:.3g})."
-    )
+    detail = f"{np.isfinite(times['observed_remission']).sum()} of {len(times)} were seen in remission. "
+    if summary["n_events"]:
+        outcome = against_guesses(summary["error"], {"kaplan_meier": summary["error_kaplan_meier"]})
+        detail += f"A left-out subject's time to relapse is off by {summary['error']:.3g} {unit} on average: {outcome}."
+    else:
+        detail += "None relapsed, so the predicted times are untested."
     return Finding(
         f"In the treated arm {fit.name}, the predicted time from the start of treatment to remission is "
         f"{typical('predicted_remission')}, and to relapse {typical('predicted')}.",

@@ -1,0 +1,26 @@
+"""How a model did beside simple guesses in left-out subjects, in the words of the report and the cards."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+BASELINES = {
+    "kaplan_meier": "the other subjects’ Kaplan–Meier median",
+    "straight_line": "a straight line",
+    "last_value": "its last value before dosing",
+    "others_mean": "the other subjects’ mean path",
+}
+
+
+def against_guesses(error: float, guesses: Mapping[str, float]) -> str:
+    """Such as "worse than a straight line (1.18)". The model is called better only if it beats every guess."""
+    known = {name: own for name, own in guesses.items() if not np.isnan(own)}
+    outcome = "worse than"
+    shown = [name for name in known if known[name] < error]
+    if not shown:
+        outcome = "no better than"
+        shown = [name for name in known if known[name] == error]
+    if not shown:
+        outcome = "better than"
+        shown = list(known)
+    return f"{outcome} " + " and ".join(f"{BASELINES[name]} ({known[name]:.3g})" for name in shown)
