@@ -25,8 +25,17 @@ def write_h5ad(adata: AnnData, path: Path, *, compress: bool) -> None:
     content = BytesIO()  # if the disk fills while HDF5 writes to it, the process crashes
     with warnings.catch_warnings(), h5py.File(content, "w", libver=_HDF5_FORMAT) as file:
         warnings.filterwarnings("ignore", "Forward slashes")
+        _keep_metadata_cached(file)
         write_dispatched(file, "/", adata, partial(_write_element, compress=compress))
     path.write_bytes(content.getbuffer())
+
+
+def _keep_metadata_cached(file: h5py.File) -> None:
+    """HDF5 2.0 fails with "Read only entry modified" if it evicts part of a wide table's index while it reads that."""
+    cache = file.id.get_mdc_config()
+    cache.evictions_enabled = False
+    cache.incr_mode = cache.flash_incr_mode = cache.decr_mode = 0  # resizing, which needs evictions
+    file.id.set_mdc_config(cache)
 
 
 def _write_element(

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from pyaml_states.methods.gene_sets import gsva
-from pyaml_states.methods.gene_sets.histograms import KEEP_FROM, Histograms
+from pyaml_states.methods.gene_sets.histograms import KEEP_FROM, WIDTHS_PER_DOUBLING, Histograms
 from tests.helpers import close
 
 
@@ -30,11 +30,19 @@ def test_a_set_of_every_gene_has_no_score():
     assert np.isnan(gsva.walk(sparse.csr_array(np.ones((1, 5))), 1, True, False, np.arange(5.0)[None])).all()
 
 
+def histograms_of(cohort):
+    """As a reference of format 2 holds them, with bins of 1/64."""
+    bins = np.rint(cohort * 64).astype(int)
+    counts = [np.bincount(column, minlength=bins.max() + 1) for column in bins.T]
+    n_genes = cohort.shape[1]
+    return Histograms(np.full(n_genes, -6 * WIDTHS_PER_DOUBLING), np.zeros(n_genes, int), sparse.csr_array(counts))
+
+
 def test_a_sample_is_placed_alone_as_among_many():
     rng = np.random.default_rng(0)
     means = np.geomspace(0.05, 500, 60)
     cohort = np.log2(1 + rng.poisson(means, (200, 60)) * rng.uniform(0.5, 2, (200, 1)))
-    histograms = Histograms.of(np.sort(cohort, axis=0), rng.random(60) < 0.5)
+    histograms = histograms_of(cohort)
     new = np.log2(1 + rng.poisson(means * rng.lognormal(0, 1, (KEEP_FROM, 60))))
     alone = np.concatenate([histograms.shares(sample[None].copy()) for sample in new])
     close(histograms.shares(new), alone, 0)
@@ -43,5 +51,5 @@ def test_a_sample_is_placed_alone_as_among_many():
 def test_a_bin_holds_any_number_of_samples():
     """As the zeros of a rare gene in single cells."""
     ordered = np.repeat([0.0, 1.0], [68_000, 2_000])[:, None]
-    shares = Histograms.of(ordered, np.array([True])).shares(np.array([[0.0], [1.0]]))
+    shares = histograms_of(ordered).shares(np.array([[0.0], [1.0]]))
     close(shares[:, 0], [34_000 / 70_000, 69_000 / 70_000], atol=1e-3)  # the bins move each value a little

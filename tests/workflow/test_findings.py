@@ -72,7 +72,7 @@ def test_random_arms_of_a_time_series_give_no_axis():
     adata.obs["arm"] = np.where(pd.factorize(adata.obs["mouse"])[0] % 2, "left", "right")
     table, _ = headlines(adata, group="arm", control="left", subject="mouse", timepoint="month")
     assert not table["holds"].any()
-    assert "No axis of expression clearly separates left from right" in " ".join(table["text"])
+    assert "The subjects of right do not clearly progress away from left" in " ".join(table["text"])
 
 
 @pytest.mark.parametrize("name", ["plate", "freezer"])

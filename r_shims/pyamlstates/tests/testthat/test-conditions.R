@@ -37,7 +37,7 @@ test_that("an abandoned call leaves no patient's data behind", {
   out <- tempfile()
   before <- list.files(tempdir(), recursive = TRUE, all.files = TRUE)
   during <- NULL
-  look <- function(m) during <<- list.files(tempdir(), "h5ad$", recursive = TRUE, full.names = TRUE)
+  look <- function(m) during <<- list.files(tempdir(), "^SummarizedExperiment", recursive = TRUE, full.names = TRUE)
   tryCatch(withCallingHandlers(aml_run(cohort, out, signature = signature), message = look), message = function(m) NULL)
   expect_length(during, 1)
   if (.Platform$OS.type == "unix") expect_identical(format(file.mode(dirname(dirname(during)))), "700")
