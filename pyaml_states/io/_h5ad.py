@@ -27,7 +27,7 @@ def write_h5ad(adata: AnnData, path: Path, *, compress: bool) -> None:
         warnings.filterwarnings("ignore", "Forward slashes")
         _keep_metadata_cached(file)
         write_dispatched(file, "/", adata, partial(_write_element, compress=compress))
-    path.write_bytes(content.getbuffer())
+    path.write_bytes(content.getvalue())
 
 
 def _keep_metadata_cached(file: h5py.File) -> None:
