@@ -43,6 +43,8 @@ def _write_element(
 ) -> None:
     if element is None:  # such as an absent raw; older readers have no null
         return
+    if isinstance(element, np.ndarray) and element.size == 0 and element.dtype in (np.int64, np.uint64):
+        element = element.astype(np.int32)  # rhdf5 fails on an empty array of 64-bit integers
     options = _GZIP if compress and _is_worth_compressing(group, element) else {}
     if isinstance(getattr(element, "dtype", None), pd.StringDtype):  # pandas 3's text, which R's readers lack
         texts = np.asarray(element, dtype=object)

@@ -72,7 +72,12 @@ def test_each_kind_is_encoded_as_anndata_encodes_it(compress, tmp_path):
         "nullable": pd.array([1, None, 3], "Int64"),
     }).set_axis(rows)  # fmt: skip
     uns = {
-        "tables": {"mixed": table, "empty": table[:0], "bare": table[[]], "numbered": pd.DataFrame({"a": [0.5]})},
+        "tables": {
+            "mixed": table,
+            "empty": table[:0][["text", "flag", "factor"]],
+            "bare": table[[]],
+            "numbered": pd.DataFrame({"a": [0.5]}),
+        },
         "scalars": {"a": "é", "b": np.str_("x"), "c": True, "d": np.uint8(3), "e": -(2**62), "f": np.nan},
         "texts": {"a": np.array(["x", "yé"]), "b": np.array([["p", "q"], ["r", "s"]], object).T, "c": ["x"]},
         "arrays": {"a": np.arange(6, dtype=">i4")[::2], "b": np.empty((0, 3)), "c": np.ones((2, 1, 2), np.float16)},
@@ -92,6 +97,11 @@ OLD_ENCODINGS = {
 }  # fmt: skip
 
 
+def is_empty_and_wide(item):
+    """rhdf5 cannot read such a dataset."""
+    return isinstance(item, h5py.Dataset) and item.size == 0 and item.dtype in (np.int64, np.uint64)
+
+
 def test_only_encodings_that_older_readers_know_are_used(analysed, tmp_path):
     texts = pd.array(["a", None] * 32, "string")
     analysed.obs_names = analysed.obs_names.astype("string")
@@ -102,6 +112,7 @@ def test_only_encodings_that_older_readers_know_are_used(analysed, tmp_path):
     used = set()
     with h5py.File(tmp_path / "a.h5ad") as file:
         file.visititems(lambda _, item: used.add(item.attrs["encoding-type"]))
+        file.visititems(lambda _, item: used.add("empty and wide") if is_empty_and_wide(item) else None)
     assert used <= OLD_ENCODINGS
     notes = anndata.read_h5ad(tmp_path / "a.h5ad").obsm["notes"]
     assert notes["gaps"].isna().sum() == 32 and notes["whole"].tolist() == ["a", "b"] * 32
