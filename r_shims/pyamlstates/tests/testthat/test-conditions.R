@@ -37,10 +37,13 @@ test_that("an abandoned call leaves no patient's data behind", {
   out <- tempfile()
   before <- list.files(tempdir(), recursive = TRUE, all.files = TRUE)
   during <- NULL
-  look <- function(m) during <<- list.files(tempdir(), "^SummarizedExperiment", recursive = TRUE, full.names = TRUE)
+  look <- function(m) {
+    copies <- list.files(tempdir(), "^SummarizedExperiment", recursive = TRUE, full.names = TRUE)
+    during <<- format(file.mode(dirname(dirname(copies))))
+  }
   tryCatch(withCallingHandlers(aml_run(cohort, out, signature = signature), message = look), message = function(m) NULL)
   expect_length(during, 1)
-  if (.Platform$OS.type == "unix") expect_identical(format(file.mode(dirname(dirname(during)))), "700")
+  if (.Platform$OS.type == "unix") expect_identical(during, "700")
   expect_identical(list.files(tempdir(), recursive = TRUE, all.files = TRUE), before)
 })
 
