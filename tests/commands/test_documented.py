@@ -115,7 +115,9 @@ def test_gene_sets_that_come_as_an_r_file(folder):
 
 def test_a_cohort_and_a_new_patient_in_r_s_format(folder):
     for name in ("counts.tsv.gz", "new_patient.tsv"):
-        rdata.write_rds(folder / f"{name}.rds", pd.read_csv(folder / name, sep="\t", index_col=0).astype(float))
+        table = pd.read_csv(folder / name, sep="\t", index_col=0).astype(float)
+        table.index = table.index.astype(object)  # rdata cannot write pandas 3's text
+        rdata.write_rds(folder / f"{name}.rds", table)
     run("run", "counts.tsv.gz.rds", "--gene-sets", "hallmark", "--out", "from_r", folder=folder)
     run("predict", "from_r/reference.h5ad", "new_patient.tsv.rds", "--out", "card_from_r", folder=folder)
     from_text, from_r = (aml.io.read(folder / name / "results.h5ad") for name in ("results", "from_r"))
