@@ -20,6 +20,8 @@ def assert_holds(found, expected):
             assert_holds(found[name], expected[name])
     elif isinstance(expected, pd.DataFrame):
         same_values = {"check_dtype": False, "check_categorical": False, "check_column_type": False}
-        pd.testing.assert_frame_equal(found[expected.columns], expected, **same_values)
+        # An index of no rows is written with 32-bit integers, since rhdf5 cannot read an empty array of 64.
+        index_type = "equiv" if len(expected) else False
+        pd.testing.assert_frame_equal(found[expected.columns], expected, check_index_type=index_type, **same_values)
     else:
         np.testing.assert_equal(found, expected)
