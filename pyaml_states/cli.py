@@ -85,6 +85,10 @@ Time = Annotated[
     _option("The column of times. Or DEATH,FOLLOWUP; or the dates START,END or START,DEATH,LASTSEEN.", "COL"),
 ]
 Event = Annotated[str | None, _option("The column that says who had the event.", "COL")]
+Endpoint = Annotated[
+    str | None,
+    _option('What the pages call the outcome, such as "overall survival". By default, the columns\' names.', "NAME"),
+]
 EventValue = Annotated[
     list[str] | None,
     _option("A value that means an event, where that is not clear. May be given several times.", "VALUE"),
@@ -184,6 +188,7 @@ def run(
     time: Time = None,
     event: Event = None,
     event_value: EventValue = None,
+    endpoint: Endpoint = None,
     covariates: Annotated[str | None, _option("Columns to adjust the Cox model for.", "COL,...")] = None,
     strata: Annotated[
         str | None, _option("Columns whose groups each get their own baseline hazard.", "COL,...")
@@ -391,6 +396,7 @@ def predict(
     time: Time = None,
     event: Event = None,
     event_value: EventValue = None,
+    endpoint: Endpoint = None,
     covariates: Annotated[
         str | None, _option("Columns, such as age and ELN risk, that each score should add to.", "COL,...")
     ] = None,

@@ -13,7 +13,7 @@ from .._core.labels import folded, original
 from .._core.types import Array
 from . import dates, record, roles
 from . import words as known
-from .columns import advice, as_levels, as_numbers, risk_rank, words
+from .columns import advice, as_levels, as_numbers, label, risk_rank, words
 
 Time = str | tuple[str, ...] | list[str]
 DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 30.4375, "years": 365.25}
@@ -282,10 +282,28 @@ def since_start(adata: AnnData, name: str, time: Time, rows: Array | None = None
     return days[name] - days[next(iter(dated))]
 
 
-def endpoint_name(time: Time, event: str) -> str:
-    """Such as "event-free survival", or "" if the names do not say."""
-    names = words(" ".join(map(str, [event, *time_names(time)])))
-    return next((name for name, pattern in known.ENDPOINTS.items() if pattern.search(names)), "")
+def endpoint_name(adata: AnnData, time: Time, event: str, event_value: Any = None) -> str:
+    """What the user declared, such as "overall survival"; else the columns as they are, as in "os_days/os_event"."""
+    declared = record.declarations(adata).get(original(record.column(adata, event).name), {})
+    counted = declared.get("event_value", [])
+    if event_value is not None:
+        counted = [label(value) for value in np.atleast_1d(np.asarray(event_value, dtype=object))]
+    # One column of first events holds several endpoints. The name is that of the declared one.
+    is_declared_event = set(map(folded, counted)) == set(map(folded, declared.get("event_value", counted)))
+    if "endpoint" in declared and is_declared_event:
+        return str(declared["endpoint"])
+    name = "/".join(map(original, [*time_names(time), event]))
+    if counted:
+        name += f" = {' or '.join(counted)}"
+    return name
+
+
+def are_other_endpoints(first: str, second: str) -> bool:
+    """Whether two endpoints' names plainly say different things, as "efs_days" and "overall survival" do."""
+    kinds = set()
+    for name in (first, second):
+        kinds.add(next((pattern for pattern in known.ENDPOINTS if pattern.search(words(name))), None))
+    return len(kinds - {None}) == 2
 
 
 def censored_rivals(adata: AnnData, event: str, event_value: Any) -> list[str]:

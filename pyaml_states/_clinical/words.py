@@ -44,14 +44,13 @@ NEUTRAL = _any(  # words that leave such a name's meaning as it is
     r"|follow ?up|observed|occurred|indicator|ind|flag|binary|coded?|[1-9]\d*"
 )
 OUTCOME = _any(r"surviv\w*|vital|follow\w*|remission|respon\w*|refractory|censor\w*|os|cr")
-OVERALL = "overall survival"
-ENDPOINTS = {
-    "event-free survival": _any("efs|event free"),
-    "relapse-free survival": _any("rfs|dfs|lfs|(relapse|disease|leuka?emia) free"),
-    "progression-free survival": _any("pfs|progression free"),
-    "freedom from relapse": _any("relapsed?|recurrence"),
-    OVERALL: _any("os|overall|vital|death"),
-}
+ENDPOINTS = (  # only to notice that two cohorts' outcomes differ; no page takes a name from these
+    _any("efs|event free"),
+    _any("rfs|dfs|lfs|(relapse|disease|leuka?emia) free"),
+    _any("pfs|progression free"),
+    _any("relapsed?|recurrence"),
+    _any("os|overall|vital|death"),
+)
 UNITS = {
     "days": _any("days?"), "weeks": _any("weeks?|wks?"), "months": _any("months?|mos?"), "years": _any("years?|yrs?"),
 }  # fmt: skip

@@ -25,6 +25,7 @@ def set_clinical(
     missing: Cells = None,
     baseline: Cells = None,
     event_value: Cells = None,
+    endpoint: str | None = None,
 ) -> None:
     """Correct how a column of ``obs`` is read, or answer a question about it. Its cells stay as they are.
 
@@ -48,6 +49,9 @@ def set_clinical(
         The level of the visit, or several, whose samples were taken at diagnosis. This makes the column the visit.
     event_value
         For a status: the value, or several, that counts as the event.
+    endpoint
+        For a status: what its outcome is called in plots, reports and references, such as ``"overall survival"``.
+        Without it they give the columns' names.
 
     Examples
     --------
@@ -69,12 +73,16 @@ def set_clinical(
         if wanted is not None:
             levels = obs.factor(adata, column).categories
             given[option] = [obs.level_of(levels, level, name) for level in _listed(wanted)]
+    if endpoint is not None:
+        if not isinstance(endpoint, str) or not endpoint.strip():
+            raise InputError(f"endpoint must be a name, such as 'overall survival'; not {endpoint!r}.")
+        given["endpoint"] = " ".join(endpoint.split())
     if baseline is not None:
         check_choice("With a baseline, role", role, ("visit", None))
         given["role"] = "visit"
     given = {option: value for option, value in given.items() if value is not None}
     if not given:
-        raise InputError(f"Say what to correct in {name!r}: kind, role, missing, baseline or event_value.")
+        raise InputError(f"Say what to correct in {name!r}: kind, role, missing, baseline, event_value or endpoint.")
     declared = {other: dict(own) for other, own in obs.declarations(adata).items()}
     for own in declared.values():
         if own.get("role") == given.get("role") in ("patient", "visit"):

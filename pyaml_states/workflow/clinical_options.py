@@ -47,7 +47,7 @@ def check(analysis: Analysis) -> None:
 
 
 def correct_record(analysis: Analysis) -> None:
-    """Apply ``--set-clinical``, and the roles that ``--subject`` and ``--timepoint`` give."""
+    """Apply ``--set-clinical``, ``--endpoint``, and the roles that ``--subject`` and ``--timepoint`` give."""
     adata = analysis.adata
     options = analysis.options
     for role, name in (("patient", options.subject), ("visit", options.timepoint)):
@@ -64,6 +64,8 @@ def correct_record(analysis: Analysis) -> None:
         cells = set(obs.column(adata, name).map(obs.label))
         value: Any = text if option in ("kind", "role") else list(filter(None, _values(text, cells)))
         pp.set_clinical(adata, name, **{option.replace("-", "_"): value})
+    if options.endpoint is not None and options.event:
+        pp.set_clinical(adata, options.event, endpoint=options.endpoint, event_value=options.event_value)
     obs.settle(adata)
 
 

@@ -39,6 +39,7 @@ def _simulated() -> list[Example]:
     cohort = Options(
         time="os_months",
         event="os_status",
+        endpoint="overall survival",
         covariates="age_years,eln_risk",
         horizons="12,36",
         group="group",
@@ -68,6 +69,7 @@ def _published() -> list[Example]:
     survival = Options(
         time="os_days",
         event="os_event",
+        endpoint="overall survival",
         covariates="cytogenetic_risk,age",
         group="cytogenetic_risk",
         network_genes=patients.var_names[patients.var["predictor"]].tolist(),

@@ -41,7 +41,7 @@ class Names:
         inside = sorted({name for name in self.words if "_" in name} - set(adata.obs_names), key=len, reverse=True)
         options = "|".join(map(re.escape, inside)) or "(?!)"
         self._ours = {f"'{name}'": self.words[name] for name in ours if name in self.words}
-        self._pattern = re.compile(rf"(?<![\w'\"=/-])(?<!\w\.)({options})(?![\w'\"=-]|\.\w)")
+        self._pattern = re.compile(rf"(?<![\w'\"=/-])(?<!\w\.)({options})(?![\w'\"=/-]|\.\w)")
 
     def __call__(self, text: str) -> str:
         return self._pattern.sub(lambda found: self.words[found[1]], text)

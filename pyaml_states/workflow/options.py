@@ -9,7 +9,7 @@ from .._core.errors import InputError, check_choice
 _NEEDS: dict[str, tuple[str, ...]] = {
     "time": ("event",),
     **dict.fromkeys(("event", "covariates", "strata", "baseline", "onset", "landmark"), ("time",)),
-    **dict.fromkeys(("known_at_start", "train", "horizons"), ("time",)),
+    **dict.fromkeys(("known_at_start", "train", "horizons", "endpoint"), ("time",)),
     "competing": ("event_value",),
     "control": ("group",),
     "disease": ("control",),
@@ -46,6 +46,7 @@ class Options:
     time: str | None = None
     event: str | None = None
     event_value: str | list[str] | None = None
+    endpoint: str | None = None
     covariates: str | None = None
     strata: str | None = None
     set_clinical: list[str] = field(default_factory=list)

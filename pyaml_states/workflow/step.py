@@ -193,6 +193,11 @@ class Analysis:
         }
 
     @cached_property
+    def endpoint(self) -> str:
+        """What every page calls the outcome."""
+        return obs.endpoint_name(self.adata, **self.outcome)
+
+    @cached_property
     def patients(self) -> Array:
         """Everyone but the controls that have no outcome: risk groups are split at the patients' median."""
         if self.options.control is None or self.options.group is None:

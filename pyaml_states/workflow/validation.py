@@ -144,9 +144,11 @@ def _calibrate(analysis: Analysis) -> Section:
             "The reference gives no chances. Those need run --train or --horizons, and a score that predicts."
         )
     clinical.skip_if_rivals(analysis)
-    endpoint = obs.endpoint_name(analysis.outcome["time"], analysis.outcome["event"])
-    if endpoint and model.endpoint and endpoint != model.endpoint:
-        raise SkipStep(f"The reference's chances are of {model.endpoint}, and these columns are named as {endpoint}.")
+    if obs.are_other_endpoints(model.endpoint, analysis.endpoint):
+        raise SkipStep(
+            f"The reference's chances are for {model.endpoint}, and this outcome is {analysis.endpoint}. If the two "
+            "are one endpoint, give it the reference's name with --endpoint."
+        )
     table = tl.calibration(adata, model.name, **analysis.outcome)
     row = table.loc[(table["predicted"] - table["observed"]).abs().idxmax()]  # a good time must not hide a bad one
     when = row.name if model.unit else f"time {row.name}"

@@ -12,6 +12,7 @@ from xlsxwriter.exceptions import FileCreateError
 from .. import get
 from .._core import store
 from ..get import call_tables
+from ..tl._survival import stored_endpoint
 from .tables import labelled
 
 MAX_SHEET_CELLS = 150_000
@@ -32,6 +33,9 @@ def write_workbook(adata: AnnData, path: Path) -> None:
         **({"Data": "Simulated"} if store.noted(adata, "simulated") else {}),
         **store.python_versions(),
     }
+    for key, call in store.results(adata).items():
+        if "time" in call["params"] and "event" in call["params"]:
+            about[f"Endpoint of {key}"] = stored_endpoint(adata, call["params"])
     if left_out := [name for name in sheets if name not in fitting]:
         about["Too large for a sheet; see results.h5ad"] = ", ".join(left_out)
     try:

@@ -76,6 +76,7 @@ EFS = {"time": "efs_days", "event": "event"}
 def reference():
     adata = cohort(0, 400)
     aml.tl.score(adata, {"G0": 1.0})
+    aml.pp.set_clinical(adata, "event", endpoint="event-free survival")
     aml.tl.survival_model(adata, "score", **EFS, at=365)
     return aml.Reference.from_adata(adata)
 

@@ -60,7 +60,9 @@ def test_two_commands_train_on_one_cohort_and_validate_on_another(data, tmp_path
     close(figures.loc["brier", "time"], [12, 24, 36], 0.05)
     results = anndata.read_h5ad(tmp_path / "b/results.h5ad")
     close(figures.loc["predicted_survival", "value"], results.obsm["survival_probability"].mean(), 1e-6)
-    assert "Chance of survival to 365 days" in (tmp_path / "b/report.html").read_text(encoding="utf-8")
+    assert "Chance of no event (os_days/os_event) to 365 days" in (tmp_path / "b/report.html").read_text(
+        encoding="utf-8"
+    )
     in_range = results.obs_names[~results.obs["out_of_range"]][0]
     card = next((tmp_path / "b").glob(f"card_*{in_range}*")).read_text(encoding="utf-8")
     assert "45% was observed" in card and "95% interval 5" not in card

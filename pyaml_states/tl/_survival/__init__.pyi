@@ -17,6 +17,7 @@ from ._cox_screen import cox_screen as cox_screen
 from ._cox_screen import screen as screen
 from ._display import readable_terms as readable_terms
 from ._endpoint import rivals_text as rivals_text
+from ._endpoint import stored_endpoint as stored_endpoint
 from ._evaluate import concordance as concordance
 from ._evaluate import roc as roc
 from ._evaluate import survival_groups as survival_groups

@@ -1,11 +1,17 @@
-"""An outcome that treats a rival event as censoring."""
+"""What an outcome is called, and whether it treats a rival event as censoring."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core.errors import format_names, warn
+
+
+def stored_endpoint(adata: AnnData, params: Mapping[str, Any]) -> str:
+    """The name of a stored call's outcome, for a plot or a page. A name that is declared afterwards counts too."""
+    return obs.endpoint_name(adata, params["time"], params["event"], params.get("event_value"))
 
 
 def rivals_text(rivals: list[str], event: str) -> str:

@@ -106,7 +106,11 @@ class SurvivalModel(Model, tools=("survival_model",)):
 
     @property
     def label(self) -> str:
-        return f"Chance of {'survival' if self.endpoint in ('', obs.OVERALL) else self.endpoint}"
+        name = self.endpoint or "survival"
+        # An endpoint can be named for its event, and "chance of relapse" would say the opposite.
+        if name.casefold().endswith("survival") and "/" not in name:
+            return f"Chance of {name}"
+        return f"Chance of no event ({name})"
 
     def caution(self, adata: AnnData) -> str:
         """Another platform moves all the scores together, and every chance with them, though each looks ordinary."""
@@ -271,7 +275,7 @@ def survival_model(
         "score": score if ":" in score else str(obs.column(adata, score).name),
         "centre": centre,
         "spread": float(values[known.rows].std()),
-        "endpoint": obs.endpoint_name(time, event),
+        "endpoint": obs.endpoint_name(adata, time, event, event_value),
         "horizons": horizons,
         "unit": obs.time_unit(adata, time),
         **known.counts,
