@@ -21,7 +21,7 @@ set can stand in, its figure is given, but that is no reproduction. The rows on 
 """
 FIGURES = """## Figures
 
-Each plot's example in the [API reference](generated/pl.rst) shows its form. The numbers differ from the papers'
+Each plot's example in the [API reference](generated/api.rst) shows its form. The numbers differ from the papers'
 wherever their data are not available.
 
 | Paper | Figure | Plot in `aml.pl` |

@@ -18,7 +18,7 @@ cd "$work"
 "$python" -m pip wheel -q --no-deps -w dist "$repo"
 # The tests and the pages that they read, without the source.
 cp -r "$repo"/{tests,conftest.py,pyproject.toml,README.md} .
-mkdir docs && cp "$repo/docs/commands.md" docs
+mkdir docs && cp "$repo"/docs/{index,commands}.md docs
 
 lowest_versions() {
     "$python" -c "

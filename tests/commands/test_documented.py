@@ -1,12 +1,14 @@
-"""Each command that the README and the manual's page on commands show, as it is written there.
+"""Each command in the README and the manual's first page and page on commands, and the first page's Python.
 
-The counts are a few of GSE74246's libraries. Their outcomes, and the mice, are simulated.
+The counts are a few of GSE74246's libraries. Their clinical columns, and the mice, are simulated.
 """
 
 import re
 import shlex
 from pathlib import Path
 
+import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import pytest
 import rdata
@@ -28,7 +30,7 @@ FIRST = "run counts.tsv.gz --clinical clinical.xlsx --time OS_MONTHS --event OS_
 
 def documented():
     found = []
-    for page in ("README.md", "docs/commands.md"):
+    for page in ("README.md", "docs/index.md", "docs/commands.md"):
         text = (ROOT / page).read_text(encoding="utf-8").replace("\\\n", "")
         for line in re.findall(r"(?:^|`)pyaml-states ([^`#\n]+)", text, re.MULTILINE):
             found.append(shlex.join(PLACEHOLDERS.get(word, word) for word in shlex.split(line)))
@@ -66,8 +68,8 @@ def write_small_results(folder):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory, data):
-    """The files that the commands name, and the results of the first."""
+def inputs(tmp_path_factory, data):
+    """The files that the pages name."""
     folder = tmp_path_factory.mktemp("documented")
     cells = aml.datasets.corces2016()
     counts = cells[cells.obs["group"] == "leukemic"].to_df().T.astype(int)
@@ -76,10 +78,36 @@ def folder(tmp_path_factory, data):
     counts.iloc[:, :1].to_csv(folder / "new_patient.tsv", sep="\t")
     simulated = aml.datasets.simulate_cohort(60, 1000).obs.dropna(subset="os_months")[: counts.shape[1]]
     clinical = simulated[["os_months", "os_status", "age", "sex"]].set_axis(counts.columns)
+    clinical["eln"] = np.resize(["Favorable", "Intermediate", "Adverse"], len(clinical))
+    clinical["npm1"] = np.resize(["mutated", "wild type"], len(clinical))
     clinical[1:].rename(columns=str.upper).to_excel(folder / "clinical.xlsx", index_label="SAMPLE_ID")
     write_mice(folder / "mice.csv")
-    run(*FIRST.split(), folder=folder)
+    mice = aml.datasets.simulate_mice(12, 6, n_genes=1000, rng=2)
+    mice.to_df().T.astype(int).to_csv(folder / "mouse_counts.tsv", sep="\t")
+    mice.obs[["mouse", "month", "group"]].to_csv(folder / "visits.csv", index_label="sample")
     return folder
+
+
+@pytest.fixture(scope="module")
+def folder(inputs):
+    """The same, with the results of the first command."""
+    run(*FIRST.split(), folder=inputs)
+    return inputs
+
+
+@pytest.mark.filterwarnings("ignore:The model has .* events")  # the cohort is small
+def test_the_first_page_s_python_gives_the_results_that_it_explains(inputs, monkeypatch, capsys):
+    page = (ROOT / "docs/index.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(inputs)
+    space = {}
+    with pd.option_context("display.max_rows", None, "display.max_columns", None):
+        for job in page.split("\n## ")[1:5]:
+            exec(re.search(r"```python\n(.*?)```", job, re.DOTALL)[1], space)
+            printed = capsys.readouterr().out.split()
+            explained = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (`.+?) \|", job, re.MULTILINE)))
+            assert printed and set(explained) <= set(printed)
+    plt.close("all")
+    assert space["patient"].obs["lineage"].tolist() == ["myeloid"]
 
 
 def test_the_pages_show_every_command():
