@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import pandas as pd
 
 from .._core.errors import InputError, format_names
 from .._core.labels import folded, original
-from .._core.text import to_numbers
+from .._core.text import to_floats, to_numbers
 from .._core.types import Array
 from . import dates
 from . import words as known
@@ -46,6 +47,7 @@ def label(value: Any) -> str:
     return str(int(value)) if isinstance(value, float | np.floating) and float(value).is_integer() else str(value)
 
 
+@lru_cache(maxsize=4096, typed=True)
 def words(text: Any) -> str:
     """A name or a level as lower-case words, whether spaces, signs or capitals part them."""
     parted = re.sub(
@@ -67,10 +69,13 @@ def advice(name: Any, option: str, value: Any) -> str:
 
 def cells(values: pd.Series) -> tuple[Array, list[str]]:
     """Each row's position among the distinct cells, or −1 if it is empty; and those cells as text, in order."""
-    if values.dtype.kind == "O" and not isinstance(values.dtype, pd.CategoricalDtype):
-        values = values.map(label, na_action="ignore")  # a cell may be a list
-    categories = pd.Categorical(values)
-    return categories.codes, [label(item).strip() for item in categories.categories.tolist()]
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        codes, distinct = values.array.codes, values.dtype.categories
+    elif values.dtype.kind == "O" and pd.api.types.infer_dtype(values) != "string":
+        codes, distinct = values.map(label, na_action="ignore").factorize(sort=True)  # a cell may be a list
+    else:
+        codes, distinct = values.factorize(sort=True)
+    return codes, [label(item).strip() for item in distinct.tolist()]
 
 
 def _counts(codes: Array, texts: list[str]) -> Counter[str]:
@@ -115,10 +120,11 @@ def _ask(column: Column, name: Any, doubtful: list[str], cause: str, otherwise: 
 def _of_numbers(values: pd.Series, column: Column) -> Column:
     amounts = as_numbers(values, column)
     amounts = amounts[~np.isnan(amounts)]
-    codes = _codes_for_gaps(amounts)
+    distinct, counts = np.unique(amounts, return_counts=True)
+    codes = _codes_for_gaps(amounts, distinct, counts)
     if not len(amounts):
         column = replace(column, kind="text", reason="it is empty")
-    elif set(np.unique(amounts)).difference(codes) == {0, 1}:
+    elif len(distinct) - len(codes) == 2 and set(distinct).difference(codes) == {0, 1}:
         column = replace(column, kind="yes/no", reason="it holds 0 and 1")
     elif named_as_id(values.name) and (amounts % 1 == 0).all():
         column = replace(column, kind="ID", reason="it is named so")
@@ -128,11 +134,13 @@ def _of_numbers(values: pd.Series, column: Column) -> Column:
     return column
 
 
-def _codes_for_gaps(amounts: Array) -> list[float]:
+def _codes_for_gaps(amounts: Array, distinct: Array, counts: Array) -> list[float]:
     """The numbers that may stand for "unknown", such as the 9 beside 0 and 1, or an age of −1 or 888."""
-    distinct, counts = np.unique(amounts, return_counts=True)
     ends = {*distinct[:2].tolist(), *distinct[-3:].tolist()}
-    typical = np.isin(distinct, [value for value in ends if _LIKE_A_CODE.fullmatch(label(value))])
+    like_codes = [value for value in ends if _LIKE_A_CODE.fullmatch(label(value))]
+    if len(distinct) > FEW and not like_codes:
+        return []
+    typical = np.isin(distinct, like_codes)
     if np.isin([-2, -1, 0], distinct).all():  # a scale that runs through zero, as copy numbers do
         typical &= np.abs(distinct) > 2
     small = np.isin(distinct, (0, 1, 2, 3, 4))
@@ -264,21 +272,33 @@ def _respellings(counts: Mapping[str, int]) -> dict[str, str]:
     return {text: usual[keys[text]] for text in counts if usual[keys[text]] != text}
 
 
-def as_levels(values: pd.Series, column: Column) -> pd.Categorical:
-    """The column in its own order of levels, without gaps, and each level in its commonest spelling."""
+def level_codes(values: pd.Series, column: Column, keep: Array | None = None) -> tuple[Array, list[str]]:
+    """Each row's position among the levels, or −1 if it is missing or outside ``keep``; and the levels in use.
+
+    They are in the column's own order, each in its commonest spelling.
+    """
     codes, texts = cells(values)
     counts = {text: n for text, n in _counts(codes, texts).items() if text not in column.missing}
     is_exact = column.kind == "ID" or column.role == "patient" or values.dtype.kind != "O"
     changes = {} if is_exact else _respellings(counts)
-    position = {level: code for code, level in enumerate(text for text in counts if text not in changes)}
+    levels = [text for text in counts if text not in changes]
+    if keep is not None and not keep.all():
+        codes = np.where(keep, codes, -1)
+        used = {changes.get(text, text) for text in _counts(codes, texts)}
+        levels = [level for level in levels if level in used]
+    position = {level: code for code, level in enumerate(levels)}
     recoded = np.array([*(position.get(changes.get(text, text), -1) for text in texts), -1])
-    return pd.Categorical.from_codes(recoded[codes], categories=list(position))
+    return recoded[codes], levels
+
+
+def as_levels(values: pd.Series, column: Column, keep: Array | None = None) -> pd.Categorical:
+    return pd.Categorical.from_codes(*level_codes(values, column, keep))
 
 
 def as_numbers(values: pd.Series, column: Column) -> Array:
     """Floats, with NaN for each cell that is no number. Differences of dates are in days."""
     if values.dtype.kind in "fiub":
-        amounts = values.to_numpy(float, na_value=np.nan)
+        amounts = to_floats(values)
     elif _holds_numbers(values):
         amounts = to_numbers(values)[0].to_numpy()
     else:
@@ -288,8 +308,10 @@ def as_numbers(values: pd.Series, column: Column) -> Array:
         ]
         has_commas = any(re.search(r",\d\d?$", text) for text in written)
         return np.append(to_numbers(pd.Series(written, dtype=object), "," if has_commas else ".")[0], np.nan)[codes]
-    gaps = pd.to_numeric(column.missing, errors="coerce") if column.missing else []
-    return np.where(np.isinf(amounts) | np.isin(amounts, gaps), np.nan, amounts)
+    gaps = np.isinf(amounts)
+    if column.missing:
+        gaps |= np.isin(amounts, pd.to_numeric(column.missing, errors="coerce"))
+    return np.where(gaps, np.nan, amounts)
 
 
 def tidy(values: pd.Series) -> pd.Series:

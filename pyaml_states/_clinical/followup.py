@@ -13,7 +13,7 @@ from .._core.labels import folded, original
 from .._core.types import Array
 from . import dates, record, roles
 from . import words as known
-from .columns import advice, as_levels, as_numbers, label, risk_rank, words
+from .columns import advice, as_levels, as_numbers, label, level_codes, risk_rank, words
 
 Time = str | tuple[str, ...] | list[str]
 DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 30.4375, "years": 365.25}
@@ -35,15 +35,15 @@ def _meaning(level: str) -> float:
 
 def _status(adata: AnnData, name: str, event_value: Any, rows: Array | None, ask: bool = True) -> tuple[Array, str]:
     """The status, and what its direction rests on: "answer", "words", or for 0 and 1 only "convention"."""
+    values, entry = record.read(adata, name)
     if ask:  # naming the event would make a 9 for unknown count as censored
-        record.put_question(*record.read(adata, name), rows)
-    status = record.factor(adata, name)
+        record.put_question(values, entry, rows)
     if event_value is None:
-        event_value = record.declarations(adata).get(original(record.column(adata, name).name), {}).get("event_value")
+        event_value = record.declarations(adata).get(original(values.name), {}).get("event_value")
     if event_value is not None:
+        status = as_levels(values, entry)
         return np.where(status.isna(), np.nan, record.in_levels(status, event_value, name)), "answer"
-    status = record.factor(adata, name, keep=rows)
-    levels = list(status.categories)
+    codes, levels = level_codes(values, entry, rows)
     keys = {folded(level) for level in levels}
     basis = "words"
     if keys <= known.YES | known.NO | {"t", "f"}:
@@ -56,7 +56,7 @@ def _status(adata: AnnData, name: str, event_value: Any, rows: Array | None, ask
         found = [_meaning(level) for level in levels]
     if np.isnan(found).any() or (ask and len(set(found)) < len(found)):
         raise _which_event(name, levels, "it is not clear which means an event")
-    return np.append(found, np.nan)[status.codes], basis
+    return np.array([*found, np.nan])[codes], basis
 
 
 def _names_event(name: str, levels: Sequence[str]) -> bool:
@@ -91,8 +91,10 @@ def _doubt(times: Array, status: Array, basis: str) -> str:
     n_pairs = died.sum() * (~died).sum()
     z = longer = 0.0
     if n_pairs:  # Mann and Whitney's test
-        ranks = pd.Series(times[usable]).rank().to_numpy()
-        longer = (ranks[died].sum() - died.sum() * (died.sum() + 1) / 2) / n_pairs
+        ended = np.sort(times[usable][died])
+        censored = np.sort(times[usable][~died])
+        shorter = censored.searchsorted(ended, "left") + censored.searchsorted(ended, "right")  # a tie counts once
+        longer = shorter.sum() / (2 * n_pairs)
         z = (longer - 0.5) / np.sqrt((len(died) + 1) / (12 * n_pairs))
     # Overruling a name takes more evidence (p < 0.0005) than standing in for one (p < 0.005), and neither is a trifle.
     if z > 3.29 and longer > 0.65:
@@ -113,9 +115,12 @@ def _dates(adata: AnnData, name: str) -> pd.Series | None:
     values, entry = record.read(adata, name)
     if entry.kind == "date":
         return pd.Series(as_levels(values, entry)).astype(object)
-    amounts = pd.Series(as_numbers(values, entry))
+    amounts = as_numbers(values, entry)
     # No duration has a median of 27 years in days, so smaller numbers need no second look.
-    return amounts if amounts.count() and amounts.median() >= 10_000 and dates.are_counted(amounts) else None
+    large = np.count_nonzero(amounts >= 10_000)
+    if not large or large < np.count_nonzero(amounts < 10_000):
+        return None
+    return pd.Series(amounts) if dates.are_counted(pd.Series(amounts)) else None
 
 
 def _date_columns(adata: AnnData, time: Time) -> dict[str, pd.Series]:
@@ -192,15 +197,17 @@ def times_and_events(
         raise InputError(f"The time in {where} is negative for {format_names(adata.obs_names[times < 0])}. {mend}")
     if ask and basis != "answer":
         # The whole column shows its direction better than a subset does.
-        whole = record.factor(adata, event)
-        meanings = pd.Series(status).groupby(whole.codes).first().reindex(whole.codes).to_numpy()
+        codes, levels = level_codes(*record.read(adata, event))
+        by_level = np.full(len(levels) + 1, np.nan)
+        by_level[codes[rows]] = status[rows]
+        meanings = by_level[codes]
         everyone = as_numbers(*record.read(adata, time)) if isinstance(time, str) else times
         if _doubt(everyone, meanings, basis):
             if patient := record.usual_subject(adata, (times, status)):  # each is one piece of evidence
                 repeats = roles.pairs(roles.id_codes(*record.read(adata, patient)))[1]
                 everyone = np.where(np.isin(np.arange(len(rows)), repeats), np.nan, everyone)
             if cause := _doubt(everyone, meanings, basis):
-                raise _which_event(event, whole.categories, cause)
+                raise _which_event(event, levels, cause)
     return times, np.where(rows, status, np.nan)
 
 
@@ -308,9 +315,9 @@ def are_other_endpoints(first: str, second: str) -> bool:
 
 def censored_rivals(adata: AnnData, event: str, event_value: Any) -> list[str]:
     """The statuses that count as censored, but look like events of another kind: a death, or the 2 of 0, 1 and 2."""
-    status = record.factor(adata, event)
     if event_value is None and "event_value" not in record.declarations(adata).get(original(event), {}):
         return []
+    status = record.factor(adata, event)
     counted = status[events(adata, event, event_value) == 1].unique()
     others = [level for level in status.categories if level not in counted]
     deaths = [level for level in others if known.DEATH.search(words(level))]

@@ -5,7 +5,7 @@ again when that no longer fits.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from hashlib import blake2b
@@ -18,6 +18,7 @@ from anndata import AnnData
 from .._core import labels, provenance, store
 from .._core.errors import InputError, format_names, warn
 from .._core.labels import find, original
+from .._core.text import to_floats
 from .._core.types import Array
 from . import roles
 from . import words as known
@@ -41,22 +42,29 @@ def declarations(adata: AnnData) -> dict[str, dict[str, Any]]:
     return dict(_parsed(store.noted(adata, "declared", "{}")))
 
 
-def _entry(adata: AnnData, values: pd.Series) -> tuple[str, Column]:
-    """The column's digest, and its entry without a role."""
-    name = original(values.name)
-    declared = declarations(adata).get(name, {})
+def _entries(adata: AnnData, columns: Iterable[pd.Series]) -> Iterator[tuple[str, Column]]:
+    """Each column's digest, and its entry without a role."""
+    declared = declarations(adata)
+    records = _records(adata)
+    for values in columns:
+        name = original(values.name)
+        own = declared.get(name, {})
+        digest = blake2b(_content(values) + repr(own).encode(), digest_size=8).hexdigest()
+        for earlier in records:
+            if earlier["digests"].get(name) == digest:
+                yield digest, Column(**earlier["columns"][name])
+                break
+        else:
+            yield digest, describe(values, own)
+
+
+def _content(values: pd.Series) -> bytes:
     # Saving makes categories of text, and R makes floats of large integers, with a NaN of its own.
     if values.dtype.kind in "fiu":
-        plain = values.to_numpy(float, na_value=np.nan)
-        content = np.where(np.isnan(plain), np.nan, plain).tobytes()
-    else:
-        plain = np.asarray(values, dtype=object)
-        content = repr([values.dtype.kind, *np.where(pd.isna(plain), "", plain).tolist()]).encode()
-    digest = blake2b(content + repr(declared).encode(), digest_size=8).hexdigest()
-    for earlier in _records(adata):
-        if earlier["digests"].get(name) == digest:
-            return digest, Column(**earlier["columns"][name])
-    return digest, describe(values, declared)
+        plain = to_floats(values)
+        return np.where(np.isnan(plain), np.nan, plain).tobytes()
+    plain = np.asarray(values.array, dtype=object)
+    return repr([values.dtype.kind, *np.where(pd.isna(plain), "", plain).tolist()]).encode()
 
 
 def _records(adata: AnnData) -> list[dict[str, Any]]:
@@ -68,7 +76,7 @@ def _records(adata: AnnData) -> list[dict[str, Any]]:
 def read(adata: AnnData, name: str) -> tuple[pd.Series, Column]:
     values = column(adata, name)
     provenance.require_comparable(adata, str(values.name if values.name in adata.obs else name))
-    entry = _entry(adata, values)[1]
+    [(_, entry)] = _entries(adata, [values])
     return values, replace(entry, role="patient") if values.name == store.noted(adata, "subject") else entry
 
 
@@ -82,7 +90,7 @@ def _settled(adata: AnnData) -> tuple[dict[str, tuple[pd.Series, Column]], dict[
     """Each of the user's columns with its entry, and the record in the form that is stored."""
     written = {name for call in store.results(adata).values() for name in call["slots"].get("obs", ())}
     own = {name: values for name, values in adata.obs.items() if name not in written}
-    entries = {name: _entry(adata, values) for name, values in own.items()}
+    entries = dict(zip(own, _entries(adata, own.values()), strict=True))
     table = {name: (own[name], entry) for name, (_, entry) in entries.items()}
     digests = {original(name): digest for name, (digest, _) in entries.items()}
     subject = store.noted(adata, "subject")
@@ -164,11 +172,13 @@ def settle(adata: AnnData) -> None:
 
 
 def _patients_in_names(adata: AnnData, table: roles.Table) -> bool:
-    stems = column(adata, IN_NAMES)
-    if stems.is_unique or all(map(known.BARCODE.fullmatch, stems)):
-        return not stems.is_unique
+    stems = roles.name_stems(adata.obs_names)
+    if len(set(stems)) == len(stems):
+        return False
+    if all(map(known.BARCODE.fullmatch, stems)):
+        return True
     facts = {name: own for name, own in table.items() if own[1].kind == "number"}
-    found = roles.agreeing_ids({**facts, IN_NAMES: (stems, Column("ID", ""))})
+    found = roles.agreeing_ids({**facts, IN_NAMES: (column(adata, IN_NAMES), Column("ID", ""))})
     return found is not None and found[0] == IN_NAMES
 
 
@@ -243,10 +253,7 @@ def numbers(adata: AnnData, name: str, rows: Array | None = None, *, as_given: b
 
 def factor(adata: AnnData, name: str, first: Any = None, keep: Array | None = None) -> pd.Categorical:
     """A column as levels, with ``first`` as the baseline. Samples outside ``keep`` are missing."""
-    groups = as_levels(*read(adata, name))
-    if keep is not None:
-        groups = pd.Categorical.from_codes(np.where(keep, groups.codes, -1), dtype=groups.dtype)
-        groups = groups.remove_unused_categories()
+    groups = as_levels(*read(adata, name), keep)
     if first is not None:
         first = level_of(groups.categories, first, name)
         groups = groups.reorder_categories([first, *groups.categories.drop(first)])
@@ -255,6 +262,17 @@ def factor(adata: AnnData, name: str, first: Any = None, keep: Array | None = No
 
 def is_numeric(adata: AnnData, name: str) -> bool:
     return read(adata, name)[1].numeric
+
+
+def is_continuous(adata: AnnData, name: str, rows: Array) -> bool:
+    """Whether the column has more than two different numbers in ``rows``."""
+    values, entry = read(adata, name)
+    if not entry.numeric:
+        return False
+    amounts = as_numbers(values, entry)[rows]
+    lowest = np.fmin.reduce(amounts, initial=np.inf)
+    highest = np.fmax.reduce(amounts, initial=-np.inf)
+    return bool(((amounts > lowest) & (amounts < highest)).any())
 
 
 def covariate(adata: AnnData, name: str, rows: Array, as_factor: bool = False) -> Array | pd.Categorical:
@@ -268,7 +286,7 @@ def covariate(adata: AnnData, name: str, rows: Array, as_factor: bool = False) -
         warn(f"In {name!r}, {entry.caveat}.")
     if entry.numeric and not as_factor:
         return np.where(rows, as_numbers(values, entry), np.nan)
-    return factor(adata, name, keep=rows)
+    return as_levels(values, entry, rows)
 
 
 def level_of(levels: Any, wanted: Any, name: str) -> str:

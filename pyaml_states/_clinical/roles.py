@@ -1,8 +1,9 @@
 """Which column names the patient, which the visit, and so which samples are from after diagnosis."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,8 @@ def id_codes(values: pd.Series, column: Column) -> Array:
 
 def pairs(codes: Array) -> tuple[Array, Array]:
     """Each row that repeats an ID, with the first row of that ID."""
+    if codes.max(initial=-1) < 0:
+        return np.empty(0, dtype=int), np.empty(0, dtype=int)
     _, first, own = np.unique(codes, return_index=True, return_inverse=True)
     again = np.flatnonzero((codes >= 0) & (first[own] != np.arange(len(codes))))
     return first[own[again]], again
@@ -40,10 +43,15 @@ def pairs(codes: Array) -> tuple[Array, Array]:
 
 def name_stems(names: pd.Index) -> list[str]:
     """The patient's part of barcodes, or of names such as P07_relapse."""
-    barcodes = [re.sub("[._]", "-", found[0].upper()) for name in names if (found := known.BARCODE.match(name))]
-    if len(barcodes) == len(names):
-        return barcodes
-    return [re.sub(r"[-_. ][^-_. ]*$|(?<=\d)[A-Za-z]+$", "", name) for name in names]
+    texts = names.tolist()
+    if all(map(known.BARCODE.match, texts)):
+        return [re.sub("[._]", "-", found[0].upper()) for found in map(known.BARCODE.match, texts) if found]
+    return list(map(_stem, texts))
+
+
+@lru_cache(maxsize=_MAX_ROWS)
+def _stem(name: str) -> str:
+    return re.sub(r"[-_. ][^-_. ]*$|(?<=\d)[A-Za-z]+$", "", name)
 
 
 def named_patients(table: Table) -> list[str]:
@@ -77,7 +85,7 @@ def _is_serial(distinct: Array) -> bool:
     return bool(one_length or 2 * len(distinct) > np.ptp(distinct))
 
 
-def _facts(table: Table) -> pd.DataFrame:
+def _facts(table: Table) -> dict[str, Array]:
     """The measurements and dates, as numbers."""
     facts = {}
     for name, (values, column) in table.items():
@@ -85,7 +93,7 @@ def _facts(table: Table) -> pd.DataFrame:
             facts[name] = as_numbers(values, column)
         elif column.kind == "date":
             facts[name] = pd.Series(id_codes(values, column)).replace(-1, np.nan).to_numpy() + 0.5
-    return pd.DataFrame(facts, dtype=float)
+    return facts
 
 
 def agreeing_ids(table: Table, outcome: tuple[Array, Array] | None = None) -> tuple[str, str] | None:
@@ -93,18 +101,18 @@ def agreeing_ids(table: Table, outcome: tuple[Array, Array] | None = None) -> tu
 
     The facts are the table's measurements, or else the given times and events.
     """
-    facts = _facts(table) if outcome is None else pd.DataFrame({"the time": outcome[0], "the status": outcome[1]})
-    matrix = facts.to_numpy()
+    facts = _facts(table) if outcome is None else {"the time": outcome[0], "the status": outcome[1]}
+    matrix = np.array(list(facts.values())).T
+    if not 0 < len(matrix) <= _MAX_ROWS:
+        return None
+    fact_names = np.array(list(facts), dtype=object)
+    needed = np.where(fact_names == "the status", 1, _MOST)  # two values often agree by chance
     found = []
-    for name, (values, column) in table.items() if 0 < len(facts) <= _MAX_ROWS else ():
-        codes = id_codes(values, column)
+    for name, codes, n_ids in _possible_ids(table, outcome):
+        values, column = table[name]
         first, again = (rows[:_MAX_PAIRS] for rows in pairs(codes))
-        n_ids = len(np.unique(codes[codes >= 0]))
-        if column.kind == "date" or n_ids < _MIN_PATIENTS or np.mean(codes >= 0) < 0.5:
-            continue
         both = (~np.isnan(matrix[first]) & ~np.isnan(matrix[again])).sum(axis=0)
-        least = np.where(facts.columns == "the status", 1, _MOST) * both  # two values often agree by chance
-        agreed = (both > 0) & ((matrix[first] == matrix[again]).sum(axis=0) >= least) & (facts.columns != name)
+        agreed = (both > 0) & ((matrix[first] == matrix[again]).sum(axis=0) >= needed * both) & (fact_names != name)
         if not agreed.any():
             continue
         amounts = pd.Series(as_numbers(values, column))
@@ -114,11 +122,12 @@ def agreeing_ids(table: Table, outcome: tuple[Array, Array] | None = None) -> tu
         is_id = is_text_id or column.kind == "ID" or (column.numeric and _is_serial(amounts.dropna().unique()))
         is_small = (codes >= 0).sum() <= _FEW_ROWS * n_ids
         evidence = {}
-        for fact, own in facts.loc[:, agreed].items():
+        for fact in fact_names[agreed]:
+            own = facts[fact]
             # Months repeat with days without being anyone's ID.
             ranks = pd.DataFrame({"fact": own, "id": amounts}).corr("spearman")
             follows = abs(ranks.iloc[0, 1]) > (0.7 if n_ids > MANY else 0.95)
-            weight = _surprise(codes, own.to_numpy(), first, again, outcome is None) - np.log(len(agreed))
+            weight = _surprise(codes, own, first, again, outcome is None) - np.log(len(agreed))
             if weight > 0 and not follows and (fact != "the status" or (is_text_id and is_small)):
                 evidence[fact] = weight
         # A plate's rows share its date and its yield too, so large groups, and amounts, need more facts.
@@ -129,6 +138,28 @@ def agreeing_ids(table: Table, outcome: tuple[Array, Array] | None = None) -> tu
             reason = f"its repeated rows agree on {format_names(evidence, 3)}"
             found.append((is_text_id, sum(evidence.values()), name, reason))
     return max(found)[2:] if found else None
+
+
+def _possible_ids(table: Table, outcome: tuple[Array, Array] | None) -> Iterator[tuple[str, Array, int]]:
+    """The columns that are filled in and varied enough to name patients, each with its codes and their number."""
+    for name, (values, column) in table.items():
+        is_binary = column.kind == "yes/no" and column.numeric and not column.doubtful
+        if column.kind == "date" or is_binary:
+            continue
+        if column.numeric and _is_measurement(as_numbers(values, column), outcome):
+            continue
+        codes = id_codes(values, column)
+        filled = codes[codes >= 0]
+        n_ids = int(np.count_nonzero(np.bincount(filled)))
+        if n_ids >= _MIN_PATIENTS and len(filled) >= len(codes) / 2:
+            yield name, codes, n_ids
+
+
+def _is_measurement(amounts: Array, outcome: tuple[Array, Array] | None) -> bool:
+    """Numbers with fractions are no IDs, and neither is the time itself."""
+    if (np.floor(amounts) < amounts).any():
+        return True
+    return outcome is not None and bool((np.isnan(outcome[0]) | (amounts == outcome[0])).all())
 
 
 def _surprise(codes: Array, fact: Array, first: Array, again: Array, must_vary: bool) -> float:
@@ -167,6 +198,7 @@ def first_levels(values: pd.Series, column: Column, patient: Array | None) -> li
     return levels[:1] if getattr(values.dtype, "ordered", False) else []
 
 
+@lru_cache(maxsize=_MAX_ROWS)
 def _is_baseline(level: str) -> bool:
     return bool(known.BASELINE.search(words(level))) and not known.AFTER_BASELINE.search(words(level))
 
@@ -210,7 +242,7 @@ def lateness(
     elif all(map(known.BARCODE.match, names)):
         kinds = [known.BARCODE.sub("", name)[1:3] for name in names]
         return np.where(np.isin(kinds, ["", *known.PRIMARY_TUMOUR]), 0, np.inf), "a barcode that is no primary tumour's"
-    elif (is_first := np.array([_is_baseline(name) for name in names])).any():
+    elif (is_first := np.array(list(map(_is_baseline, names.tolist())))).any():
         is_later = [bool(known.AFTER_BASELINE.search(words(name))) for name in names]
         return np.select([is_first, is_later], [0, np.inf], 1), "a name that does not say diagnosis"
     if not ask:

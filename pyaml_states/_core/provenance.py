@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from anndata import AnnData
 from . import labels
 from .blocks import TILE_VALUES
 from .errors import InputError
-from .text import MISSING
+from .text import MISSING, to_floats
 from .types import Array
 
 # In every tool, a parameter with one of these names holds columns of obs.
@@ -30,8 +31,8 @@ def record(adata: AnnData, params: Mapping[str, Any], also: Iterable[str], own: 
     """The number of samples, and digests of each column and table that the call read, other than its ``own``."""
     read = labels.parts(adata, *_named(params), *also)
     found = {name: _read(adata, name) for name in read if name not in own}
-    digests = {name: _digests(adata, values) for name, values in found.items() if values is not None}
-    return {"n_samples": adata.n_obs, "names": list(digests), "digests": np.array(list(digests.values()), dtype="u8")}
+    found = {name: values for name, values in found.items() if values is not None}
+    return {"n_samples": adata.n_obs, "names": list(found), "digests": _digests(adata, list(found.values()))}
 
 
 def names(call: Mapping[str, Any]) -> list[str]:
@@ -47,7 +48,7 @@ def changed(adata: AnnData, call: Mapping[str, Any]) -> list[str] | None:
     found = []
     for name, then in zip(inputs["names"], inputs["digests"], strict=True):
         values = _read(adata, name)
-        if values is not None and not (_digests(adata, values) == then).any():
+        if values is not None and not (_digests(adata, [values]) == then).any():
             found.append(name)
     return found
 
@@ -92,50 +93,71 @@ def _named(params: Mapping[str, Any]) -> Iterator[str]:
         yield from (str(item) for item in items if isinstance(item, str))
 
 
-def _read(adata: AnnData, name: str) -> pd.DataFrame | None:
+def _read(adata: AnnData, name: str) -> pd.DataFrame | pd.Series | None:
     if name in adata.obsm and name not in adata.obs:
         return labels.table(adata, name)
     try:
-        return labels.column(adata, name).to_frame()
+        return labels.column(adata, name)
     except InputError:
         return None
 
 
-def _digests(adata: AnnData, table: pd.DataFrame) -> Array:
-    """One digest that survives reordering the samples, and one that survives renaming them."""
-    cells = _comparable(table)
-    by_column = pd.util.hash_array(np.arange(1, cells.shape[1] + 1))
-    rows = np.zeros(len(table), dtype=np.uint64)
-    width = 1 + TILE_VALUES // max(1, len(table))
-    for start in range(0, cells.shape[1], width):
-        tile = cells[:, start : start + width] ^ by_column[start : start + width]
-        rows += pd.util.hash_array(tile.ravel("F")).reshape(tile.shape, order="F").sum(axis=1)
-    rows += _declared(adata, table.columns)
-    keys = (table.index.to_numpy(object), np.arange(len(table)))
-    return np.array([pd.util.hash_array(rows ^ pd.util.hash_array(key)).sum() for key in keys])
-
-
-def _declared(adata: AnnData, columns: pd.Index) -> np.uint64:
-    """A column changes, too, when ``pp.set_clinical`` says to read it otherwise. Without that, this is 0."""
+def _digests(adata: AnnData, inputs: list[pd.DataFrame | pd.Series]) -> Array:
+    """For each input, one digest that survives reordering the samples, and one that survives renaming them."""
+    if not inputs:
+        return np.empty(0, dtype=np.uint64)
     declared = json.loads(adata.uns.get("pyaml_states", {}).get("declared", "{}"))
+    rows = np.array([_by_row(_comparable(values)) + _declared(declared, values) for values in inputs])
+    keys = np.array([_hashed(adata.obs_names.to_numpy(object)), _hashed(np.arange(adata.n_obs))])
+    return _hashed(rows[:, None] ^ keys).sum(axis=2)
+
+
+def _hashed(values: Array) -> Array:
+    return pd.util.hash_array(values.ravel(), categorize=False).reshape(values.shape)
+
+
+@cache
+def _column_keys(n_columns: int) -> Array:
+    return _hashed(np.arange(1, n_columns + 1))[:, None]
+
+
+def _by_row(cells: Array) -> Array:
+    """A hash of each sample's cells, which are columns × samples."""
+    keys = _column_keys(len(cells))
+    rows = np.zeros(cells.shape[1], dtype=np.uint64)
+    width = 1 + TILE_VALUES // max(1, len(rows))
+    for start in range(0, len(cells), width):
+        rows += _hashed(cells[start : start + width] ^ keys[start : start + width]).sum(axis=0)
+    return rows
+
+
+def _declared(declared: Mapping[str, Any], values: pd.DataFrame | pd.Series) -> np.uint64:
+    """A column changes, too, when ``pp.set_clinical`` says to read it otherwise. Without that, this is 0."""
+    columns = [values.name] if values.ndim == 1 else values.columns
     own = declared.get(labels.original(columns[0]), {}) if len(columns) == 1 else {}
     reading = [own[key] for key in ("kind", "missing", "event_value") if key in own]
     return np.uint64(zlib.crc32(json.dumps(reading).encode()) if reading else 0)
 
 
-def _comparable(table: pd.DataFrame) -> Array:
-    """An integer for each value, which saving and reading it does not change."""
-    if all(dtype.kind in "fiub" for dtype in set(table.dtypes)):
+def _comparable(table: pd.DataFrame | pd.Series) -> Array:
+    """An integer for each value, which saving and reading it does not change: columns × samples."""
+    dtypes = [table.dtype] if table.ndim == 1 else set(table.dtypes)
+    if all(dtype.kind in "fiub" for dtype in dtypes):
         with np.errstate(over="ignore", invalid="ignore"):  # R's NA is a NaN that signals
-            values = table.to_numpy(np.float64, na_value=np.nan).astype(np.float32)
+            values = to_floats(table).astype(np.float32)
             if not np.isfinite(values).all():
                 values = np.nan_to_num(values, nan=-np.pi)
             values += 0  # −0 becomes 0
-        return values.view(np.uint32)
-    return np.column_stack([pd.util.hash_array(_texts(column)) for _, column in table.items()])
+        return np.atleast_2d(values.view(np.uint32).T)
+    columns = [table] if table.ndim == 1 else [column for _, column in table.items()]
+    return np.array([_hashed_texts(column) for column in columns])
 
 
-def _texts(column: pd.Series) -> Array:
+def _hashed_texts(column: pd.Series) -> Array:
     """Stored digests were made in just this way, so it must not follow changes in how cells are read."""
-    cells = [str(cell).strip() for cell in column.astype(object).where(column.notna(), "").tolist()]
-    return np.array(["" if cell.lower() in MISSING or cell == "NaT" else cell.casefold() for cell in cells], object)
+    cells = np.asarray(column.array.astype(object))
+    cells = np.where(pd.isna(cells), "", cells)
+    codes, distinct = pd.factorize(np.array(list(map(str, cells)), dtype=object))
+    texts = [cell.strip() for cell in distinct]
+    texts = ["" if cell.lower() in MISSING or cell == "NaT" else cell.casefold() for cell in texts]
+    return _hashed(np.array(texts, dtype=object))[codes]

@@ -131,16 +131,16 @@ def discard(adata: AnnData, key: str) -> None:
 def results(adata: AnnData, tool: str | None = None) -> dict[str, Any]:
     """The stored calls, or those of one tool, by key, oldest first."""
     check_anndata(adata)
-    found = {
-        key: entry
-        for key, entry in adata.uns.items()
-        if isinstance(entry, Mapping) and {"tool", "slots", "order"} <= set(entry)
-    }
+    found = {key: entry for key, entry in adata.uns.items() if _is_call(entry)}
     found = dict(sorted(found.items(), key=lambda item: int(item[1]["order"])))
     for call in found.values():  # here, since users open results with anndata too
         if "inputs" not in call and "former_statistics" not in call:  # later formats record each call's inputs
             format_1.upgrade(call, found)
     return {key: entry for key, entry in found.items() if tool in (None, entry["tool"])}
+
+
+def _is_call(entry: Any) -> bool:
+    return isinstance(entry, Mapping) and "tool" in entry and "slots" in entry and "order" in entry
 
 
 def result(adata: AnnData, tool: str, key: str | None = None) -> Any:
@@ -186,23 +186,36 @@ def writer(adata: AnnData, slot: str, name: str) -> Any:
 
 def plain(value: Any) -> Any:
     """The same content in types that ``write_h5ad`` takes in every supported version."""
+    if isinstance(value, str | int | float):
+        return value
     if isinstance(value, pd.DataFrame):
-        table = value.copy()
-        table.columns = storable_names(value.columns)
-        table.attrs = {}
-        if table.index.name is not None:
-            name = storable(table.index.name, always=True)
-            table.index = table.index.rename(None if name in table.columns or name in RESERVED else name)
-        for position in np.flatnonzero([dtype.kind in "OMT" and dtype != "category" for dtype in table.dtypes]):
-            column = table.iloc[:, position].map(_text, na_action="ignore")
-            table.isetitem(position, column.astype("category") if column.isna().any() or column.empty else column)
-        return table
+        return _plain_table(value)
     if isinstance(value, Mapping):
         return {str(name): plain(item) for name, item in value.items() if item is not None}
     if isinstance(value, list | tuple | set | pd.Index):
-        items = list(value)
+        items = value.tolist() if isinstance(value, pd.Index) else list(value)
         return np.array(items, dtype=object if any(isinstance(item, str) for item in items) else None)
     return "generator" if isinstance(value, np.random.Generator) else value
+
+
+def _plain_table(given: pd.DataFrame) -> pd.DataFrame:
+    table = given.copy()
+    table.attrs = {}
+    names = storable_names(given.columns.tolist())
+    if names != given.columns.tolist() or given.columns.name is not None or not names:
+        table.columns = names
+    if table.index.name is not None:
+        name = storable(table.index.name, always=True)
+        table.index.name = None if name in names or name in RESERVED else name
+    for position, dtype in enumerate(table.dtypes.tolist()):
+        if dtype.kind not in "OMT" or isinstance(dtype, pd.CategoricalDtype):
+            continue
+        column = table.iloc[:, position]
+        if dtype.name in ("object", "str") and pd.api.types.infer_dtype(np.asarray(column), skipna=False) == "string":
+            continue
+        column = column.map(_text, na_action="ignore")
+        table.isetitem(position, column.astype("category") if column.isna().any() or column.empty else column)
+    return table
 
 
 def _text(cell: Any) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .errors import InputError
+from .types import Array
 
 # "None" and "Normal" are findings, not gaps, so they are not here. Stored digests of columns depend on this list;
 # spellings that only clinical tables need belong in _clinical/words.py.
@@ -71,6 +72,13 @@ def decimal_mark(cells: Iterable[str], usual: str | None, where: str) -> str | N
         f"In {where}, {doubtful!r} may be a fraction or a number in the thousands. Pass decimal='.' or decimal=',' "
         "(--decimal on the command line), or save the file without thousands separators."
     )
+
+
+def to_floats(values: pd.Series | pd.DataFrame) -> Array:
+    """Numbers of any type as floats, with NaN for the gaps. It may be a view."""
+    if values.ndim == 1 and isinstance(values.dtype, np.dtype):  # pandas would first search these for gaps
+        return np.asarray(values.values, dtype=float)
+    return values.to_numpy(float, na_value=np.nan)
 
 
 def to_numbers(column: pd.Series, decimal: str = ".") -> tuple[pd.Series, pd.Series]:

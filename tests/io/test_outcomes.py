@@ -104,8 +104,8 @@ def test_everyone_left_out_is_named_with_the_reason(table):
             lacking={"age": table.index == "s6"},
             excluded={"an early end": table.index == "s7"},
         )
-    assert list(known.left_out.index) == ["s1", "s3", "s4", "s6", "s7"]
-    assert list(known.left_out[2:]) == ["no status in 'dead'", "no value of 'age'", "an early end"]
+    assert known.params["left_out"] == ["s1", "s3", "s4", "s6", "s7"]
+    assert known.params["left_out_reason"][2:] == ["no status in 'dead'", "no value of 'age'", "an early end"]
 
 
 def test_a_covariate_that_only_the_dead_have_is_refused(table):

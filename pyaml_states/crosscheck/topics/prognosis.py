@@ -1,6 +1,7 @@
 """How R repeats the measures of how well a score predicts."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -72,13 +73,13 @@ def added_value(job: Job) -> Iterator[Comparison]:
         known = stored_outcome(adata, {**params, "rows": adata.obs_names[complete_rows(adata, [name], job.rows)]})
         # One design for both, since the columns of an interaction depend on the other terms.
         model = model_rows(adata, [*params["covariates"], name], known, stored_baselines(params))
-        own = (model.terms["covariate"] == original(name)).to_numpy()
+        own = model.terms_of(original(name))
         base, x = model.x[:, ~own], model.x[:, own]
         reply = run("added_value", "riskRegression", base=base, x=x, ties=params["ties"], at=horizons, **known.for_r)
         columns = ["df", "n", "n_events"]
         if not np.isnan(row["p_value"]):
             columns += ["p_value_textbook", *_of_named_test(row.get("test", ""), "p_value_calibrated" in row)]
-        if model.terms["level"][own].any() or np.isnan(row["hr"]):
+        if any(term.level for term in compress(model.terms.values(), own)) or np.isnan(row["hr"]):
             columns = [column for column in columns if column not in LIMITS]
         else:
             columns += ["coef", "se", "hr"]

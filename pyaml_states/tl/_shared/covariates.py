@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -55,14 +55,22 @@ def marker_values(adata: AnnData, name: str, rows: Array) -> Array:
     return np.append(ranks, np.nan)[groups.codes]
 
 
+class Term(NamedTuple):
+    """One column of a model. A number has no level and no baseline."""
+
+    covariate: str
+    level: str = ""
+    baseline: str = ""
+
+
 def design(
     adata: AnnData,
     covariates: Sequence[str],
     rows: Array,
     baseline: Mapping[str, Any] | None = None,
     events: Array | None = None,
-) -> tuple[Array, pd.DataFrame]:
-    """The covariates of ``rows`` as numbers, and what each column is.
+) -> tuple[Array, dict[str, Term]]:
+    """The covariates of ``rows`` as numbers, and each column's label with what it is.
 
     A factor is an indicator per level but its baseline. A default baseline has some of the rows' ``events``.
     ``"a:b"`` is every product of a column of ``a`` and one of ``b``, as in R's ``model.matrix``.
@@ -75,7 +83,7 @@ def design(
     if unknown := set(baseline) - set(variables):
         raise InputError(f"baseline names {format_names(unknown)}, which are not among the covariates.")
     columns: list[Array] = []
-    terms: dict[str, tuple[str, str, str]] = {}
+    terms: dict[str, Term] = {}
     by_order = dict(sorted(parts.items(), key=lambda term: len(term[1])))
     for name, own in parts.items():
         if len(own) > 1:
@@ -83,16 +91,13 @@ def design(
             margins = [{variables[part].column for part in term} for term in earlier]
             products, baselines = _interaction(name, [variables[part] for part in own], margins)
             columns += products.values()
-            terms |= dict.fromkeys(products, (name, "", baselines))
+            terms |= dict.fromkeys(products, Term(name, "", baselines))
             continue
         variable = variables[own[0]]
         for level, values in variable.contrasts.items():
             columns.append(values)
-            terms[variable.label(level)] = (name, level, variable.baseline)
-    table = pd.DataFrame(
-        list(terms.values()), index=pd.Index(list(terms), name="term"), columns=["covariate", "level", "baseline"]
-    )
-    return np.column_stack(columns) if columns else np.empty((rows.sum(), 0)), table
+            terms[variable.label(level)] = Term(name, level, variable.baseline)
+    return np.column_stack(columns) if columns else np.empty((rows.sum(), 0)), terms
 
 
 @dataclass(frozen=True)
@@ -123,8 +128,12 @@ def _variable(adata: AnnData, name: str, rows: Array, baseline: Mapping[str, Any
         first = obs.level_of(groups.categories, baseline[name], name)
     else:
         first = _default_baseline(groups, is_ordered(adata, name), events)
-    indicators = {level: np.asarray(groups == level, dtype=float) for level in groups.categories}
+    indicators = {level: 1.0 * inside for level, inside in _indicators(groups).items()}
     return _Variable(name, column, indicators, first)
+
+
+def _indicators(groups: pd.Categorical) -> dict[str, Array]:
+    return {level: groups.codes == code for code, level in enumerate(groups.categories)}
 
 
 def _interaction(name: str, variables: list[_Variable], earlier: list[set[str]]) -> tuple[dict[str, Array], str]:
@@ -189,17 +198,20 @@ def later_columns(
 ) -> dict[str, str]:
     """The columns that only come about during follow-up, each with what shows it. Samples not in use have no time."""
     vouched = {obs.column(adata, name).name for name in as_list(known_at_start)}
+    in_use = ~np.isnan(times)
     found = {}
     for name in obs.parts(adata, *names):
-        if obs.column(adata, name).name in vouched or not obs.is_clinical(adata, name):
+        if (vouched and obs.column(adata, name).name in vouched) or not obs.is_clinical(adata, name):
             continue
         if obs.named_as_later(name):
             found[name] = f"{name!r} looks like something that happens during follow-up."
             continue
-        groups = obs.factor(adata, name, keep=~np.isnan(times))
-        rows = groups.notna()
-        if 2 <= len(groups.categories) <= (2 if obs.is_numeric(adata, name) else MAX_LEVELS) and events[rows].any():
-            members = {f"{name}[{level}]": np.asarray(groups == level)[rows] for level in groups.categories}
+        if obs.is_continuous(adata, name, in_use):
+            continue
+        groups = obs.factor(adata, name, keep=in_use)
+        rows = groups.codes >= 0
+        if 2 <= len(groups.categories) <= MAX_LEVELS and events[rows].any():
+            members = {f"{name}[{level}]": inside[rows] for level, inside in _indicators(groups).items()}
             if cause := lacks_early_events(RiskSets(times[rows], events[rows]), events[rows], members):
                 found[name] = f"{cause} So {name!r} looks like something that happens during follow-up."
     return found

@@ -1,7 +1,7 @@
 """The outcome that a survival tool analyses; who is left out, why, and whether that biases it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ class Outcome:
     stratum: Array
     cluster: Array | None
     params: dict[str, Any]
-    left_out: pd.Series = field(default_factory=lambda: pd.Series(dtype=object))  # the reason, by sample
+    baseline: Array  # the samples that were asked for and are no patient's later ones, with or without an outcome
 
     @property
     def counts(self) -> dict[str, int]:
@@ -73,7 +73,6 @@ def outcome(
     patient = obs.subjects(adata, subject, np.ones(adata.n_obs, dtype=bool), (times, events))[0]
     later = {} if as_stored or subject is False else obs.later_samples(adata, patient, times, rows)
     levels = {name: obs.factor(adata, name).codes for name in as_list(strata)}
-    codes = np.column_stack([np.zeros(adata.n_obs, dtype=int), *levels.values()])
     gaps = {name: own < 0 for name, own in levels.items()} | dict(lacking or {})
     reasons = _reasons(times, events, obs.time_names(time), event, gaps, later, excluded or {})
     keep = rows & (reasons == "")
@@ -83,10 +82,12 @@ def outcome(
         raise InputError(
             f"There are no events in {event!r} among the {keep.sum()} usable samples, so survival cannot be compared."
         )
-    lost = pd.Series(reasons, adata.obs_names, name="reason")[rows & ~keep]
-    if len(lost):
+    samples = adata.obs_names.to_numpy(object)
+    lost = rows & ~keep
+    if lost.any():
         eligible = rows & ~np.isin(reasons, [*later, *(excluded or {})])
-        _report(lost, int(rows.sum()), events[eligible], np.isnan(times[eligible]), ~keep[eligible])
+        listed = _listed(samples[lost], reasons[lost])
+        _report(listed, lost.sum(), rows.sum(), events[eligible], np.isnan(times[eligible]), ~keep[eligible])
     name, cluster = obs.subjects(adata, patient or False, keep)
     if subject is None and cluster is not None and cluster.max() + 1 == len(cluster):
         name = cluster = None
@@ -102,11 +103,14 @@ def outcome(
         "subject": name,
         "strata": as_list(strata),
         "rows": adata.obs_names[keep],
-        "left_out": lost.index,
-        "left_out_reason": lost.tolist(),
+        "left_out": samples[lost].tolist(),
+        "left_out_reason": reasons[lost].tolist(),
     }
-    stratum = np.unique(codes[keep], axis=0, return_inverse=True)[1].ravel()
-    return Outcome(keep, times[keep], events[keep], stratum, cluster, params, lost)
+    stratum = np.zeros(keep.sum(), dtype=int)
+    if levels:
+        stratum = np.unique(np.column_stack(list(levels.values()))[keep], axis=0, return_inverse=True)[1].ravel()
+    baseline = rows & ~np.any([*later.values()], axis=0)
+    return Outcome(keep, times[keep], events[keep], stratum, cluster, params, baseline)
 
 
 def held_out_concordance(known: Outcome, scores: Array, fold: Array) -> pd.DataFrame:
@@ -144,10 +148,13 @@ def _reasons(
     return found
 
 
-def _report(lost: pd.Series, n: int, events: Array, timeless: Array, dropped: Array) -> None:
+def _listed(samples: Array, reasons: Array) -> str:
+    groups = {why: samples[reasons == why] for why in dict.fromkeys(reasons)}
+    return "; ".join(f"{len(names)} with {why} ({format_names(names, _NAMED)})" for why, names in groups.items())
+
+
+def _report(listed: str, n_lost: int, n: int, events: Array, timeless: Array, dropped: Array) -> None:
     """Name the samples that are lost, or refuse if the loss depends much on the outcome."""
-    groups = lost.groupby(lost, sort=False).groups
-    listed = "; ".join(f"{len(names)} with {why} ({format_names(names, _NAMED)})" for why, names in groups.items())
     bias = ""
     for missing, limit in ((timeless, MAX_TIME_GAP), (dropped, MAX_COVARIATE_GAP)):
         with_event = missing[events == 1]
@@ -163,7 +170,7 @@ def _report(lost: pd.Series, n: int, events: Array, timeless: Array, dropped: Ar
                 f"Leaving out {listed} would bias the survival analysis.{bias} Check the columns and their order, or "
                 "fill in the gaps. To analyse the other samples all the same, choose them with mask_obs."
             )
-    warn(f"The survival analysis leaves out {len(lost)} of {n} samples: {listed}.{bias}")
+    warn(f"The survival analysis leaves out {n_lost} of {n} samples: {listed}.{bias}")
 
 
 def _beyond_chance(one: Array, other: Array) -> bool:

@@ -148,7 +148,7 @@ def added_value(
     by_time = []
     for name, known in outcomes.items():
         rows = model_rows(adata, [*base.values(), columns[name]], known, levels)
-        own = (rows.terms["covariate"] == original(columns[name])).to_numpy()
+        own = rows.terms_of(original(columns[name]))
         test, versions = _nested_test(adata, rows, own, known, ties, engine, np.random.default_rng(seed))
         concordance, *areas = _gains(rows, own, ties, horizons, int(n_boot), np.random.default_rng(seed))
         middle = areas[len(areas) // 2] if areas else {}

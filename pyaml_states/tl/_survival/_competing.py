@@ -246,9 +246,8 @@ def fine_gray(
 
         in_r = survival.fine_gray if estimator == "survival" else survival.crr
         reply = in_r(**fine_gray_for_r(rows, limit, cause, estimator, ties))
-    table = term_table(adata, _by_patient(rows), known, limit, native, in_r=reply)
+    table = term_table(adata, _by_patient(rows), known, limit, native, in_r=reply, n_competing=int((cause == 2).sum()))
     table = table.rename(index=dict(zip(names, columns, strict=True)))
-    table.insert(table.columns.get_loc("note"), "n_competing", int((cause == 2).sum()))
     params = {**known.params, "covariates": names, "competing": competing, "estimator": estimator, "ties": ties}
     params |= baseline_params(levels)
     store.save(adata, key_added, "fine_gray", params, r_versions=reply and reply.get("versions"), table=table)

@@ -108,7 +108,8 @@ def cox(
     known = study.outcome(adata, names, rows)
     levels = fitted_baselines(adata, baseline, columns)
     table, versions = fit_model(adata, names, known, levels, ties, engine)
-    table = table.rename(index=dict(zip(names, columns, strict=True)))  # `covariate` shows a twin
+    if names != list(columns):
+        table = table.rename(index=dict(zip(names, columns, strict=True)))  # `covariate` shows a twin
     params = {**known.params, "covariates": names, "ties": ties, **baseline_params(levels)}
     store.save(adata, key_added, "cox", params, r_versions=versions, table=table)
     return table
@@ -303,6 +304,5 @@ def fit_model(
         from r_shims import survival
 
         reply = survival.cox(ties=ties, **rows.for_r(limit))
-    table = term_table(adata, rows, known, limit, in_r=reply)
-    table.insert(table.columns.get_loc("note"), "concordance", rows.concordance(limit.predictor(rows.x)))
+    table = term_table(adata, rows, known, limit, in_r=reply, concordance=rows.concordance(limit.predictor(rows.x)))
     return table, reply and reply["versions"]

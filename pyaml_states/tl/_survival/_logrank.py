@@ -82,7 +82,7 @@ def kaplan_meier(
     by = by and cross_validated_column(adata, by, rows)
     known, groups, cutoff = grouped_outcome(adata, by, split, study, rows)
     warn_of_rivals(adata, event, event_value)
-    table = curves(known, groups)
+    table = _stacked(_curves(known, groups))
     store.save(adata, key_added, "kaplan_meier", {**known.params, "by": by, "cutoff": cutoff}, table=table)
     return table
 
@@ -199,7 +199,7 @@ def logrank(
         {**test, **known.counts, "cutoff": cutoff, **ratio, "method": method(test)}, index=pd.Index([by], name="by")
     )
     warn_of_rivals(adata, event, event_value)
-    lines = curves(known, groups)
+    curves = _curves(known, groups)
     store.save(
         adata,
         key_added,
@@ -207,8 +207,8 @@ def logrank(
         {**known.params, "by": by, "split": split},
         r_versions=versions,
         table=table,
-        curves=lines,
-        groups=_summary(lines),
+        curves=_stacked(curves),
+        groups=_summary(curves),
     )
     return table
 
@@ -225,10 +225,13 @@ def grouped_outcome(
     if by is None:
         known = study.outcome(adata, [], rows, lacking)
         return known, pd.Categorical(["all"] * len(known.time)), np.nan
-    tested = study.baseline_rows(adata, rows)  # later samples with times of their own stay
-    groups, cutoff = split_groups(adata, by, split, tested, at_baseline=study.subject is not False)
     known = study.outcome(adata, [by], rows, lacking)
-    return known, groups[known.rows].remove_unused_categories(), cutoff
+    # Later samples with times of their own are among the baseline ones, but do not move the cut-off.
+    groups, cutoff = split_groups(adata, by, split, known.baseline, at_baseline=study.subject is not False)
+    groups = groups[known.rows]
+    if not np.bincount(groups.codes, minlength=len(groups.categories)).all():
+        groups = groups.remove_unused_categories()
+    return known, groups, cutoff
 
 
 def require_groups(groups: pd.Categorical, by: str, cutoff: float) -> None:
@@ -251,27 +254,30 @@ def degrees_of_freedom(covariance: Array) -> int:
     return df
 
 
-def curves(known: Outcome, groups: pd.Categorical) -> pd.DataFrame:
-    lines = []
-    for level in groups.remove_unused_categories().categories:
-        own = np.asarray(groups == level)
+def _curves(known: Outcome, groups: pd.Categorical) -> dict[str, dict[str, Array]]:
+    """Each group's curve, as columns."""
+    curves = {}
+    for code, level in enumerate(groups.categories):
+        own = groups.codes == code
         cluster = None if known.cluster is None else known.cluster[own]
-        lines.append(
-            pd.DataFrame({"group": level, **nonparametric.kaplan_meier(known.time[own], known.event[own], cluster)})
-        )
-    return pd.concat(lines, ignore_index=True)
+        curves[level] = nonparametric.kaplan_meier(known.time[own], known.event[own], cluster)
+    return curves
 
 
-def _summary(lines: pd.DataFrame) -> pd.DataFrame:
-    rows = {
-        group: {
-            "n": line["n_at_risk"].iloc[0],
-            "n_events": line["n_events"].sum(),
-            "median_time": nonparametric.median_time(line["time"].to_numpy(), line["survival"].to_numpy()),
-        }
-        for group, line in lines.groupby("group", sort=False)
+def _stacked(curves: dict[str, dict[str, Array]]) -> pd.DataFrame:
+    lines = list(curves.values())
+    group = np.array(list(curves), dtype=object).repeat([len(line["time"]) for line in lines])
+    return pd.DataFrame({"group": group} | {name: np.concatenate([line[name] for line in lines]) for name in lines[0]})
+
+
+def _summary(curves: dict[str, dict[str, Array]]) -> pd.DataFrame:
+    lines = curves.values()
+    columns = {
+        "n": np.array([line["n_at_risk"][0] for line in lines]),
+        "n_events": np.array([line["n_events"].sum() for line in lines]),
+        "median_time": np.array([nonparametric.median_time(line["time"], line["survival"]) for line in lines]),
     }
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("group")
+    return pd.DataFrame(columns, index=pd.Index(list(curves), name="group"))
 
 
 def _scores(known: Outcome, labels: Array) -> tuple[Array, Array]:
@@ -290,8 +296,9 @@ def _test(known: Outcome, group: Array, n_perm: int | None, rng: np.random.Gener
     def statistics(labels: Array) -> Array:
         return permutation.chi_square(*_scores(known, labels))
 
-    df = degrees_of_freedom(_scores(known, group[None])[1][0])
-    statistic = statistics(group[None])[0]
+    difference, covariance = _scores(known, group[None])
+    df = degrees_of_freedom(covariance[0])
+    statistic = permutation.chi_square(difference, covariance)[0]
     robust = statistic
     if known.cluster is not None:
         members = group[:, None] == np.arange(1, group.max() + 1)

@@ -19,6 +19,7 @@ from ...methods.survival.cox import Limit, fit_to_limit, runaway
 from ...methods.survival.onset import episodes
 from ...methods.survival.risk_sets import LateEntry, RiskSets
 from .._shared.covariates import (
+    Term,
     check_known,
     complete_rows,
     design,
@@ -87,12 +88,6 @@ class Study:
             known.params.update(onset=list(self.onset), columns=list(self.onset.values()))
         return known
 
-    def baseline_rows(self, adata: AnnData, rows: Array) -> Array:
-        """Those that are no later samples of a patient, for a cut-off that is taken among patients."""
-        if self.subject is False:
-            return rows
-        return obs.baseline_rows(adata, self.time, self.event, self.event_value, self.subject, rows)
-
     def _reach_landmark(self, adata: AnnData, landmark: float, rows: Array) -> Array:
         check_range("landmark", landmark, 0)
         times = obs.outcome(adata, self.time, self.event, self.event_value, rows)[0]
@@ -105,7 +100,7 @@ class Study:
 class Rows:
     """A model's data: a row per sample or, where covariates begin during follow-up, per stretch of it."""
 
-    terms: pd.DataFrame
+    terms: dict[str, Term]
     x: Array
     time: Array
     event: Array
@@ -117,6 +112,10 @@ class Rows:
         if self.start is None:
             return RiskSets(self.time, self.event, stratum, ties)
         return LateEntry(self.start, self.time, self.event, stratum, ties)
+
+    def terms_of(self, covariate: str) -> Array:
+        """Which columns belong to this covariate."""
+        return np.array([term.covariate == covariate for term in self.terms.values()], dtype=bool)
 
     def concordance(self, risk: Array) -> float:
         return nonparametric.concordance(self.time, self.event, risk, self.stratum, self.start)[0]
@@ -192,8 +191,7 @@ def _onsets(adata: AnnData, name: str, column: str, known: Outcome) -> Array:
 
 
 def _with_onsets(rows: Rows, late: Mapping[str, Array], landmark: float | None) -> Rows:
-    added = pd.DataFrame({"covariate": list(late), "level": "", "baseline": ""}, pd.Index(list(late), name="term"))
-    terms = pd.concat([rows.terms, added]) if len(rows.terms) else added
+    terms = rows.terms | {name: Term(name) for name in late}
     onsets = np.column_stack(list(late.values()))
     if landmark is not None:
         begun = 1.0 * (onsets <= landmark)
@@ -208,7 +206,7 @@ def _with_onsets(rows: Rows, late: Mapping[str, Array], landmark: float | None) 
 
 def fit_rows(rows: Rows, risk_sets: Callable[[Array], RiskSets]) -> Limit:
     """The fit, or an error that names what prevents it."""
-    terms = rows.terms.index
+    terms = np.array(list(rows.terms))
     n_events = int(rows.event.sum())
     if n_events <= len(terms):
         raise InputError(
@@ -241,11 +239,12 @@ def _collinear(rows: Rows, limit: Limit) -> Array:
 
 
 def term_table(
-    adata: AnnData, rows: Rows, known: Outcome, limit: Limit, reply: Any = None, *, in_r: Any = None
+    adata: AnnData, rows: Rows, known: Outcome, limit: Limit, reply: Any = None, *, in_r: Any = None, **figures: float
 ) -> pd.DataFrame:
     """A row per term. ``reply`` has a ``coef`` and a ``covariance`` to report in place of the native fit's.
 
-    ``in_r`` has those of R's engine. They are not adjusted, and the native p is kept beside R's.
+    ``in_r`` has those of R's engine. They are not adjusted, and the native p is kept beside R's. ``figures`` are
+    further columns, of the whole model.
     """
     coef = se = adjusted = df = np.empty(0)
     if (fit := limit.fit) is not None:
@@ -253,10 +252,13 @@ def term_table(
         se = fit.se[0] if reply is None else np.sqrt(np.diag(reply["covariance"]))
         df = fit.df[0]
         adjusted = np.where(np.isinf(df), se, fit.adjusted_se[0])
-    held_out = held_out_terms(adata, rows.terms) & ~rows.terms["covariate"].isin(known.params.get("onset", ()))
+    labels = list(rows.terms)
+    onsets = known.params.get("onset", ())
+    covariates = [term.covariate for term in rows.terms.values()]
+    held_out = held_out_terms(adata, covariates) & np.array([name not in onsets for name in covariates])
     coefs, errors, adjusted_errors, dfs = map(limit.by_column, (coef, se, adjusted, df))
     robust = rows.cluster is not None
-    columns = hazard_ratios(coefs, errors, adjusted_errors, dfs, held_out.to_numpy(), robust=robust)
+    columns = hazard_ratios(coefs, errors, adjusted_errors, dfs, held_out, robust=robust)
     if in_r is not None:
         calibrated = columns["p_value"]
         coefs = limit.by_column(in_r["coef"])
@@ -266,7 +268,7 @@ def term_table(
     notes = [_note(rows, i) if infinite else "" for i, infinite in enumerate(limit.infinite)]
     if limit.infinite.any():
         warn(
-            f"No hazard ratio can be estimated for {format_names(rows.terms.index[limit.infinite])} "
+            f"No hazard ratio can be estimated for {format_names(np.array(labels)[limit.infinite])} "
             f"({'; '.join(dict.fromkeys(filter(None, notes))).replace('not estimable: ', '')}). The other terms stand."
         )
     if len(coef) > 1 and known.event.sum() < 5 * len(coef):
@@ -274,13 +276,15 @@ def term_table(
             f"The model has {known.event.sum():.0f} events for {len(coef)} terms; with under five a term, its "
             "intervals are unreliable."
         )
-    for name in rows.terms.index.intersection(known.params.get("onset", [])):
-        begun = rows.x[:, rows.terms.index.get_loc(name)] > 0
+    for name in (label for label in labels if label in onsets):
+        begun = rows.x[:, labels.index(name)] > 0
         if cause := lacks_early_events(
             rows.risk_sets(rows.stratum, "breslow"), rows.event, {name: begun, f"no {name}": ~begun}
         ):
             warn(f"{cause} Is its onset in the unit of time?")
-    return rows.terms.assign(**columns, **known.counts, note=notes)
+    described = dict(zip(Term._fields, np.array(list(rows.terms.values()), dtype=object).T, strict=True))
+    table = {**described, **columns, **known.counts, **figures, "note": np.array(notes, dtype=object)}
+    return pd.DataFrame(table, index=pd.Index(labels, name="term"))
 
 
 def hazard_ratios(
@@ -307,21 +311,20 @@ def hazard_ratios(
         }
 
 
-def held_out_terms(adata: AnnData, terms: pd.DataFrame) -> Array:
+def held_out_terms(adata: AnnData, names: Sequence[str]) -> Array:
     """The terms that test a cross-validated score. Beside its interaction, a score's term has no expected sign."""
-    names = terms["covariate"].tolist()
     interacting = obs.parts(adata, *(name for name in names if len(obs.parts(adata, name)) > 1))
     return np.array([name not in interacting and is_cross_validated(adata, name) for name in names], dtype=bool)
 
 
 def _note(rows: Rows, position: int) -> str:
     column = rows.x[:, position]
-    term = rows.terms.iloc[position]
+    term = list(rows.terms.values())[position]
     if not rows.event[column > column.min()].any():
         return "not estimable: no events in this level"
     in_baseline = column == column.min()
-    if term["level"]:
-        in_baseline = ~rows.x[:, (rows.terms["covariate"] == term["covariate"]).to_numpy()].any(axis=1)
+    if term.level:
+        in_baseline = ~rows.x[:, rows.terms_of(term.covariate)].any(axis=1)
     if not rows.event[in_baseline].any():
         return "not estimable: no events in the baseline"
     return "not estimable: its events and the others' do not overlap in time"
