@@ -442,6 +442,15 @@ def crosscheck(
     raise typer.Exit(0 if agreed else 1)
 
 
+@app.command("compile")
+def compile_kernels() -> None:
+    """Compile the numerical code now, as when building a container image, so that no analysis waits for it."""
+    from .workflow.precompile import precompile
+
+    for part in precompile():
+        _tell("done", part)
+
+
 @app.command()
 def doctor() -> None:
     """Show what is installed, and the commands that add what is missing."""

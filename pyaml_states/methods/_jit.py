@@ -13,10 +13,15 @@ import numba
 
 from .._core.log import progress
 
+# Kernels are never passed around as values, so none needs numba's entry point for that.
+_njit = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+# Sums may be reordered, so that loops vectorise; NaN and infinity keep their meaning.
+_FAST = {"reassoc", "contract", "arcp", "nsz"}
+
 
 def _compiler(**options: Any) -> Callable[[Any], Any]:
     def compile_lazily(func: Any) -> Any:
-        njit = partial(numba.njit, nogil=True, error_model="numpy", **options)
+        njit = partial(_njit, **options)
         try:
             return njit(cache=True)(func)
         except RuntimeError:  # no folder can be written to, so each process compiles for itself
@@ -26,9 +31,12 @@ def _compiler(**options: Any) -> Callable[[Any], Any]:
 
 
 kernel = _compiler()
-# Sums may be reordered, so that loops vectorise; NaN and infinity keep their meaning.
-fast_kernel = _compiler(fastmath={"reassoc", "contract", "arcp", "nsz"})
-# For small functions in an inner loop, where a call would cost more than they do.
+fast_kernel = _compiler(fastmath=_FAST)
+# For functions that only kernels call. Python cannot call them, and they are cached as part of their callers.
+helper: Callable[[Any], Any] = _njit(no_cpython_wrapper=True)
+fast_helper: Callable[[Any], Any] = _njit(no_cpython_wrapper=True, fastmath=_FAST)
+# Pasted into the caller: for small functions in an inner loop, and for one with a single caller that calls many others,
+# since each level of calls compiles all those below it again.
 inline_kernel = _compiler(inline="always")
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._core.types import Array
-from ._jit import kernel
+from ._jit import helper, kernel
 
 MAX_MOVES = 16  # per gene
 
@@ -31,12 +31,14 @@ def _sorted_keys(values: Array) -> Array:
     keys = np.empty(values.shape, dtype=np.int64)
     for row, n_above in zip(keys, _pack(values, values.min(axis=1), keys), strict=True):
         row[:n_above].sort()
-    for row in np.flatnonzero(_mend_order(values, keys)):
+    unfinished = np.zeros(len(values), dtype=bool)
+    _mend_order(values, keys, unfinished)
+    for row in np.flatnonzero(unfinished):
         keys[row] = np.argsort(-values[row], kind="stable")
     return keys
 
 
-@kernel
+@helper
 def _gene_bits(n_genes: int) -> int:
     """A mask of the bits that hold a gene's position."""
     mask = 1
@@ -70,11 +72,10 @@ def _pack(values: Array, lowest: Array, keys: Array) -> Array:
 
 
 @kernel
-def _mend_order(values: Array, keys: Array) -> Array:
-    """By insertion. Returns the rows in which it gave up, since that would have taken too long."""
+def _mend_order(values: Array, keys: Array, unfinished: Array) -> None:
+    """By insertion. Marks the rows in which it gave up, since that would have taken too long."""
     n = values.shape[1]
     mask = _gene_bits(n)
-    unfinished = np.zeros(len(values), dtype=np.bool_)
     for row in range(len(values)):
         x = values[row]
         order = keys[row]
@@ -95,7 +96,6 @@ def _mend_order(values: Array, keys: Array) -> Array:
             if moves > MAX_MOVES * n:
                 unfinished[row] = True
                 break
-    return unfinished
 
 
 @kernel

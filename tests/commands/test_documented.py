@@ -112,7 +112,14 @@ def test_the_first_page_s_python_gives_the_results_that_it_explains(inputs, monk
 
 def test_the_pages_show_every_command():
     assert FIRST in documented()
-    assert {command.split()[0] for command in documented()} == {"run", "predict", "crosscheck", "demo", "doctor"}
+    assert {command.split()[0] for command in documented()} == {
+        "run",
+        "predict",
+        "crosscheck",
+        "demo",
+        "doctor",
+        "compile",
+    }
 
 
 @pytest.mark.parametrize("command", parameters())
@@ -125,6 +132,8 @@ def test_a_documented_command_works(command, folder, tmp_path):
     output = run(*words, folder=folder)
     if words[0] == "crosscheck":
         assert "agrees" in output
+    elif words[0] == "compile":
+        assert "Deconvolution" in output
     elif words[0] == "doctor":
         assert aml.__version__ in output
     elif "--dry-run" in words:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._core.types import Array
-from .._jit import fast_kernel
+from .._jit import fast_helper
 from .._tiles import plus
 
 _LANES = 32
@@ -24,13 +24,13 @@ def aligned_zeros(n_rows: int, n_columns: int) -> Array:
     return store[first : first + n_rows * n_columns].reshape(n_rows, n_columns)
 
 
-@fast_kernel
+@fast_helper
 def advance(values: Array, change: Array, step: float) -> None:
     for g in range(len(values)):
         values[g] += step * change[g]
 
 
-@fast_kernel
+@fast_helper
 def project(design: Array, values: Array, out: Array, rows: int) -> None:
     tiled = rows - rows % 4
     for j in range(0, tiled, 4):
@@ -48,7 +48,7 @@ def project(design: Array, values: Array, out: Array, rows: int) -> None:
         out[j] = total
 
 
-@fast_kernel
+@fast_helper
 def combine(design: Array, factors: Array, out: Array, rows: int) -> None:
     """The rows that do not fill a tile of four come first, and start the sums."""
     odd = rows % 4
@@ -62,7 +62,7 @@ def combine(design: Array, factors: Array, out: Array, rows: int) -> None:
             out[g] += f0 * design[j, g] + f1 * design[j + 1, g] + f2 * design[j + 2, g] + f3 * design[j + 3, g]
 
 
-@fast_kernel
+@fast_helper
 def weighted_gram(design: Array, weight: Array, out: Array, rows: int) -> None:
     """The lower triangle of design · diag(weight) · designᵀ, in 4 × 4 tiles that stay in registers."""
     for i in range(0, rows, 4):
@@ -85,7 +85,7 @@ def weighted_gram(design: Array, weight: Array, out: Array, rows: int) -> None:
                 out[i + 3, j + k] = fourth[k]
 
 
-@fast_kernel
+@fast_helper
 def _last_two_rows(design: Array, weight: Array, out: Array, i: int) -> None:
     for j in range(0, i + 1, 4):
         first = second = (0.0, 0.0, 0.0, 0.0)
@@ -98,7 +98,7 @@ def _last_two_rows(design: Array, weight: Array, out: Array, i: int) -> None:
             out[i + 1, j + k] = second[k]
 
 
-@fast_kernel
+@fast_helper
 def cholesky(matrix: Array, m: int) -> None:
     """In place, with reciprocals on the diagonal. A pivot lost to rounding freezes its direction and not the solver."""
     for j in range(m):
@@ -114,7 +114,7 @@ def cholesky(matrix: Array, m: int) -> None:
             matrix[i, j] = value * pivot
 
 
-@fast_kernel
+@fast_helper
 def substitute(factor: Array, values: Array, m: int) -> None:
     for i in range(m):
         value = values[i]

@@ -11,7 +11,7 @@ steps are Mehrotra's predictor and corrector. They start from a rough fit of abs
 import numpy as np
 
 from ..._core.types import Array
-from .._jit import fast_kernel, in_threads
+from .._jit import fast_helper, fast_kernel, in_threads, inline_kernel
 from . import dense
 
 MAX_STEPS = 100
@@ -69,7 +69,7 @@ def _solve_all(
                     weights[sample, i, j] = np.nan
 
 
-@fast_kernel
+@inline_kernel
 def _rough_fit(design: Array, evening: Array, y: Array, point: Array, residuals: Array) -> float:
     """Fill in w, b and the residuals by reweighted least squares. Returns the residuals' mean size."""
     m = len(point) - 1
@@ -95,7 +95,7 @@ def _rough_fit(design: Array, evening: Array, y: Array, point: Array, residuals:
     return spread
 
 
-@fast_kernel
+@fast_helper
 def _start(work: Array, residuals: Array, epsilon: float, spread: float, n: int) -> None:
     """Feasible slacks, and duals that give a gene's three constraints the same complementarity."""
     for number in range(len(work)):
@@ -111,7 +111,7 @@ def _start(work: Array, residuals: Array, epsilon: float, spread: float, n: int)
             _put(block, DUAL_STEP + g, (0.0, 0.0, 0.0))
 
 
-@fast_kernel
+@inline_kernel
 def _solve_one(design: Array, work: Array, terms: Array, point: Array, nu: float, n: int, weights: Array) -> float:
     """Fill in the weights at the smallest gap, which is returned."""
     m = len(point)
@@ -143,7 +143,7 @@ def _solve_one(design: Array, work: Array, terms: Array, point: Array, nu: float
     return best
 
 
-@fast_kernel
+@fast_helper
 def _advance(work: Array, step: float, curvature: Array, coupling: Array, gradient: Array, n: int) -> Three:
     """Take the step, and fill in each gene's terms for the predictor. Returns the gap, and ε's curvature and pull."""
     gap = corner = pull = 0.0
@@ -173,7 +173,7 @@ def _advance(work: Array, step: float, curvature: Array, coupling: Array, gradie
     return gap / (3 * n), corner, pull
 
 
-@fast_kernel
+@inline_kernel
 def _factorise(design: Array, curvature: Array, coupling: Array, corner: float, normal: Array, m: int) -> None:
     """The Cholesky factor of the system in (w, b, ε)."""
     dense.weighted_gram(design, curvature, normal, m - 1)
@@ -184,7 +184,7 @@ def _factorise(design: Array, curvature: Array, coupling: Array, corner: float, 
     dense.cholesky(normal, m)
 
 
-@fast_kernel
+@fast_helper
 def _aim(work: Array, centre: float, gradient: Array, n: int) -> float:
     """Fill in the corrector's targets, and each gene's pull on the fit. Returns their pull on ε."""
     pull = 0.0
@@ -203,7 +203,7 @@ def _aim(work: Array, centre: float, gradient: Array, n: int) -> float:
     return pull
 
 
-@fast_kernel
+@fast_helper
 def _newton(
     design: Array, work: Array, factor: Array, gradient: Array, pull: float, point: Array, direction: Array, n: int
 ) -> tuple[float, float]:
@@ -219,7 +219,7 @@ def _newton(
     return _gene_steps(work, change, direction[m - 1], n)
 
 
-@fast_kernel
+@fast_helper
 def _gene_steps(work: Array, change: Array, widening: float, n: int) -> tuple[float, float]:
     # Positive floats order as their bits do, and a maximum over integers vectorises where one over floats does not.
     reach = np.float64(1e-300).view(np.int64)
@@ -246,42 +246,42 @@ def _gene_steps(work: Array, change: Array, widening: float, n: int) -> tuple[fl
     return 1 / float(np.int64(reach).view(np.float64)), second_order / (3 * n)
 
 
-@fast_kernel
+@fast_helper
 def _get(block: Array, at: int) -> Three:
     return block[at], block[at + PART], block[at + 2 * PART]
 
 
-@fast_kernel
+@fast_helper
 def _put(block: Array, at: int, values: Three) -> None:
     block[at], block[at + PART], block[at + 2 * PART] = values
 
 
-@fast_kernel
+@fast_helper
 def _sum(a: Three, b: Three) -> Three:
     return a[0] + b[0], a[1] + b[1], a[2] + b[2]
 
 
-@fast_kernel
+@fast_helper
 def _product(a: Three, b: Three) -> Three:
     return a[0] * b[0], a[1] * b[1], a[2] * b[2]
 
 
-@fast_kernel
+@fast_helper
 def _scaled(a: Three, factor: float) -> Three:
     return a[0] * factor, a[1] * factor, a[2] * factor
 
 
-@fast_kernel
+@fast_helper
 def _total(a: Three) -> float:
     return a[0] + a[1] + a[2]
 
 
-@fast_kernel
+@fast_helper
 def _reciprocals(a: Three) -> Three:
     """With one division."""
     return _scaled((a[1] * a[2], a[0] * a[2], a[0] * a[1]), 1 / (a[0] * a[1] * a[2]))
 
 
-@fast_kernel
+@fast_helper
 def _largest_bits(a: Three) -> np.int64:
     return max(np.float64(a[0]).view(np.int64), np.float64(a[1]).view(np.int64), np.float64(a[2]).view(np.int64))

@@ -8,7 +8,7 @@ Gauss–Newton step is one small quadratic program. The number of steps is fixed
 import numpy as np
 
 from ..._core.types import Array
-from .._jit import fast_kernel, in_threads
+from .._jit import fast_helper, fast_kernel, in_threads, inline_kernel
 from . import dense
 
 STEPS = 14  # enough to come within about 0.001 of the optimum
@@ -110,7 +110,7 @@ def _solve_one(
             point[j] += pace * (target[j] - point[j])
 
 
-@fast_kernel
+@fast_helper
 def _linearise(
     design: Array, n_types: int, y: Array, fitted: Array, floor: float, jacobian: Array, errors: Array, response: Array
 ) -> None:
@@ -125,7 +125,7 @@ def _linearise(
         response[g] = errors[g] + fitted[g] * response[g]
 
 
-@fast_kernel
+@fast_helper
 def _log(x: float) -> float:
     """Of a positive number, to rounding. Unlike a call to the C library, this lets a loop vectorise."""
     bits = np.float64(x).view(np.int64)
@@ -138,7 +138,7 @@ def _log(x: float) -> float:
     return exponent * np.log(2.0) + 2 * ratio * series
 
 
-@fast_kernel
+@fast_helper
 def _student_weights(errors: Array, precision: Array, variance: float, weights: Array) -> float:
     """A few EM steps for the t distribution's squared scale, which is returned."""
     for _ in range(3):
@@ -153,7 +153,7 @@ def _student_weights(errors: Array, precision: Array, variance: float, weights: 
     return variance
 
 
-@fast_kernel
+@fast_helper
 def _prior_weight(penalty: Array, point: Array, total: float) -> float:
     """The EM weight of a t prior on the fractions: it lets go of a sample that lies far from its centre."""
     distance = 0.0
@@ -163,7 +163,7 @@ def _prior_weight(penalty: Array, point: Array, total: float) -> float:
     return (DEGREES_OF_FREEDOM + len(penalty) - 1) / (DEGREES_OF_FREEDOM + distance / (total * total))
 
 
-@fast_kernel
+@fast_helper
 def _add_priors(normal: Array, penalty: Array, variance: float, strength: float, n_unknowns: int) -> None:
     for i in range(len(penalty)):
         for j in range(i + 1):
@@ -172,7 +172,7 @@ def _add_priors(normal: Array, penalty: Array, variance: float, strength: float,
         normal[i, i] += variance
 
 
-@fast_kernel
+@inline_kernel
 def _minimise(normal: Array, moments: Array, n_bounded: int, x: Array) -> None:
     """Move x to the minimum of ½xᵀAx − bᵀx with its first ``n_bounded`` entries non-negative, by active sets."""
     factor = np.zeros(normal.shape)
@@ -190,7 +190,7 @@ def _minimise(normal: Array, moments: Array, n_bounded: int, x: Array) -> None:
         free[changed] = 1 - free[changed]
 
 
-@fast_kernel
+@inline_kernel
 def _solve_free(normal: Array, moments: Array, free: Array, factor: Array, goal: Array) -> None:
     """The optimum with the other entries at 0: an empty row has no pivot, and so stays there."""
     for i in range(len(goal)):
@@ -201,7 +201,7 @@ def _solve_free(normal: Array, moments: Array, free: Array, factor: Array, goal:
     dense.substitute(factor, goal, len(goal))
 
 
-@fast_kernel
+@fast_helper
 def _move_to_bound(x: Array, goal: Array, n_bounded: int) -> int:
     """Move towards the goal. Returns the entry that reached 0 on the way, or −1."""
     step = 1.0
@@ -217,7 +217,7 @@ def _move_to_bound(x: Array, goal: Array, n_bounded: int) -> int:
     return blocking
 
 
-@fast_kernel
+@fast_helper
 def _most_promising(normal: Array, moments: Array, free: Array, x: Array) -> int:
     """The entry held at 0 whose rise would gain most, or −1."""
     steepest = 1e-9

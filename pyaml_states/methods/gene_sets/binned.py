@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from ..._core.types import Array
-from .._jit import fast_kernel, kernel
+from .._jit import fast_helper, helper, kernel
 from .normal_table import PHI, steps_per_unit, table_index
 
 PER_BANDWIDTH = 16  # points of the grid
@@ -95,7 +95,7 @@ def _interpolate(
             totals[gene, j] = rest_of_sum + n_lowest * table[table_index((row[j] - low) * steps[gene])]
 
 
-@fast_kernel
+@fast_helper
 def _sum_on_grid(counts: Array, wanted: Array, rest: Array) -> Array:
     padded = np.zeros(len(counts) + 2 * REACH, dtype=np.float32)
     for point in range(len(counts)):
@@ -126,12 +126,12 @@ def _redo_crowded(x: Array, others: Array, lowest: Array, steps: Array, table: A
                 totals[gene, j] = _exact_sum(others[gene], row[j], steps[gene], table)
 
 
-@kernel
+@helper
 def _may_crowd(total: float, n: int) -> bool:
     return total > n - TOP_REACH or -1 < n / 2 - total < MIDDLE_REACH
 
 
-@kernel
+@helper
 def _exact_sum(row: Array, value: float, steps: float, table: Array) -> float:
     total = 0.0
     for other in row:

@@ -7,7 +7,7 @@ The modules' features lie end to end in one array, in which module i has the pla
 import numpy as np
 
 from ..._core.types import Array
-from .._jit import fast_kernel
+from .._jit import fast_helper, fast_kernel
 from .._tiles import Four, plus
 
 LANES = 16  # rows are padded to a multiple of this, so that their loops need no scalar tail
@@ -70,7 +70,7 @@ def complete_linkage(likeness: Array, least: float, labels: Array) -> None:
                 length += 1
 
 
-@fast_kernel
+@fast_helper
 def _closest(row: Array) -> int:
     top = row[0]
     for j in range(len(row)):
@@ -81,7 +81,7 @@ def _closest(row: Array) -> int:
     return best
 
 
-@fast_kernel
+@fast_helper
 def _merge(likeness: Array, labels: Array, kept: int, gone: int) -> None:
     for j in range(len(labels)):
         likeness[kept, j] = min(likeness[kept, j], likeness[gone, j])
@@ -128,7 +128,7 @@ def closest_outside(
         outside_starts[module + 1] = end
 
 
-@fast_kernel
+@fast_helper
 def _peaks(r: Array, members: Array, strength: Array, peaks: Array, columns: Array) -> None:
     """Fill in the grid with ``|r|``, or −1 for a member or a place past the end; and each column's peak and number."""
     for j in range(len(r)):
@@ -145,7 +145,7 @@ def _peaks(r: Array, members: Array, strength: Array, peaks: Array, columns: Arr
             peaks[j] = value if value > peaks[j] else peaks[j]
 
 
-@fast_kernel
+@fast_helper
 def _move_largest_to_front(values: Array, items: Array, count: int) -> None:
     """Overwrite the first items with those of the ``count`` largest values, from −1 to 1. Bisection has no branches."""
     number = values.dtype.type
@@ -191,7 +191,7 @@ def describe(
         out[module, 2] = _total_strength(unit, own, others) / (m * len(others))
 
 
-@fast_kernel
+@fast_helper
 def _total_strength(unit: Array, first: Array, second: Array) -> float:
     """The sum of ``|r|`` over all pairs, in 4 × 4 tiles that stay in registers."""
     zero = unit.dtype.type(0)
@@ -211,7 +211,7 @@ def _total_strength(unit: Array, first: Array, second: Array) -> float:
     return total
 
 
-@fast_kernel
+@fast_helper
 def _four_rows(unit: Array, features: Array, at: int) -> tuple[int, int, int, int]:
     """Past the last feature, the spare row of zeros with which ``unit`` ends."""
     spare = len(unit) - 1
@@ -224,6 +224,6 @@ def _four_rows(unit: Array, features: Array, at: int) -> tuple[int, int, int, in
     )
 
 
-@fast_kernel
+@fast_helper
 def _sizes(x: Four) -> float:
     return abs(x[0]) + abs(x[1]) + abs(x[2]) + abs(x[3])

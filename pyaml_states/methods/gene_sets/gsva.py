@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._core.types import Array
-from .._jit import fast_kernel, in_threads, inline_kernel, kernel
+from .._jit import fast_helper, helper, in_threads, inline_kernel, kernel
 from ..ranking import places_from_top
 
 SIDE_BY_SIDE = 128  # samples, at the most
@@ -63,7 +63,7 @@ def _walk_sets(places: Array, starts: Array, genes: Array, tau: float, weights: 
         _walk(own, tau, weights, extremes[s, 0], extremes[s, 1])
 
 
-@kernel
+@helper
 def _sort_columns(cells: Array, n: int, width: int) -> None:
     """Batcher's merge exchange on n rows. Which rows it compares never depends on their values."""
     top = 1
@@ -89,7 +89,7 @@ def _sort_columns(cells: Array, n: int, width: int) -> None:
         run //= 2
 
 
-@fast_kernel
+@fast_helper
 def _walk(places: Array, tau: float, weights: Array, highest: Array, lowest: Array) -> None:
     """One set, from its genes' rising places. Up, a step is a gene's share of the set's weight; down, all are alike."""
     n = len(highest)

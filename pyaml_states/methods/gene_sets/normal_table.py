@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from ..._core.types import Array
-from .._jit import kernel
+from .._jit import helper
 
 _HALF = ndtr(10 * np.arange(10_001) / 10_000)
 PHI = np.concatenate([1 - _HALF[:0:-1], _HALF])
@@ -15,6 +15,6 @@ def steps_per_unit(x: Array) -> Array:
     return 1000 / (x.std(axis=1, ddof=1) / 4)
 
 
-@kernel
+@helper
 def table_index(steps: float) -> int:
     return np.uint32(np.int32(min(max(steps, -10_000.0), 10_000.0)) + 10_000)  # type: ignore[return-value]

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..._core.types import Array
-from .._jit import fast_kernel, in_threads
+from .._jit import fast_helper, fast_kernel, in_threads
 from ..ranking import places_from_top
 from .hierarchy import cohort_network
 
@@ -66,7 +66,7 @@ def _sweep(u: Array, v: Array, u_places: Array, v_places: Array, links: Array) -
         _add_both_sides(u[pair], v[pair], by_u, v_places[pair], links[pair])
 
 
-@fast_kernel
+@fast_helper
 def _add_one_side(u: Array, v: Array, order: Array, links: Array) -> None:
     """Half the sum of the products over all patients, less twice that over those who come before. Σu = Σv = 0."""
     total = 0.0
@@ -85,7 +85,7 @@ def _add_one_side(u: Array, v: Array, order: Array, links: Array) -> None:
         sum_uv += x * y
 
 
-@fast_kernel
+@fast_helper
 def _add_both_sides(u: Array, v: Array, by_u: Array, v_places: Array, links: Array) -> None:
     """Four times the sum of the products over those who come before in both orders."""
     tree = np.zeros((len(u) + 1, 4))

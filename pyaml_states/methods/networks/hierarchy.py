@@ -8,7 +8,7 @@ from scipy.linalg.lapack import dpftrf, dpftri, dtfttr, dtrttf
 
 from ..._core.errors import InputError
 from ..._core.types import Array
-from .._jit import fast_kernel, kernel
+from .._jit import fast_helper, fast_kernel, kernel
 from ..stats import standardize
 
 
@@ -120,7 +120,7 @@ def _resistances_to_distances(inverse: Array, ground: int, volume: float) -> Non
             inverse[i, j] = inverse[j, i]
 
 
-@fast_kernel
+@fast_helper
 def _mean_and_squares(distance: Array) -> tuple[float, float]:
     """Of the distances between different nodes. Leaves a huge diagonal, so that no node is its own neighbour."""
     n = len(distance)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ..._core.types import Array
-from .._jit import in_threads, kernel
+from .._jit import helper, in_threads, kernel
 from .cox import newton
 from .nonparametric import chance_of_follow_up, weighted_concordance
 from .risk_sets import RiskSets, time_ranks
@@ -174,7 +174,7 @@ def _add_risk_sets(
             _take_deaths(total, tied, factors, score, information)
 
 
-@kernel
+@helper
 def _add_outer(row: Array, weights: Array, sums: Array) -> None:
     for j in range(len(row)):
         for k in range(j + 1):
@@ -183,7 +183,7 @@ def _add_outer(row: Array, weights: Array, sums: Array) -> None:
                 sums[j, k, m] += product * weights[m]
 
 
-@kernel
+@helper
 def _efron_factors(total: Array, tied: Array, deaths: Array, dying: range, efron: float, loglik: Array) -> Array:
     """The rows are 1 / total, and the sums over one time's deaths of g, sg, g², sg² and s²g².
 
@@ -208,7 +208,7 @@ def _efron_factors(total: Array, tied: Array, deaths: Array, dying: range, efron
     return factors
 
 
-@kernel
+@helper
 def _take_deaths(total: Array, tied: Array, factors: Array, score: Array, information: Array) -> None:
     """Each death takes the mean of those at risk from the score, and adds their covariance to the information."""
     p = len(score)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..._core.types import Array
-from .._jit import kernel
+from .._jit import helper, kernel
 from .risk_sets import RiskSets, merge_close_times
 
 Z95 = float(ndtri(0.975))
@@ -174,7 +174,7 @@ def _count_pairs(times: Array, rank: Array, counts: Array, for_both: bool) -> Ar
     return out
 
 
-@kernel
+@helper
 def _against_later(
     times: Array, rank: Array, weight: Array, tree: Array, same: Array, agree: Array, pairs: Array
 ) -> None:
@@ -193,7 +193,7 @@ def _against_later(
             total += _insert(tree, same, rank[i], weight[i])
 
 
-@kernel
+@helper
 def _against_earlier(
     times: Array, rank: Array, weight: Array, tree: Array, same: Array, agree: Array, pairs: Array
 ) -> None:
@@ -213,14 +213,14 @@ def _against_earlier(
             total = _clear(tree, same)
 
 
-@kernel
+@helper
 def _clear(tree: Array, same: Array) -> float:
-    tree.fill(0.0)
-    same.fill(0.0)
+    for node in range(len(tree)):
+        tree[node] = same[node] = 0.0
     return 0.0
 
 
-@kernel
+@helper
 def _insert(tree: Array, same: Array, rank: int, weight: float) -> float:
     """Add to a Fenwick tree over the ranks."""
     same[rank] += weight
@@ -231,7 +231,7 @@ def _insert(tree: Array, same: Array, rank: int, weight: float) -> float:
     return weight
 
 
-@kernel
+@helper
 def _below(tree: Array, same: Array, rank: int) -> float:
     """The weight of the lower ranks, and half of this one's."""
     total = same[rank] / 2

@@ -7,7 +7,7 @@ be even, and the force may change with time. Masses carry an empty cell at each 
 import numpy as np
 
 from ..._core.types import Array
-from .._jit import fast_kernel
+from .._jit import fast_helper, fast_kernel
 
 FORCE = ("f0", "f1", "f2", "f3", "f4", "f5")  # as a polynomial in the state
 FIELDS = (
@@ -39,13 +39,13 @@ MAX_STEPS = 50_000  # in one gap; by then the earlier state is forgotten
 TINY = 1e-200  # keeps masses out of the denormal range, which is slow
 
 
-@fast_kernel
+@fast_helper
 def _force(p: np.void, y: float, effect: float, push: float) -> float:
     untreated = p["f0"] + y * (p["f1"] + y * (p["f2"] + y * (p["f3"] + y * (p["f4"] + y * p["f5"]))))
     return untreated + effect * (p["strength"] * (p["target"] - y) - untreated) + push
 
 
-@fast_kernel
+@fast_helper
 def _hazard(p: np.void, y: float) -> float:
     """The rate of death, which grows e-fold per ``softness``.
 
@@ -58,7 +58,7 @@ def _hazard(p: np.void, y: float) -> float:
     return p["accidents"] + at_c3 * np.exp(min((y - p["c3"]) / width, 30.0))
 
 
-@fast_kernel
+@fast_helper
 def _fill_bands(p: np.void, grid: Array, effect: float, push: float, bands: Array) -> float:
     """Write what each cell takes from the one below, itself and the one above; return the length of a step."""
     n = len(grid)
@@ -82,7 +82,7 @@ def _fill_bands(p: np.void, grid: Array, effect: float, push: float, bands: Arra
     return dt
 
 
-@fast_kernel
+@fast_helper
 def _walk(bands: Array, mass: Array, spare: Array, n: int, steps: float) -> None:
     """Move the mass of the first ``n`` nodes; what passes the last of them is lost."""
     steps = min(steps, MAX_STEPS)
@@ -95,7 +95,7 @@ def _walk(bands: Array, mass: Array, spare: Array, n: int, steps: float) -> None
         steps -= 1
 
 
-@fast_kernel
+@fast_helper
 def _exposure(p: np.void, windows: Array, now: float, until: float) -> tuple[float, float, float]:
     """From ``now``: how long the drug acts evenly, with what share of its effect, and with what rebound."""
     if p["strength"] == 0:  # a drug that does nothing
@@ -121,7 +121,7 @@ def _exposure(p: np.void, windows: Array, now: float, until: float) -> tuple[flo
     return until, waning / decay, p["rebound"] * response * waning
 
 
-@fast_kernel
+@fast_helper
 def _advance(
     p: np.void, grid: Array, windows: Array, work: Array, dt: float, mass: Array, n: int, now: float, until: float
 ) -> None:
@@ -136,7 +136,7 @@ def _advance(
         now = later
 
 
-@fast_kernel
+@fast_helper
 def _emit(p: np.void, grid: Array, y: float, density: Array) -> None:
     """The density of a measurement at each node: nearly normal (t, 31 d.f.), or now and then wild (t, 3 d.f.)."""
     usual = (1 - p["wild"]) * 0.39574 / p["noise"]
@@ -147,7 +147,7 @@ def _emit(p: np.void, grid: Array, y: float, density: Array) -> None:
         density[i] = usual / (1 + squared / 31) ** 16 + wild / (1 + squared / 27) ** 2
 
 
-@fast_kernel
+@fast_helper
 def _jump(bell: Array, pending: Array, mass: Array, spare: Array, n: int) -> None:
     """Move the mass that is still to be induced. ``bell`` is the jump's density, from −size to size nodes."""
     size = len(pending)
@@ -159,7 +159,7 @@ def _jump(bell: Array, pending: Array, mass: Array, spare: Array, n: int) -> Non
             mass[j + 1] += spare[i] * bell[size + j - i]
 
 
-@fast_kernel
+@fast_helper
 def _start(p: np.void, grid: Array, mean: float, sd: float) -> tuple[Array, Array, Array]:
     """Where subjects are first seen, the share at each node that is still to be induced, and the jump's density."""
     n = len(grid)
@@ -179,14 +179,14 @@ def _start(p: np.void, grid: Array, mean: float, sd: float) -> tuple[Array, Arra
     return prior, pending, bell
 
 
-@fast_kernel
+@fast_helper
 def _copy(source: Array, target: Array) -> None:
     """A loop, since numba takes seconds to compile the assignment of a slice."""
     for i in range(len(source)):
         target[i] = source[i]
 
 
-@fast_kernel
+@fast_helper
 def _total(mass: Array) -> float:
     total = 0.0
     for i in range(len(mass)):
@@ -194,7 +194,7 @@ def _total(mass: Array) -> float:
     return total
 
 
-@fast_kernel
+@fast_helper
 def _fate(p: np.void, grid: Array, windows: Array, work: Array, dt: float, mass: Array, row: np.void) -> float:
     """The probability of what followed a subject's last visit: death at its ``end``, or life until then."""
     n = len(grid)
@@ -207,7 +207,7 @@ def _fate(p: np.void, grid: Array, windows: Array, work: Array, dt: float, mass:
     return alive - _total(mass)
 
 
-@fast_kernel
+@fast_helper
 def _up_to_wall(p: np.void, nodes: Array) -> Array:
     """With a wall, the grid is moved to end exactly on it, so that the likelihood is smooth in its place."""
     if not p["wall"]:
@@ -268,7 +268,7 @@ def log_likelihoods(
     return result
 
 
-@fast_kernel
+@fast_helper
 def _weigh(mass: Array, density: Array, n: int, total: float) -> float:
     """Multiply by a measurement's density, and divide by ``total``, or with 0 by the result's own sum."""
     for i in range(n):
@@ -280,7 +280,7 @@ def _weigh(mass: Array, density: Array, n: int, total: float) -> float:
     return total
 
 
-@fast_kernel
+@fast_helper
 def _leap(mass: Array, n: int, share: float) -> None:
     """Without this, a subject that truly leaps would be taken for a run of wild measurements."""
     added = share * _total(mass)
@@ -382,7 +382,7 @@ def survival_under_dosing(
     return result
 
 
-@fast_kernel
+@fast_helper
 def _respond(pending: Array, clear: Array, in_remission: Array, well: int) -> float:
     """Move what lies below the node ``well`` into remission, and return how much that is."""
     moved = 0.0
