@@ -1,7 +1,8 @@
 from ._composition import composition, composition_change, maturity
+from ._differential import differential_heatmap, volcano
 from ._dynamics import density, potentials, predicted_survival, schedules, simulated_paths, trajectories, treated_paths
 from ._fractions import fit_quality, fractions, fractions_by_group, fractions_vs_truth, signature
-from ._genes import eigengene_heatmap, eigengenes, loading_angles, pathway_vectors, volcano
+from ._genes import eigengene_heatmap, eigengenes, loading_angles, pathway_vectors
 from ._heatmap import score_heatmap
 from ._hierarchy import dendrogram, gene_network, group_ccc
 from ._markers import auc_by_time, distribution, lasso_path, roc, score_correlations
@@ -27,6 +28,7 @@ __all__ = [
     "cumulative_incidence",
     "dendrogram",
     "density",
+    "differential_heatmap",
     "distribution",
     "eigengene_heatmap",
     "eigengenes",

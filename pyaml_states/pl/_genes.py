@@ -1,4 +1,4 @@
-"""Genes and pathways: vectors in the state space, and the volcano plot."""
+"""Genes and pathways as vectors in the state space."""
 
 from collections.abc import Sequence
 
@@ -226,64 +226,6 @@ def pathway_vectors(
             ax.set_title("No set points along the axis beyond chance", loc="left", fontsize=10)
     _arrows(ax, _chosen(table, pathways, names[:4].append(names[4:][-4:])))
     return style.label_axes(ax, "Summed loading on the other component", "Summed loading on the disease axis")
-
-
-@shared_parameters
-def volcano(
-    adata: AnnData,
-    *,
-    key: str | None = None,
-    max_q: float = 0.05,
-    min_log2_fc: float = 1,
-    n_labels: int = 8,
-    ax: Axes | None = None,
-) -> Axes:
-    """Fold change against significance, from :func:`tl.differential`.
-
-    Parameters
-    ----------
-    adata
-        {adata}
-    key
-        {key}
-    max_q
-        A gene is coloured if its q is below this.
-    min_log2_fc
-        It must also have an absolute log2 fold change above this.
-    n_labels
-        The most genes to name.
-    ax
-        {ax}
-
-    Examples
-    --------
-    .. plot::
-
-        adata = aml.datasets.simulate_cohort()
-        aml.tl.differential(adata, "group", "AML", control="healthy", method="limma")  # needs R
-        aml.pl.volcano(adata)
-    """
-    check_counts(n_labels=n_labels)
-    check_numbers(max_q=max_q, min_log2_fc=min_log2_fc)
-    table = store.result(adata, "differential", key)["table"].dropna(subset="p_value")
-    x = table["log2_fc"]
-    y = style.significance(table["p_value"])
-    changed = (table["q_value"] < max_q) & (x.abs() > min_log2_fc)
-    ax = style.axes(adata, ax)
-    for rows, shade in ((~changed, style.PALE), (changed & (x < 0), style.BLUE), (changed & (x > 0), style.RED)):
-        style.cloud(ax, x[rows], y[rows], shade, style.point_size(len(x)))
-    strongest = y[changed].nlargest(10 * n_labels).index
-    placed: list[tuple[float, float]] = []
-    for name, label in zip(strongest, style.symbols(adata, strongest), strict=True):
-        spot = x[name] / np.ptp(x), y[name] / np.ptp(y)
-        if len(placed) < n_labels and all(abs(spot[0] - a) > 0.2 or abs(spot[1] - b) > 0.05 for a, b in placed):
-            ax.annotate(
-                style.text(label, 20), (x[name], y[name]), (0, 3), textcoords="offset points", ha="center", fontsize=8
-            )
-            placed.append(spot)
-    return style.label_axes(
-        ax, "log2 fold change", "−log10 p", f"{(changed & (x > 0)).sum()} up, {(changed & (x < 0)).sum()} down"
-    )
 
 
 def _chosen(table: pd.DataFrame, names: Sequence[str] | None, default: pd.Index) -> pd.DataFrame:

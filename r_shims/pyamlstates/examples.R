@@ -53,12 +53,13 @@ se <- aml_data_simulate_cohort(20, 1000)
 sets <- aml_data_simulate_gene_sets(10, 1000)
 head(aml_enrich(se, sets[[1]][1:30], sets), 3)
 
-## aml_differential aml_plot_volcano
+## aml_differential aml_plot_volcano aml_plot_differential_heatmap
 se <- aml_data_simulate_cohort(20, 1000)
 se <- aml_differential(se, "group", "AML", control = "healthy", method = "voom", store = TRUE)
 table <- aml_get_table(se, "differential")
 head(table[order(table$p_value), ])
 aml_plot_volcano(se)
+aml_plot_differential_heatmap(se)
 
 ## aml_compare_groups aml_correlate
 se <- aml_data_simulate_cohort(40, 1000)

@@ -29,6 +29,7 @@ ELSEWHERE = {
     "signature",
     "lasso_path",
     "volcano",
+    "differential_heatmap",
     "go_network",
     "coexpression_network",
     "coexpression_volcano",

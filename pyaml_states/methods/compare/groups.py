@@ -69,10 +69,24 @@ def _samples(values: Array) -> list[Array]:
 
 
 def _used(values: Array) -> Array:
-    """The subjects that count for two groups. Unpaired ones do only if the other group has some too."""
-    seen = ~np.isnan(values)
+    return values[counted(~np.isnan(values))]
+
+
+def counted(seen: Array) -> Array:
+    """Of subjects × two groups, the subjects that count. Unpaired ones do only if the other group has some too."""
     paired = seen.all(axis=1)
-    return values[seen.any(axis=1) if seen[~paired].any(axis=0).all() else paired]
+    return seen.any(axis=1) if seen[~paired].any(axis=0).all() else paired
+
+
+def part_weights(sizes: list[tuple[int, ...]]) -> Array:
+    """For a weighted z (Kuan and Huang 2013). Two groups count by 1 / (1/n₁ + 1/n₂), and so n pairs by n / 2."""
+    information = np.array([1 / (1 / own[0] + 1 / own[-1]) for own in sizes])
+    return np.sqrt(information / information.sum())
+
+
+def signed_z(p_values: Any, directions: Any) -> Array:
+    """The normal deviates of two-sided p-values. A test without an answer counts as 0."""
+    return np.nan_to_num(-ndtri(np.maximum(p_values, 1e-300) / 2) * np.sign(directions))
 
 
 def _two_groups(values: Array, family: Family) -> Result:
@@ -89,10 +103,8 @@ def _two_groups(values: Array, family: Family) -> Result:
     p_values = [within.p_value, between.p_value]
     if not family.has_direction or np.isnan(p_values).all():
         return Result(f"{name}, Bonferroni", np.nan, _bonferroni(p_values), within.p_value_textbook)
-    # A weighted z (Kuan and Huang 2013). Each part counts by 1 / (1/n₁ + 1/n₂), and one without an answer as 0.
-    z = np.nan_to_num(-ndtri(np.maximum(p_values, 1e-300) / 2) * np.sign([within.direction, between.direction]))
-    sizes = np.array([paired.sum() / 2, 1 / sum(1 / len(part) for part in rest)])
-    statistic = float(np.sqrt(sizes / sizes.sum()) @ z)
+    weights = part_weights([(paired.sum(),), tuple(map(len, rest))])
+    statistic = float(weights @ signed_z(p_values, [within.direction, between.direction]))
     return Result(f"{name}, weighted z", statistic, float(two_sided(statistic)), within.p_value_textbook)
 
 

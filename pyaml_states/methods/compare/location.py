@@ -4,6 +4,8 @@ The textbook tests pool the groups' variances, which understates the error when 
 does, the test with separate variances is made too, and the larger p stands.
 """
 
+from typing import Any
+
 import numpy as np
 import scipy
 from scipy.special import ndtri, stdtr
@@ -14,13 +16,14 @@ from .textbook import Result
 
 # A test at 5% whose variance is understated by this factor is wrong in 7.4%, within Bradley's (1978) limit of 7.5%.
 MAX_INFLATION = 1.2
+ON_NORMAL_SCORES = " on normal scores"
 
 
 def rank_test(samples: list[Array]) -> Result:
     # Unlike the ranks themselves, normal scores show a group's spread even when it lies at one end.
     ranks = scipy.stats.rankdata(np.concatenate(samples))
     scores = np.split(ndtri(ranks / (len(ranks) + 1)), np.cumsum([len(part) for part in samples])[:-1])
-    return _allowing_for_spread(textbook.rank_test(samples), scores, " on normal scores")
+    return _allowing_for_spread(textbook.rank_test(samples), scores, ON_NORMAL_SCORES)
 
 
 def mean_test(samples: list[Array]) -> Result:
@@ -39,7 +42,7 @@ def tukey(samples: list[Array], first: int, second: int) -> Result:
     _, variances, _ = _summaries(scaled)
     if np.sum(variances[pair] / sizes[pair]) <= MAX_INFLATION * _pooled_error(variances, sizes, pair):
         return found
-    t, df = _welch([scaled[first], scaled[second]])
+    t, df, _ = welch(*_summaries([scaled[first], scaled[second]]))
     statistic = np.sqrt(2) * abs(t)
     return _larger(found, f"Games–Howell{scale}", statistic, _range_p(statistic, len(samples), df))
 
@@ -59,12 +62,11 @@ def _allowing_for_spread(found: Result, samples: list[Array], scale: str) -> Res
     if np.isnan(found.p_value) or min(map(len, samples)) < 2 or all(np.ptp(part) == 0 for part in samples):
         return found
     means, variances, sizes = _summaries(samples)
-    # The variance between the means that the groups' own variances imply, against what the pooled variance implies.
-    if np.average(variances, weights=sizes.sum() - sizes) <= MAX_INFLATION * np.average(variances, weights=sizes - 1):
+    if not understates(variances, sizes):
         return found
     if len(samples) == 2:
-        t, df = _welch(samples)
-        return _larger(found, f"Welch t{scale}", t, 2 * stdtr(df, -abs(t)))
+        t, _, p_value = welch(means, variances, sizes)
+        return _larger(found, f"Welch t{scale}", t, p_value)
     from statsmodels.stats.oneway import anova_generic
 
     separate = anova_generic(means, variances, sizes, use_var="bf")
@@ -77,11 +79,24 @@ def _larger(found: Result, test: str, statistic: float, p_value: float) -> Resul
     return found
 
 
-def _welch(samples: list[Array]) -> tuple[float, float]:
-    """t, and its degrees of freedom."""
-    means, variances, sizes = _summaries(samples)
+def understates(variances: Array, sizes: Array) -> Any:
+    """Whether the groups' own variances, a row each, imply more variance between the means than the pooled one does."""
+    own = sizes.sum() - sizes
+    pooled = sizes - 1
+    return own @ variances / own.sum() > MAX_INFLATION * (pooled @ variances) / pooled.sum()
+
+
+def can_understate(sizes: Array) -> bool:
+    """Groups of much the same size cannot, even if only one of them varies."""
+    return bool(understates(np.eye(len(sizes)), sizes).any())
+
+
+def welch(means: Array, variances: Array, sizes: Array) -> tuple[Any, Any, Any]:
+    """t, its degrees of freedom and its p, from a row for each of two groups."""
     errors = variances / sizes
-    return (means[1] - means[0]) / np.sqrt(errors.sum()), errors.sum() ** 2 / np.sum(errors**2 / (sizes - 1))
+    t = (means[1] - means[0]) / np.sqrt(errors.sum(axis=0))
+    df = errors.sum(axis=0) ** 2 / np.sum(errors**2 / (sizes - 1), axis=0)
+    return t, df, 2 * stdtr(df, -np.abs(t))
 
 
 def _pooled_error(variances: Array, sizes: Array, pair: list[int]) -> float:

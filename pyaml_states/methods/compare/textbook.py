@@ -13,6 +13,8 @@ from ..._core.types import Array
 from ..stats import correlation_p
 
 EXACT_BELOW = 50  # values, for Wilcoxon's tests
+RANK_SUM = "Wilcoxon rank-sum"
+SIGNED_RANK = "Wilcoxon signed-rank"
 SPEARMAN_BY_T = "Spearman, t approximation"
 SPEARMAN_EXACT_UP_TO = 9
 SPEARMAN_SERIES_BELOW = 1291
@@ -46,7 +48,7 @@ def result(test: str, statistic: float, p_value: float, direction: float = np.na
 
 def rank_test(samples: list[Array]) -> Result:
     """``wilcox.test`` of the second group against the first, or ``kruskal.test``."""
-    name = "Wilcoxon rank-sum" if len(samples) == 2 else "Kruskal–Wallis"
+    name = RANK_SUM if len(samples) == 2 else "Kruskal–Wallis"
     pooled = np.concatenate(samples)
     if np.ptp(pooled) == 0:
         return Result(name)
@@ -60,7 +62,7 @@ def rank_test(samples: list[Array]) -> Result:
 
 def signed_rank(differences: Array) -> Result:
     """``wilcox.test(paired = TRUE)``."""
-    name = "Wilcoxon signed-rank"
+    name = SIGNED_RANK
     changed = differences[differences != 0]
     n = len(changed)
     if n == 0:

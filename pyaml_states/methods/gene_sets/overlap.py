@@ -2,7 +2,11 @@
 
 A list that comes from expression takes correlated genes in clumps, so its overlap with a set varies far more than the
 hypergeometric law allows. Here lists are made from random contrasts of the samples, and their overlaps are the null.
+Only noise is clumped in that way. So where the real contrast is stronger than chance, the random ones get as much true
+effect, dealt out to the genes independently.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +14,7 @@ from scipy.special import bdtrc, ndtr, ndtri, owens_t
 
 from ..._core.types import Array
 from .._jit import kernel
+from ..resampling import permute_labels
 
 MAX_SAMPLES = 300
 BATCH = 250
@@ -18,7 +23,7 @@ FLAT = 1e-5
 MEAN_EDGES = (0.25, 0.5, 0.75)
 SPREAD_EDGES = (0.5, 0.8)
 COHERENCE_GENES = 100
-COHERENCE_QUANTILE = 0.99
+BEYOND_CHANCE = 0.99  # the quantile of random lists or contrasts that the real one must pass
 FACTOR = np.linspace(-6, 12, 145)
 
 
@@ -54,28 +59,40 @@ def _upper_tails(overlap: Array, size: Array, n_listed: int, n_genes: int, tails
         tails[i] = tail / total
 
 
+class Origin(NamedTuple):
+    """What is known of how a list was made. Each array has a row per sample."""
+
+    design: Array | None = None  # the terms of the contrast
+    fixed: Array | None = None  # those of the covariates
+    subject: Array | None = None
+
+
 def correlated_p(
     members: sparse.csr_array,
     chosen: Array,
     values: Array,
-    design: Array | None,
+    origin: Origin,
     n_draws: int,
     rng: np.random.Generator,
 ) -> tuple[Array, Array]:
     """Each set's expected overlap and upper tail. ``values`` is samples × genes, on a log scale.
 
-    ``design`` is samples × terms: the contrast that made the list, whose effect is no part of the null. Without it, a
-    list that is more coherent than chance makes them stands for its own contrast.
+    The contrast that made the list is no part of the noise. Where it is not known, a list that is more coherent than
+    chance makes them stands for its own contrast.
     """
     rows = rng.permutation(len(values))[:MAX_SAMPLES]
     centred, strata = _centre_and_stratify(values[rows], chosen)
-    if design is not None:
-        centred = _without(centred, design[rows])
+    design, fixed, subject = (None if part is None else part[rows] for part in origin)
+    if fixed is not None and fixed.size:
+        centred = _without(centred, fixed)
     unit = _unit_rows(centred)
     if design is None and _is_coherent(unit, chosen, strata, rng):
-        axis = np.linalg.svd(unit[chosen], full_matrices=False)[2][0]
-        unit = _unit_rows(_without(unit, axis[:, None]))
-    mean, variance = _moments(members, unit, chosen, strata, n_draws, rng)
+        design = np.linalg.svd(unit[chosen], full_matrices=False)[2][:1].T
+    signal = 0.0
+    if design is not None:
+        signal = _signal(unit[np.concatenate(strata)], design, fixed, subject, rng)
+        unit = _unit_rows(_without(unit, design if fixed is None else np.hstack([design, fixed])))
+    mean, variance = _moments(members, unit, chosen, strata, signal, n_draws, rng)
     return mean, _tail(members @ chosen.astype(float), np.diff(members.indptr), mean, variance)
 
 
@@ -109,7 +126,27 @@ def _unit_rows(centred: Array) -> Array:
     return centred / np.where(length > FLAT, length, np.inf)
 
 
-def _random_lists(unit: Array, chosen: Array, strata: list[Array], n_draws: int, rng: np.random.Generator) -> Array:
+def _signal(unit: Array, design: Array, fixed: Array | None, subject: Array | None, rng: np.random.Generator) -> float:
+    """The SD of the genes' true effects, in units of the noise: from their mean z² beyond that of shuffled labels."""
+    gram = unit.T @ unit
+    gram *= (len(gram) - 1) / max(np.trace(gram), FLAT)
+    kinds, labels = np.unique(design, axis=0, return_inverse=True)
+
+    def mean_square(labels: Array) -> float:
+        terms = kinds[labels] - kinds[labels].mean(axis=0)
+        if fixed is not None and fixed.size:
+            terms = _without(terms.T, fixed).T
+        left, singular, _ = np.linalg.svd(terms, full_matrices=False)
+        basis = left[:, singular > FLAT * max(singular[0], 1)]
+        return float(np.sum(basis * (gram @ basis))) / max(basis.shape[1], 1)
+
+    shuffled = [mean_square(permute_labels(labels.ravel(), subject, rng)) for _ in range(BATCH)]
+    return float(np.sqrt(max(mean_square(labels.ravel()) - np.quantile(shuffled, BEYOND_CHANCE), 0)))
+
+
+def _random_lists(
+    unit: Array, chosen: Array, strata: list[Array], signal: float, n_draws: int, rng: np.random.Generator
+) -> Array:
     """Draws × genes: the genes that follow random contrasts most closely.
 
     Each list takes as many genes from each stratum as the real one. That may be of genes that rise, or of genes that
@@ -122,6 +159,8 @@ def _random_lists(unit: Array, chosen: Array, strata: list[Array], n_draws: int,
         scores = contrasts @ unit[genes].T
         flat = ~unit[genes].any(axis=1)
         scores[:, flat] = rng.standard_normal((n_draws, flat.sum()), dtype=np.float32)
+        if signal:
+            scores += signal * rng.standard_normal(scores.shape, dtype=np.float32)
         np.abs(scores[1::2], out=scores[1::2])
         parts.append(genes[np.argpartition(scores, -count, axis=1)[:, -count:]])
     return np.hstack(parts)
@@ -132,21 +171,27 @@ def _is_coherent(unit: Array, chosen: Array, strata: list[Array], rng: np.random
     if chosen.sum() < 3:
         return False
     listed = np.concatenate([genes[chosen[genes]] for genes in strata])
-    lists = np.vstack([listed, _random_lists(unit, chosen, strata, BATCH, rng)])
+    lists = np.vstack([listed, _random_lists(unit, chosen, strata, 0, BATCH, rng)])
     sampled = lists[:, rng.permutation(len(listed))[:COHERENCE_GENES]]
     coherence = np.array([np.linalg.norm(part @ part.T) for part in map(unit.__getitem__, sampled)])
-    return bool(coherence[0] > np.quantile(coherence[1:], COHERENCE_QUANTILE))
+    return bool(coherence[0] > np.quantile(coherence[1:], BEYOND_CHANCE))
 
 
 def _moments(
-    members: sparse.csr_array, unit: Array, chosen: Array, strata: list[Array], n_draws: int, rng: np.random.Generator
+    members: sparse.csr_array,
+    unit: Array,
+    chosen: Array,
+    strata: list[Array],
+    signal: float,
+    n_draws: int,
+    rng: np.random.Generator,
 ) -> tuple[Array, Array]:
     """The mean and variance of each set's overlap with random lists."""
     by_gene = members.T.tocsr()
     total = np.zeros(members.shape[0])
     squares = np.zeros_like(total)
     for start in range(0, n_draws, BATCH):
-        lists = _random_lists(unit, chosen, strata, min(BATCH, n_draws - start), rng)
+        lists = _random_lists(unit, chosen, strata, signal, min(BATCH, n_draws - start), rng)
         starts = np.arange(len(lists) + 1) * lists.shape[1]
         listed = sparse.csr_array((np.ones(lists.size), lists.ravel(), starts), shape=(len(lists), len(chosen)))
         overlaps = (listed @ by_gene).toarray()

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -8,16 +8,19 @@ from anndata import AnnData
 from ..._clinical import obs
 from ..._core.arguments import as_list, check_anndata, check_flags
 from ..._core.docstrings import shared_parameters
-from ..._core.errors import InputError, check_choice, format_names, warn
+from ..._core.errors import InputError, check_choice, warn
 from ..._core.log import logger
 from ..._core.types import Array
 from ..._scale import UNKNOWN_LOG, Expression
+from ...methods.compare import wilcoxon
 from ...methods.stats import q_values
 from .._shared import inputs
-from .._shared.covariates import complete_rows, design
+from ._two_groups import TwoGroups, confounded, require_values
 
 Method = Literal["edger", "limma", "voom"]
-METHODS = get_args(Method)
+METHODS = get_args(Method)  # those of R
+LEVEL = 0.05
+LIKELY_SHARE = 0.01  # of the genes: more than this seldom part two groups of patients completely
 TESTS = {
     "ql": "edgeR quasi-likelihood F",
     "lrt": "edgeR likelihood ratio",
@@ -34,20 +37,24 @@ def differential(
     group: Any,
     *,
     control: Any,
-    method: Method,
+    method: Literal["wilcoxon", "edger", "limma", "voom"] = "wilcoxon",
     use: str | None = None,
+    columns: str | Sequence[str] | None = None,
     test: Literal["ql", "lrt", "exact"] = "ql",
     covariates: str | Sequence[str] | None = None,
     subject: obs.Subject = None,
     filter_genes: bool = True,
-    normalize: Literal["TMM", "TMMwsp", "RLE", "upperquartile", "none"] = "TMM",
+    normalize: Literal["TMM", "TMMwsp", "RLE", "upperquartile", "none"] | None = None,
     trend: bool = False,
     legacy: bool = False,
     layer: str | None = None,
     mask_obs: obs.Mask = None,
     key_added: str = "differential",
 ) -> pd.DataFrame:
-    """Compare two groups, gene by gene, with R's edgeR or limma. Only the two groups' samples are used.
+    """Compare two groups, gene by gene: by Wilcoxon's tests, or with R's edgeR or limma.
+
+    Only the two groups' samples are used. :doc:`/methods/groups` gives the formulas, and says which method suits which
+    study.
 
     Parameters
     ----------
@@ -58,19 +65,28 @@ def differential(
     group, control
         A level each, or a list. ``control=None`` is every other level.
     method
-        ``"edger"`` or ``"voom"`` for counts; ``"limma"`` for the table ``obsm[use]``, or for logarithms: those that
-        you have declared as they are, and otherwise log2(CPM + 1) of counts or log2(x + 1) of linear values.
+        ``"wilcoxon"`` takes any scale and needs no R, but it needs about eight subjects a group, or twelve pairs.
+        ``"edger"`` or ``"voom"`` for counts; ``"limma"`` for scores, or for logarithms: those that you have declared
+        as they are, and otherwise log2(CPM + 1) of counts or log2(x + 1) of linear values.
     use
         A table of ``obsm``, such as gene-set scores, to test in place of the genes.
+    columns
+        Columns of ``obs`` to test in place of the genes.
     test
         edgeR's ``"ql"`` (quasi-likelihood), ``"lrt"`` or ``"exact"``.
     covariates
-        Columns of ``obs`` to adjust for; ``"a:b"`` is an interaction.
+        Columns of ``obs`` to adjust for, such as a batch; ``"a:b"`` is an interaction. Wilcoxon's tests become Quade's
+        rank analysis of covariance.
     subject
-        {subject} limma and voom block on it with ``duplicateCorrelation``. For edgeR, a subject's samples in one group
-        are summed, and subjects are terms of the design if most are in both groups.
-    filter_genes, normalize
-        For counts: whether to apply ``filterByExpr``, and the method of ``normLibSizes``.
+        {subject} Wilcoxon's tests pair the subjects that are in both groups, as :func:`compare_groups` does. limma and
+        voom block on it with ``duplicateCorrelation``. For edgeR, a subject's samples in one group are summed, and
+        subjects are terms of the design if most are in both groups.
+    filter_genes
+        Whether to leave out genes that are hardly expressed: by ``filterByExpr`` for edgeR and voom, and by a like rule
+        for Wilcoxon's tests.
+    normalize
+        For counts, the method of ``normLibSizes``; by default ``"TMM"``. Wilcoxon's tests take ``"RLE"``, their
+        default, or ``"none"`` for plain CPM.
     trend
         limma's prior variance follows the mean.
     legacy
@@ -86,48 +102,147 @@ def differential(
     Returns
     -------
     A row per feature: ``log2_fc``, ``mean_log2``, ``statistic``, ``p_value`` and ``q_value``, missing if it was
-    filtered out. ``test`` names the test. Its p-value is R's own, so ``p_value_textbook`` is the same.
+    filtered out. For scores, the first two are the difference and the mean. ``test`` names the test. The p-values of
+    edgeR and limma are R's own, so ``p_value_textbook`` is the same. For Wilcoxon's tests ``statistic`` is z, ``n``
+    counts subjects, and ``p_value_textbook`` is that of ``wilcox.test``, which knows no covariates.
+
+    Examples
+    --------
+    >>> adata = aml.datasets.simulate_cohort(60)
+    >>> genes = aml.tl.differential(adata, "group", "AML", control="healthy")
+    >>> bool((genes["q_value"] < 0.05).any())
+    True
     """
     check_anndata(adata)
-    check_choice("method", method, ("edger", "limma", "voom"))
+    check_choice("method", method, ("wilcoxon", *METHODS))
     check_choice("test", test, ("ql", "lrt", "exact"))
-    check_choice("normalize", normalize, ("TMM", "TMMwsp", "RLE", "upperquartile", "none"))
+    if method == "wilcoxon":
+        check_choice("normalize", normalize, (None, "RLE", "none"))
+    check_choice("normalize", normalize, (None, "TMM", "TMMwsp", "RLE", "upperquartile", "none"))
     check_flags(filter_genes=filter_genes, trend=trend, legacy=legacy)
-    if use is not None and method != "limma":
-        raise InputError(f"{method} needs counts. For obsm[{use!r}], use method='limma'.")
+    named = None if columns is None else as_list(columns)
+    if named is not None and (use is not None or not named):
+        raise InputError("columns must name at least one column, and cannot be given together with use.")
+    of_genes = use is None and named is None
+    if not of_genes and method in ("edger", "voom"):
+        raise InputError(f"{method} needs counts. For scores, use method='wilcoxon' or 'limma'.")
     adjust = as_list(covariates)
-    controls, cases = inputs.two_groups(
-        adata, groupby, group, control, complete_rows(adata, adjust, obs.mask(adata, mask_obs))
-    )
-    rows = controls | cases
-    values, names, source = inputs.features(adata, use, layer, "declared" if method == "limma" else "counts", rows)
-    if source is not None and method == "limma":
-        _report_logs(source)
-    subject_name, cluster = obs.subjects(adata, subject, rows)
+    groups = TwoGroups.find(adata, groupby, group, control, adjust, subject, obs.mask(adata, mask_obs))
     options: dict[str, Any] = {
         "method": method,
         "test": test,
         "filter_genes": filter_genes,
-        "normalize": normalize,
+        "normalize": normalize or ("RLE" if method == "wilcoxon" else "TMM"),
         "trend": trend,
         "legacy": legacy,
     }
-    table, versions = contrast(
-        values, adata.obs_names[rows], cases[rows], design(adata, adjust, rows)[0], cluster, **options
-    )
-    table.index = names.rename("feature")
+    versions = None
+    source: Expression | None
+    if method == "wilcoxon" and of_genes:
+        source = inputs.expression(adata, layer)
+        table = _genes_by_ranks(adata, source, groups, filter_genes, options["normalize"])
+    else:
+        values, names, source = _features(adata, use, named, layer, method, groups.rows)
+        if method == "wilcoxon":
+            table = _by_ranks(values.T, np.ones(len(names), dtype=bool), names, groups)
+        else:
+            table, versions = contrast(values, groups.samples, groups.case, groups.fixed, groups.cluster, **options)
+            table.index = names.rename("feature")
+    if method == "wilcoxon" and (reason := too_few_subjects(table, groups)):
+        warn(reason + " For genes, use method='edger' or 'limma', which need R (--engine r)." * of_genes)
     params = {
         "groupby": groupby,
         "group": group,
         "control": control,
         "use": use,
+        "columns": named,
         "covariates": adjust,
-        "subject": subject_name,
-        "rows": adata.obs_names[rows],
+        "subject": groups.subject,
+        "rows": groups.samples,
         **options,
     }
     inputs.save(adata, source, key_added, "differential", params, r_versions=versions, table=table)
     return table
+
+
+def is_of_genes(call: Mapping[str, Any]) -> bool:
+    """Whether a stored call tested genes, and not scores."""
+    return "use" not in call["params"] and "columns" not in call["params"]
+
+
+def strongest(table: pd.DataFrame, n: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The ``n`` clearest rows that rise, and those that fall. Where p ties, the larger change leads."""
+    tested = table.dropna(subset="p_value")
+    tested = tested.iloc[np.lexsort((-tested["log2_fc"].abs(), tested["p_value"]))]
+    return tested[tested["log2_fc"] > 0].head(n), tested[tested["log2_fc"] < 0].head(n)
+
+
+def _features(
+    adata: AnnData, use: str | None, columns: list[str] | None, layer: str | None, method: str, rows: Array
+) -> tuple[Array, pd.Index, Expression | None]:
+    if columns is not None:
+        names = pd.Index(columns).unique()
+        return np.column_stack([obs.numbers(adata, name, rows)[rows] for name in names]), names, None
+    values, names, source = inputs.features(adata, use, layer, "declared" if method == "limma" else "counts", rows)
+    if source is not None and method == "limma":
+        _report_logs(source)
+    return values, names, source
+
+
+def _genes_by_ranks(
+    adata: AnnData, source: Expression, groups: TwoGroups, filter_genes: bool, normalize: str
+) -> pd.DataFrame:
+    _report_base(source)
+    names, columns = inputs.distinct_genes(adata.var_names.tolist())
+    values, keep = groups.log_values(source, columns, filter_genes=filter_genes, normalize=normalize)
+    return _by_ranks(values, keep, names, groups)
+
+
+def _by_ranks(values: Array, keep: Array, names: pd.Index, groups: TwoGroups) -> pd.DataFrame:
+    """``values`` has a row for each of the ``names`` that ``keep`` marks."""
+    found = wilcoxon.compare(values, groups.parts)
+    test = np.full(len(keep), wilcoxon.name(groups.parts), dtype=object)
+    test[keep] = found.test
+    n = np.full(len(keep), found.n.max())
+    n[keep] = found.n
+    return pd.DataFrame(
+        {
+            "log2_fc": inputs.spread(found.difference, keep),
+            "mean_log2": inputs.spread(_means(values), keep),
+            "test": test,
+            "statistic": inputs.spread(found.z, keep),
+            "p_value": inputs.spread(found.p_value, keep),
+            "p_value_textbook": inputs.spread(found.p_value_textbook, keep),
+            "q_value": inputs.spread(q_values(found.p_value), keep),
+            "n": n,
+        },
+        index=names.rename("feature"),
+    )
+
+
+def _means(values: Array) -> Array:
+    means = values.mean(axis=1)
+    gaps = np.isnan(means)
+    means[gaps] = pd.DataFrame(values[gaps]).mean(axis=1)
+    return means
+
+
+def too_few_subjects(table: pd.DataFrame, groups: TwoGroups) -> str:
+    """A sentence, if nothing passed a rank test and the groups' sizes all but ruled that out; else nothing."""
+    if (table["q_value"] < LEVEL).any():
+        return ""
+    n_tested = table["p_value"].count()
+    best = wilcoxon.smallest_p(groups.parts)
+    needed = int(np.ceil(best / LEVEL * n_tested))  # by Benjamini and Hochberg's rule
+    if best < LEVEL and needed <= max(1, LIKELY_SHARE * n_tested):
+        return ""
+    unless = ""
+    if best < LEVEL:
+        unless = f" unless {needed:,} of the {n_tested:,} tested part the groups completely"
+    return (
+        f"The groups are too small for a rank test: with {groups.sizes_text}, p cannot be below {best:.2g}, so nothing "
+        f"can pass q < {LEVEL}{unless}."
+    )
 
 
 def _report_logs(source: Expression) -> None:
@@ -136,6 +251,10 @@ def _report_logs(source: Expression) -> None:
             "These are logarithms of raw counts, and limma takes them as declared, with their differences in depth. To "
             "have them normalised, declare unit='counts' too (--unit counts)."
         )
+    _report_base(source)
+
+
+def _report_base(source: Expression) -> None:
     if source.scale == UNKNOWN_LOG:
         warn("The base of these logarithms is not known, so log2_fc and mean_log2 are in that base.")
 
@@ -157,17 +276,14 @@ def contrast(
     from r_shims import edger, limma
 
     gaps = np.isnan(values).all(axis=1) if method == "limma" else np.isnan(values).any(axis=1)
-    if gaps.any():
-        raise InputError(
-            f"Samples {format_names(samples[gaps])} are empty or have missing counts. Leave them out with mask_obs."
-        )
+    require_values(samples, gaps)
     if cluster is not None and len(np.unique(cluster)) == len(cluster):
         cluster = None  # no subject repeats, so there is nothing to block on
     if method == "edger" and cluster is not None:
         values, case, fixed = _by_subject(values, case, fixed, cluster)
     matrix = np.column_stack([np.ones(len(case)), fixed, case])
     if np.linalg.matrix_rank(matrix) < matrix.shape[1]:
-        raise InputError("The group is confounded with the covariates or subjects, so its effect cannot be estimated.")
+        raise confounded()
     if len(matrix) <= matrix.shape[1]:
         raise InputError(
             f"{len(matrix)} independent samples leave no replicates for a model of {matrix.shape[1]} terms."

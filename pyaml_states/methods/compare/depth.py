@@ -1,0 +1,37 @@
+"""Making two groups' reads comparable, gene by gene. Values are samples × genes."""
+
+import numpy as np
+
+from ..._core.types import Array
+
+MIN_READS = 10
+MIN_SHARE = 0.7  # of the smaller group
+MIN_GENES = 100  # a median of fewer ratios is less sure than the total
+
+
+def expressed(reached: Array, case: Array) -> Array:
+    """The genes that reach a level in enough samples to be a trait of the smaller group, whichever samples they are."""
+    return reached.sum(axis=0) >= MIN_SHARE * min(case.sum(), (~case).sum())
+
+
+def well_counted(counts: Array, library: Array, case: Array) -> Array:
+    """The genes that even the shallower group can count. Below that, its zeros would pass for a difference."""
+    depth = min(np.median(library[case]), np.median(library[~case]))
+    return expressed(counts >= (MIN_READS / depth * library)[:, None], case)
+
+
+def effective_sizes(counts: Array, library: Array) -> Array:
+    """Library sizes by the median ratio to the genes' geometric means (Anders and Huber 2010).
+
+    Unlike totals, they do not follow the few genes, such as the globins, that can take much of a library.
+    """
+    everywhere = counts.min(axis=0) > 0
+    if everywhere.sum() < MIN_GENES:
+        return library
+    ratios = np.log(counts.compress(everywhere, axis=1))
+    ratios -= ratios.mean(axis=0)
+    # Sorting is quicker than numpy's median, which selects twice.
+    ratios.sort(axis=1)
+    n = ratios.shape[1]
+    sizes = np.exp(ratios[:, [(n - 1) // 2, n // 2]]).mean(axis=1)
+    return sizes * np.exp(np.mean(np.log(library / sizes)))
