@@ -4,6 +4,11 @@ import logging
 import runpy
 from pathlib import Path
 
+from docutils import nodes
+from sphinx.addnodes import pending_xref
+from sphinx.application import Sphinx
+from sphinx.environment import BuildEnvironment
+
 import pyaml_states as aml
 
 project = "pyaml_states"
@@ -23,6 +28,7 @@ html_theme = "furo"
 html_title = "pyaml_states"
 autodoc_typehints = "none"
 napoleon_use_rtype = False
+myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 nb_execution_mode = "cache"
 nb_execution_timeout = 900
@@ -42,3 +48,17 @@ for library in ("pyaml_states", "rpy2"):  # the theme turns on every library's I
     logging.getLogger(library).setLevel(logging.WARNING)
 
 runpy.run_path(str(Path(__file__).with_name("api_pages.py")), run_name="__main__")
+
+
+def link_within_package(
+    app: Sphinx, env: BuildEnvironment, node: pending_xref, text: nodes.TextElement
+) -> nodes.Element | None:
+    """Docstrings name another namespace's function as users do, such as ``pl.forest``."""
+    if node.get("refdomain") != "py":
+        return None
+    target = f"pyaml_states.{node['reftarget']}"
+    return env.get_domain("py").resolve_xref(env, node["refdoc"], app.builder, "obj", target, node, text)
+
+
+def setup(app: Sphinx) -> None:
+    app.connect("missing-reference", link_within_package)
