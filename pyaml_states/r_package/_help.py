@@ -11,6 +11,7 @@ from anndata import AnnData
 from .._core.docstrings import SHARED
 from ._catalogue import PREFIXES, Function, catalogue
 from ._code import in_r
+from ._formulas import plain_formula
 from ._words import in_r_words
 
 _STORE = """Return ``se`` with all of the call's results, in place of the table. Plots and later tools need that, and
@@ -22,7 +23,7 @@ _PICTURE = {
 }
 _CONTAINERS = "A SummarizedExperiment, DGEList, EList or ExpressionSet."
 _HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.M)
-_MARKUP = re.compile(r"(``.+?``|:[\w:]+:`.+?`)", re.S)
+_MARKUP = re.compile(r"(``.+?``|:[\w:]+:`.+?`|https://doi\.org/\S+)", re.S)
 _PROSE = (
     (re.escape(SHARED["adata"]), _CONTAINERS),
     (r"\b([Aa])n AnnData\b", r"\1 SummarizedExperiment"),
@@ -53,7 +54,8 @@ def page(function: Function, usage: str, example: str) -> str:
         "usage": usage.replace("\\", "\\\\").replace("%", r"\%"),
         "arguments": _arguments(function, sections.pop("Parameters", "")),
         "value": "\n\n".join(filter(None, [_value(function), _blocks(sections.pop("Returns", ""), function)])),
-        "seealso": r"\link{pyamlstates} says where results are kept, and how Python's terms read in R.",
+        "references": _blocks(sections.pop("References", ""), function),
+        "seealso": _see_also(sections.pop("See Also", ""), function),
     }
     fields["examples"] = example.replace("%", r"\%")
     sections.pop("Examples", None)  # they are Python's
@@ -69,6 +71,17 @@ def _value(function: Function) -> str:
     if function.also_stores:
         return r"A data frame; or with \code{store = TRUE}, \code{se} with the results."
     return "A SummarizedExperiment." if function.hints.get("return") is AnnData else ""
+
+
+def _see_also(section: str, function: Function) -> str:
+    """Each entry has one or more names, and may have a description after a colon."""
+    items = []
+    for entry in filter(None, re.split(r"\n(?! )", section.strip())):
+        names, colon, description = entry.partition(" : ")
+        links = ", ".join(f":func:`{name}`" for name in re.findall(r"[\w.]+", names))
+        items.append(f"- {links}{colon.lstrip()}{description}")
+    overview = r"\link{pyamlstates} says where results are kept, and how Python's terms read in R."
+    return "\n\n".join(filter(None, [_blocks("\n".join(items), function), overview]))
 
 
 def _arguments(function: Function, section: str) -> str:
@@ -97,8 +110,10 @@ def _choices(hint: Any, text: str) -> str:
 def _blocks(text: str, function: Function) -> str:
     blocks = []
     for block in filter(str.strip, text.strip("\n").split("\n\n")):
-        if block.startswith((" ", ">>>", ".. ")):
-            blocks.append(f"\\preformatted{{{_escaped(block.replace('.. math::', ''))}}}")
+        if block.startswith(".. math::"):
+            blocks.append(_formula("deqn", block.removeprefix(".. math::")))
+        elif block.startswith((" ", ">>>", ".. ")):
+            blocks.append(f"\\preformatted{{{_escaped(block)}}}")
         elif block.startswith(("- ", "* ")):
             items = [f"\\item {_inline(item, function)}" for item in re.split(r"^[-*] ", block, flags=re.M)[1:]]
             blocks.append("\\itemize{\n" + "\n".join(items) + "}")
@@ -115,11 +130,24 @@ def _inline(text: str, function: Function) -> str:
 
 
 def _marked(markup: str, function: Function) -> str:
+    if markup.startswith("https://"):
+        return f"\\url{{{_escaped(markup)}}}"
     role, _, content = markup.rstrip("`").partition("`")
     content = content.lstrip("`~")
+    if role == ":math:":
+        return _formula("eqn", content)
+    if role == ":doc:":
+        page = content.rpartition("<")[2].rstrip(">")
+        return f"the pyaml_states manual (\\file{{docs{page}.md}})"
     if role == ":func:" and (target := _target(content, function)):
         return f"\\code{{\\link{{{target}}}}}"
     return f"\\verb{{{_escaped(in_r_words(in_r(content)))}}}"
+
+
+def _formula(macro: str, latex: str) -> str:
+    """R sets the first form in HTML and PDF, and prints the second in the console."""
+    latex = " ".join(latex.split())
+    return f"\\{macro}{{{latex}}}{{{_escaped(plain_formula(latex))}}}"
 
 
 def _target(reference: str, function: Function) -> str | None:
