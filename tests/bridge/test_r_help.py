@@ -1,10 +1,13 @@
 """What the R package's generator makes of docstrings and messages. None of this needs R."""
 
+import re
+
 import pytest
 
 import pyaml_states as aml
 from pyaml_states.r_package._build import build
 from pyaml_states.r_package._code import in_r
+from pyaml_states.r_package._formulas import plain_formula
 from pyaml_states.r_package._words import in_r_words
 
 
@@ -50,3 +53,25 @@ def test_every_tool_and_plot_has_a_page_for_r(tmp_path):
 )
 def test_messages_name_the_parts_of_rs_object_and_keep_users_text(python, r):
     assert in_r_words(python) == (r or python)
+
+
+@pytest.mark.parametrize(
+    ("latex", "plain"),
+    [
+        (r"h(t) = h_0(t) \exp(\sum_j \beta_j x_j)", "h(t) = h_0(t) exp(∑_j β_j x_j)"),
+        (r"F(X) \, dt + \sqrt{2 D} \, dB", "F(X) dt + √(2 D) dB"),
+        (r"\prod_{t_j \le t} r_{\mathrm{in}}", "∏_(t_j ≤ t) r_in"),
+    ],
+)
+def test_formulas_read_in_the_console(latex, plain):
+    assert plain_formula(latex) == plain
+
+
+def test_help_has_formulas_and_links_and_no_markup_of_sphinx(tmp_path):
+    build(tmp_path / "built")
+    pages = {path.stem: path.read_text() for path in (tmp_path / "built/man").iterdir()}
+    for part in (r"\deqn{h(t) = ", r"\link{aml_plot_forest}", r"\file{docs/methods/survival.md}", r"\references{"):
+        assert part in pages["aml_cox"]
+    assert not [name for name, page in pages.items() if re.search(r":(math|doc):|math::", page)]
+    # LaTeX that the plain form does not know keeps its backslash.
+    assert not [name for name, page in pages.items() if re.search(r"eqn\{.*\}\{[^{}]*\\\\", page)]

@@ -30,11 +30,15 @@ def cell_type_expression(
     layer: str | None = None,
     mask_obs: obs.Mask = None,
 ) -> AnnData:
-    """Estimate each cell type's expression of every gene, in the cohort and in each sample.
+    r"""Estimate each cell type's expression of every gene, in the cohort and in each sample.
 
     The model is that of TCA (Rahmani et al. 2019) with priors; it is not CIBERSORTx's high-resolution mode. A sample's
     deviation from the cohort is shared out among its cell types, so a difference between groups that shows in one
     type's layer need not arise in that type.
+
+    A gene's bulk level is :math:`\sum_k f_k z_k` plus noise, where :math:`f_k` is the fraction of type :math:`k`. The
+    estimate of the type's own level :math:`z_k` is its conditional mean, given the bulk level. See
+    :doc:`/methods/deconvolution` for the method.
 
     Parameters
     ----------
@@ -51,9 +55,19 @@ def cell_type_expression(
 
     Returns
     -------
-    A new AnnData: the bulk's linear view in ``X``, and a layer per cell type in the same unit, ready for ``layer=`` of
+    A new AnnData: the linear bulk values in ``X``, and a layer per cell type in the same unit, ready for ``layer=`` of
     any tool. ``varm["profile"]`` has the cohort's means. ``varm["reliable"]`` marks the genes whose mean is known to
     50% and whose variation between samples can be recovered to 10% or more; keep to those.
+
+    See Also
+    --------
+    deconvolve : Estimate the fractions.
+    gsva : Score gene sets in one type's layer.
+
+    References
+    ----------
+    - Rahmani et al. 2019, Nat Commun. https://doi.org/10.1038/s41467-019-11052-9
+    - Wang et al. 2021, Genome Res. https://doi.org/10.1101/gr.268722.120
 
     Examples
     --------

@@ -34,6 +34,9 @@ def composition_change(
 
     A patient's samples of one visit are averaged. Samples whose fractions are unreliable are left out.
 
+    Each cell type gets Wilcoxon's signed-rank test of the patients' differences between the two visits. See
+    :doc:`/methods/deconvolution` for the method.
+
     Parameters
     ----------
     adata
@@ -54,6 +57,16 @@ def composition_change(
     A row for the leukaemic share, the maturity and each cell type: the means ``before`` and ``after``, their
     ``change``, how many patients ``rose`` and ``fell``, and Wilcoxon's signed-rank ``p_value`` with its ``q_value``
     and ``n``. ``uns`` also has each patient's values, ``before`` and ``after``.
+
+    See Also
+    --------
+    composition : Estimate the fractions.
+    compare_groups : Compare any values between groups.
+    pl.composition_change : Plot the pairs.
+
+    References
+    ----------
+    - Wilcoxon 1945, Biometrics Bull. https://doi.org/10.2307/3001968
 
     Examples
     --------

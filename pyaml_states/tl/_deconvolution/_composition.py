@@ -219,6 +219,9 @@ def composition(
     array intensities. Fractions are shares of the RNA. The model has no healthy stem or progenitor cells, and calls
     them leukaemic: it describes a known leukaemia, and can neither diagnose one nor measure residual disease.
 
+    The sample is fitted as a mixture of single-cell profiles, by robust non-negative regression on relative errors. See
+    :doc:`/methods/deconvolution` for the method.
+
     Parameters
     ----------
     adata
@@ -242,6 +245,18 @@ def composition(
     with AML at diagnosis. ``obs["composition_reliable"]`` says whether the sample fits the model, and
     ``obs["composition_rank_r"]`` how well. Arrays, unreliable samples and those with under half of the model's genes
     get no intervals. Arrays get no percentiles either: compare them only with arrays of the same kind.
+
+    See Also
+    --------
+    deconvolve : Fractions for any signature.
+    composition_change : Compare two visits of the same patients.
+    pl.composition : Plot the result.
+
+    References
+    ----------
+    - van Galen et al. 2019, Cell. https://doi.org/10.1016/j.cell.2019.01.031
+    - Zeng et al. 2022, Nat Med. https://doi.org/10.1038/s41591-022-01819-x
+    - Bolouri et al. 2018, Nat Med. https://doi.org/10.1038/nm.4439
 
     Examples
     --------

@@ -42,9 +42,16 @@ def deconvolve(
     rng: Seed = 0,
     copy: bool = False,
 ) -> AnnData | None:
-    """Estimate each sample's cell-type fractions, by default with CIBERSORT's ν-support vector regression.
+    r"""Estimate each sample's cell-type fractions, by default with CIBERSORT's ν-support vector regression.
 
     Counts and CPM are first brought to the signature's unit: unless that is CPM, they are divided by gene length.
+
+    A sample's linear expression :math:`y` is modelled as a mixture of the signature's cell types :math:`S`, with
+    fractions :math:`f` that are not negative and sum to 1:
+
+    .. math:: y_i \approx \sum_k S_{ik} f_k
+
+    See :doc:`/methods/deconvolution` for the method.
 
     Parameters
     ----------
@@ -87,6 +94,18 @@ def deconvolve(
     ``["fractions_p"]``; and ``uns["deconvolve"]``, with the signature and the genes that were missing.
     ``obs["fractions_reliable"]`` is False, with a warning, where the rank correlation of the sample with its fit,
     ``obs["fractions_rank_r"]``, is under 0.5.
+
+    See Also
+    --------
+    composition : A built-in model of a whole marrow.
+    build_signature : Make a signature from sorted or single cells.
+    score : LSCA, from HemLin9 fractions.
+    pl.fractions : Plot the fractions.
+
+    References
+    ----------
+    - Newman et al. 2015, Nat Methods. https://doi.org/10.1038/nmeth.3337
+    - Han et al. 2024, Front Cell Dev Biol. https://doi.org/10.3389/fcell.2024.1345660
 
     Examples
     --------

@@ -32,7 +32,10 @@ def pseudobulk_mixtures(
     mask_obs: obs.Mask = None,
     rng: Seed = 0,
 ) -> AnnData:
-    """Simulated mixtures of sorted or single cells, in random fractions. Each takes one donor's profile of each type.
+    r"""Simulated mixtures of sorted or single cells, in random fractions. Each takes one donor's profile of each type.
+
+    A mixture is :math:`y_i = \sum_k S_{ik} f_k`, where :math:`S` holds the linear profiles and the fractions :math:`f`
+    are uniformly random. See :doc:`/methods/deconvolution` for the method.
 
     Parameters
     ----------
@@ -58,6 +61,15 @@ def pseudobulk_mixtures(
     Returns
     -------
     Linear values, with the truth in ``obsm["true_fractions"]``.
+
+    See Also
+    --------
+    compare_deconvolution : Compare the methods on such mixtures.
+    pl.fractions_vs_truth : Plot estimates against the truth.
+
+    References
+    ----------
+    - Han et al. 2024, Front Cell Dev Biol. https://doi.org/10.3389/fcell.2024.1345660
 
     Examples
     --------
@@ -103,6 +115,8 @@ def compare_deconvolution(
 
     Needs R's limma. Over ten donors are held out in ten folds.
 
+    See :doc:`/methods/deconvolution` for the method.
+
     Parameters
     ----------
     adata
@@ -134,6 +148,17 @@ def compare_deconvolution(
     -------
     A row per method: ``mae`` and ``rmse`` of the fractions, and their ``r`` with the truth. ``uns`` also has
     ``by_type``.
+
+    See Also
+    --------
+    deconvolve : The methods that are compared.
+    pseudobulk_mixtures : Make mixtures of known composition.
+
+    References
+    ----------
+    - Han et al. 2024, Front Cell Dev Biol. https://doi.org/10.3389/fcell.2024.1345660
+    - Newman et al. 2015, Nat Methods. https://doi.org/10.1038/nmeth.3337
+    - Tsoucas et al. 2019, Nat Commun. https://doi.org/10.1038/s41467-019-10802-z
     """
     check_anndata(adata)
     check_counts(n_genes=n_genes, n_mixtures=n_mixtures, min_cells=min_cells)

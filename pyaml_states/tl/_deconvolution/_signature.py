@@ -68,6 +68,8 @@ def build_signature(
     Each cell type is tested against the rest. Its markers are the ``n_genes`` significant genes with the largest fold
     change, and the signature is each type's mean linear expression of all the markers.
 
+    See :doc:`/methods/deconvolution` for the method.
+
     Parameters
     ----------
     adata
@@ -98,6 +100,17 @@ def build_signature(
     Genes × cell types. ``attrs`` and ``uns["build_signature"]`` have the ``condition_number`` and the pairs of types
     that are ``indistinguishable``; ``uns`` also has the ``markers``. ``attrs`` also keeps each donor's values of these
     genes, from which :func:`deconvolve` gets its intervals; a CSV file or a reference does not.
+
+    See Also
+    --------
+    deconvolve : Apply the signature.
+    choose_signature : Choose its size by survival.
+    compare_deconvolution : Measure its errors.
+
+    References
+    ----------
+    - Han et al. 2024, Front Cell Dev Biol. https://doi.org/10.3389/fcell.2024.1345660
+    - Ritchie et al. 2015, Nucleic Acids Res. https://doi.org/10.1093/nar/gkv007
     """
     check_anndata(adata)
     check_choice("unit", unit, ("cpm", "tpm", "fpkm", "intensity", None))

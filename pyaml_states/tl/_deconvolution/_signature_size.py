@@ -42,6 +42,8 @@ def choose_signature(
     The size with the lowest cross-validated deviance of the LASSO wins. An outer cross-validation repeats that choice,
     so the concordance that is reported includes its cost.
 
+    See :doc:`/methods/deconvolution` for the method.
+
     Parameters
     ----------
     adata
@@ -72,6 +74,16 @@ def choose_signature(
     Returns
     -------
     The chosen signature. ``uns["choose_signature"]`` has a ``table`` with a row per size, and the ``performance``.
+
+    See Also
+    --------
+    build_signature : Make a signature of one size.
+    lasso_cox : Train a score on its fractions.
+
+    References
+    ----------
+    - Han et al. 2024, Front Cell Dev Biol. https://doi.org/10.3389/fcell.2024.1345660
+    - Simon et al. 2011, J Stat Softw. https://doi.org/10.18637/jss.v039.i05
     """
     check_anndata(adata)
     check_anndata(cells, "cells")

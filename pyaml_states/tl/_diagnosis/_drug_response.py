@@ -52,7 +52,12 @@ def drug_response(
 
     See Also
     --------
-    check_samples, subtype
+    check_samples : The lineage, and swapped or poor samples.
+    subtype : The genetic subtype of an AML.
+
+    References
+    ----------
+    - Bottomly et al. 2022, Cancer Cell.
 
     Examples
     --------

@@ -25,8 +25,8 @@ def subtype(
     """Which genetic subtype each AML's expression looks like.
 
     The model is built in, and a sample's result depends on no other sample. It takes human RNA-seq from children or
-    adults, in any unit, genome-wide or from a panel with 200 of its genes. It is a linear discriminant: subtype k has
-    the density N(μ_k, FF' + ψ) over the measured genes. See :doc:`/subtypes` for its sources and accuracy.
+    adults, in any unit, genome-wide or from a panel with 200 of its genes. It is a linear discriminant analysis with a
+    factor model's covariance. See :doc:`/subtypes` for its formula, sources and accuracy.
 
     A call needs a probability of 2/3. It is a reason to look for the lesion, and does not replace that test. ``other``
     means none of the seven subtypes, and does not establish that the sample is a leukaemia.
@@ -52,7 +52,14 @@ def subtype(
 
     See Also
     --------
-    check_samples, drug_response
+    check_samples : The lineage, and swapped or poor samples.
+    drug_response : The predicted ex vivo response to drugs.
+
+    References
+    ----------
+    - Bolouri et al. 2018, Nat Med. https://doi.org/10.1038/nm.4439
+    - Cancer Genome Atlas 2013, N Engl J Med. https://doi.org/10.1056/NEJMoa1301689
+    - Bottomly et al. 2022, Cancer Cell.
 
     Examples
     --------

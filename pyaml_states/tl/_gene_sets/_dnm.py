@@ -41,10 +41,17 @@ def dnm(
     key_added: str = "dnm",
     rng: Seed = 0,
 ) -> pd.DataFrame:
-    """Find the module of gene sets, and the group, with the marks of a critical transition (Yang et al. 2015).
+    r"""Find the module of gene sets, and the group, with the marks of a critical transition (Yang et al. 2015).
 
-    A module's score is mean SD × mean ``|r|`` inside it ÷ mean ``|r|`` with its outside sets. Modules are
-    ranked and tested in units of their group's typical SD, so a group in which everything varies more gains nothing.
+    A module is a cluster of highly variable sets that are correlated in one group. Its score is
+
+    .. math:: I = \mathrm{SD} \times r_{\mathrm{in}} / r_{\mathrm{out}}
+
+    The terms are its members' mean standard deviation, and their mean absolute correlations with one another and with
+    their outside sets, which are their closest in the controls. Modules are ranked and tested in units of their group's
+    median standard deviation, so a group in which everything varies more gains nothing.
+
+    See :doc:`/methods/gene_sets` for the method.
 
     Parameters
     ----------
@@ -82,6 +89,16 @@ def dnm(
     -------
     A row per module, the best first: ``group``, ``members``, ``outside``, ``score``, ``statistic`` (the score over its
     highest in another group) and ``p_value``, against the highest statistic of each permutation.
+
+    See Also
+    --------
+    faime : Score the gene sets first.
+    rxa_gsp : Turn a module into a risk score.
+    pl.module_network : Plot a module.
+
+    References
+    ----------
+    - Yang et al. 2015, BMC Bioinformatics. https://doi.org/10.1186/s12859-015-0510-7
 
     Examples
     --------
@@ -192,12 +209,24 @@ def _features(adata: AnnData, use: str | None, layer: str | None, exclude: list[
 def overlap_probability(gene_sets: Mapping[str, Iterable[str]], *, n_genes: int = 22_000) -> pd.Series:
     """How surprising the genes shared by two of three sets are, among ``n_genes`` (Yang's Eq. 7).
 
+    The p-value is the hypergeometric probability that three random sets of these sizes have at least as many genes in
+    two or more of them. See :doc:`/methods/gene_sets` for the method.
+
     Parameters
     ----------
     gene_sets
         Three sets' names, each with its genes.
     n_genes
         The number of genes from which random sets would be drawn.
+
+    See Also
+    --------
+    dnm : Find a module of gene sets.
+    enrich : Test one gene list against many sets.
+
+    References
+    ----------
+    - Yang et al. 2015, BMC Bioinformatics. https://doi.org/10.1186/s12859-015-0510-7
 
     Examples
     --------

@@ -34,6 +34,8 @@ def pool_cohorts(
     In each cohort a gene is represented by its probe with the highest mean, and the sets are scored. Each sample's
     scores are then z-scored across the sets that every cohort could score.
 
+    See :doc:`/methods/gene_sets` for the method.
+
     Parameters
     ----------
     cohorts
@@ -54,6 +56,15 @@ def pool_cohorts(
     -------
     An AnnData without genes, with all the cohorts' ``obs``, ``obs["cohort"]`` and ``obsm[method]``. If a cohort knows
     its patients' column, ``obs["cohort_subject"]`` takes that role.
+
+    See Also
+    --------
+    faime : The default score.
+    dnm : Find modules in the pooled scores.
+
+    References
+    ----------
+    - Yang et al. 2015, BMC Bioinformatics. https://doi.org/10.1186/s12859-015-0510-7
 
     Examples
     --------

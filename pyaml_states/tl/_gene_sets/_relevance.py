@@ -42,6 +42,8 @@ def go_similarity(
 
     The random sets come from a pool of annotated genes, at least 200 and three times the list's length.
 
+    See :doc:`/methods/gene_sets` for the method.
+
     Parameters
     ----------
     adata
@@ -65,6 +67,16 @@ def go_similarity(
     -------
     One row: ``n_genes`` with an annotation; ``n_pairs`` with a similarity of at least ``threshold``, and its empirical
     ``p_value``; ``mean`` similarity, and ``mean_p_value``. ``uns`` also has the ``similarity`` matrix.
+
+    See Also
+    --------
+    coexpression : Whether the genes are co-expressed.
+    pl.go_network : Plot the similar pairs.
+
+    References
+    ----------
+    - Yang et al. 2015, BMC Bioinformatics. https://doi.org/10.1186/s12859-015-0510-7
+    - Yu et al. 2010, Bioinformatics. https://doi.org/10.1093/bioinformatics/btq064
     """
     from r_shims import gosemsim
 
@@ -128,6 +140,8 @@ def coexpression(
 ) -> pd.DataFrame:
     """Find the pairs of genes whose co-expression (Spearman's ``|ρ| > min_r`` at p < ``max_p``) a group gains or loses.
 
+    See :doc:`/methods/gene_sets` for the method.
+
     Parameters
     ----------
     adata
@@ -158,6 +172,15 @@ def coexpression(
     A row per pair: ρ and p in each group, and ``change``: ``"gained"``, ``"lost"``, ``"kept"`` or ``"none"``. A small
     group gains pairs by chance, so ``uns["coexpression"]["summary"]`` tests both counts by permuting the samples,
     with each pair weighted by its change in ``|ρ|``.
+
+    See Also
+    --------
+    dnm : Search for a module that is correlated in one group.
+    pl.coexpression_network : Plot the pairs.
+
+    References
+    ----------
+    - Yang et al. 2015, BMC Bioinformatics. https://doi.org/10.1186/s12859-015-0510-7
 
     Examples
     --------

@@ -51,9 +51,14 @@ def rxa_gsp(
     rng: Seed = 0,
     copy: bool = False,
 ) -> AnnData | None:
-    """Yang's risk score: Σ β (y − training mean) over a module's sets and control sets. Above 0 is poor.
+    r"""Make Yang's risk score from a module's gene sets and its control sets. Above 0 means a poor prognosis.
 
-    Each β is the set's own Cox coefficient in the training samples.
+    Each set's score :math:`y_j` is centred on its mean :math:`m_j` in the training samples, and weighted by its
+    univariate Cox coefficient there:
+
+    .. math:: \mathrm{risk} = \sum_j \beta_j (y_j - m_j)
+
+    See :doc:`/methods/gene_sets` for the method.
 
     Parameters
     ----------
@@ -91,6 +96,16 @@ def rxa_gsp(
     Writes ``obs["rxa_gsp"]`` and ``["rxa_gsp_group"]``, and for training samples cross-validated twins (``_cv``), which
     the survival tools evaluate in their place. ``uns["rxa_gsp"]`` has the ``weights``, the ``validation`` and its
     ``null``.
+
+    See Also
+    --------
+    dnm : Find the module and its outside sets.
+    lasso_cox : Train a score by penalised regression.
+    pl.empirical_p : Plot the score against random sets.
+
+    References
+    ----------
+    - Yang et al. 2015, BMC Bioinformatics. https://doi.org/10.1186/s12859-015-0510-7
 
     Examples
     --------

@@ -26,8 +26,14 @@ def faime(
     key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """FAIME.α (Yang et al. 2015): per sample, the mean of r·exp(α(r/n − 1)) over a set's genes, less that over the
-    rest.
+    r"""Score gene sets in each sample by FAIME, from the ranks of that sample's genes.
+
+    A gene of rank :math:`r` among :math:`n`, counted from the lowest, has the weight
+
+    .. math:: w = r \exp(\alpha (r / n - 1))
+
+    A set's score is the mean weight of its genes, less the mean weight of all the others. See :doc:`/methods/gene_sets`
+    for the method.
 
     Parameters
     ----------
@@ -56,6 +62,17 @@ def faime(
     -------
     Writes ``obsm["faime"]``, and each set's ``coverage`` in ``uns["faime"]``. :func:`get.gene_sets` gives the genes
     used.
+
+    See Also
+    --------
+    gsva : Scores relative to the cohort.
+    ssgsea : Another score from each sample's ranks.
+    dnm : Find modules among the scores.
+
+    References
+    ----------
+    - Yang et al. 2015, BMC Bioinformatics. https://doi.org/10.1186/s12859-015-0510-7
+    - Yang et al. 2012, PLoS Comput Biol. https://doi.org/10.1371/journal.pcbi.1002350
 
     Examples
     --------
@@ -98,7 +115,11 @@ def gsva(
     key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """GSVA (Hänzelmann et al. 2013), as R's GSVA 1.46 computes it. A sample's scores depend on the other samples.
+    """Score gene sets by GSVA, as R's GSVA 1.46 does. A sample's scores depend on the other samples.
+
+    Each gene's value becomes its smoothed quantile among the samples. A running sum, as in GSEA, then walks down each
+    sample's genes in that order. The score is the sum's maximum plus its minimum. See :doc:`/methods/gene_sets` for the
+    method.
 
     Parameters
     ----------
@@ -107,7 +128,7 @@ def gsva(
     gene_sets
         {gene_sets}
     kcdf
-        ``"gaussian"`` or ``"none"`` on the log view; ``"poisson"`` on raw counts. ``"binned"`` is the Gaussian
+        ``"gaussian"`` or ``"none"`` on log expression; ``"poisson"`` on raw counts. ``"binned"`` is the Gaussian
         kernel summed on a grid: its time grows with the samples and not with their square, and with 10,000 genes or
         more its scores are within 0.001 of the exact ones. R has no such kernel, and uses the exact one.
     tau, max_diff, abs_ranking
@@ -132,6 +153,16 @@ def gsva(
     Returns
     -------
     Writes ``obsm["gsva"]`` and ``uns["gsva"]``. Constant genes are left out.
+
+    See Also
+    --------
+    faime : Scores that need no other sample.
+    ssgsea : The same walk on each sample's own ranks.
+    differential : Compare the scores between groups.
+
+    References
+    ----------
+    - Hänzelmann et al. 2013, BMC Bioinformatics. https://doi.org/10.1186/1471-2105-14-7
 
     Examples
     --------
@@ -177,7 +208,11 @@ def ssgsea(
     key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """ssGSEA (Barbie et al. 2009), as R's GSVA 1.46 computes it.
+    r"""Score gene sets in each sample by ssGSEA, as R's GSVA 1.46 does.
+
+    A running sum, as in GSEA, walks down each sample's genes from the most expressed. A gene of rank :math:`r` in the
+    set has the weight :math:`r^\alpha`, and the score is the total of the running sum over all the genes. See
+    :doc:`/methods/gene_sets` for the method.
 
     Parameters
     ----------
@@ -209,6 +244,15 @@ def ssgsea(
     Returns
     -------
     Writes ``obsm["ssgsea"]`` and ``uns["ssgsea"]``.
+
+    See Also
+    --------
+    gsva : Scores relative to the cohort.
+    faime : Another score from each sample's ranks.
+
+    References
+    ----------
+    - Barbie et al. 2009, Nature. https://doi.org/10.1038/nature08460
 
     Examples
     --------

@@ -30,12 +30,26 @@ MAX_COHORT = 10_000
 def ccc(adjacency: Any, *, degree_only: bool = False) -> float:
     """The cophenetic correlation of a network: how like a tree its commute-time distances are.
 
+    The distance between two nodes is the square root of their commute time. The result is Pearson's correlation of
+    those distances with the heights at which the nodes join in an average-linkage tree. See :doc:`/methods/hierarchy`
+    for the method.
+
     Parameters
     ----------
     adjacency
         A symmetric matrix of non-negative weights. Its diagonal is ignored.
     degree_only
         Give the CCC that the degrees alone imply, which on a dense network is nearly the same.
+
+    See Also
+    --------
+    commute_times : The distances, squared.
+    group_ccc : The CCC of each group's network.
+    sample_ccc : The CCC of each patient's network.
+
+    References
+    ----------
+    - Tripathi and Deem 2015, Phys Biol. https://doi.org/10.1088/1478-3975/12/1/016016
 
     Examples
     --------
@@ -55,10 +69,24 @@ def ccc(adjacency: Any, *, degree_only: bool = False) -> float:
 def commute_times(adjacency: Any) -> Array:
     """The expected number of steps of a random walk from each node to each other, and back.
 
+    With :math:`V` the sum of all the nodes' degrees, and :math:`M` the pseudoinverse of the graph Laplacian, that is
+
+    .. math:: V (M_{ii} + M_{jj} - 2 M_{ij})
+
+    See :doc:`/methods/hierarchy` for the method.
+
     Parameters
     ----------
     adjacency
         A symmetric matrix of non-negative weights. Its diagonal is ignored.
+
+    See Also
+    --------
+    ccc : How like a tree these distances are.
+
+    References
+    ----------
+    - Tripathi and Deem 2015, Phys Biol. https://doi.org/10.1088/1478-3975/12/1/016016
 
     Examples
     --------
@@ -102,7 +130,12 @@ def sample_ccc(
     key_added: str = "ccc",
     copy: bool = False,
 ) -> AnnData | None:
-    """The hierarchy of each patient's own network (Tripathi and Deem 2015), on the log view.
+    r"""The hierarchy of each patient's own network of genes, from log expression.
+
+    Let :math:`d_{im}` be the squared difference in gene :math:`i` between the patient and the cohort's patient
+    :math:`m`. Two genes are linked by :math:`\sum_m |d_{im} - d_{jm}|` (the paper's Eq. 2). With
+    ``tissues``, :math:`m` runs over those, and the link is :math:`\sum_m d_{im}
+    d_{jm}` (Eq. 3). The result is that network's :func:`ccc`. See :doc:`/methods/hierarchy` for the method.
 
     Parameters
     ----------
@@ -128,6 +161,15 @@ def sample_ccc(
     Returns
     -------
     Writes ``obs["ccc"]`` and ``obs["ccc_degree_only"]``.
+
+    See Also
+    --------
+    group_ccc : The hierarchy of each group's network.
+    roc : How well the result tells two groups apart.
+
+    References
+    ----------
+    - Tripathi and Deem 2015, Phys Biol. https://doi.org/10.1088/1478-3975/12/1/016016
 
     Examples
     --------

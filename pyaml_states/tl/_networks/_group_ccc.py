@@ -37,7 +37,11 @@ def group_ccc(
     key_added: str = "group_ccc",
     rng: Seed = 0,
 ) -> pd.DataFrame:
-    """The hierarchy of each group's co-expression network, with ``|r|`` as the links (Tripathi and Deem 2015).
+    """The hierarchy of each group's co-expression network: how like a tree it is.
+
+    Two genes are linked by their absolute Pearson correlation across the group's patients. The network's :func:`ccc` is
+    compared with that of networks with shuffled links, and the groups are compared by permuting patients. See
+    :doc:`/methods/hierarchy` for the method.
 
     Parameters
     ----------
@@ -72,6 +76,15 @@ def group_ccc(
     A row per group: ``ccc``, ``ccc_null``, ``ccc_norm`` = (ccc − null) / (1 − null) with a 95% interval from the
     delete-d jackknife, ``z``, ``ccc_degree_only``, and the ``p_value`` for any difference. ``uns`` also has the
     ``pairs``' tests.
+
+    See Also
+    --------
+    sample_ccc : The hierarchy of each patient's network.
+    pl.group_ccc : Plot the groups.
+
+    References
+    ----------
+    - Tripathi and Deem 2015, Phys Biol. https://doi.org/10.1088/1478-3975/12/1/016016
 
     Examples
     --------

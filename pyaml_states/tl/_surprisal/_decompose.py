@@ -35,7 +35,16 @@ def surprisal(
     rng: Seed = 0,
     copy: bool = False,
 ) -> AnnData | None:
-    """Split ln X into a steady state and unbalanced processes, and find which are active in each sample.
+    r"""Split log expression into a steady state and unbalanced processes, and find which are active in each sample.
+
+    This is an SVD of uncentred log expression. With :math:`X_{is}` the linear expression of gene :math:`i` in sample
+    :math:`s`, the genes' weights :math:`G` and the samples' amplitudes :math:`\lambda`,
+
+    .. math:: \ln X_{is} = \sum_a G_{ia} \lambda_{as}
+
+    Component 0 is the steady state, and the others are the processes. A process is active where its amplitude exceeds a
+    limit for noise. The free energy change, FEC/RT, is :math:`\sum_i X_{is} \sum_a G_{ia} \lambda_{as}` over the active
+    processes. See :doc:`/methods/surprisal` for the method.
 
     Parameters
     ----------
@@ -69,6 +78,16 @@ def surprisal(
     Support is the share of draws that agree: on a process, in ``uns["surprisal"]["table"]``, where 0.8 makes it
     ``stable``; on each call, in ``obsm["surprisal_support"]``; and on a sample's whole barcode, in
     ``obs["surprisal_support"]``. ``obs["surprisal_stable_barcode"]`` keeps the stable calls of stable processes.
+
+    See Also
+    --------
+    fec_tests : Relate the free energy change to groups and survival.
+    get.process_genes : The genes of a process.
+    pl.barcodes : Plot the active processes.
+
+    References
+    ----------
+    - Uechi et al. 2024, npj Syst Biol Appl. https://doi.org/10.1038/s41540-024-00352-6
 
     Examples
     --------

@@ -30,10 +30,12 @@ def fec_tests(
     key: str | None = None,
     key_added: str = "fec_tests",
 ) -> pd.DataFrame:
-    """Uechi's tests of the absolute free energy change.
+    """Test the absolute free energy change against groups and survival, as Uechi et al. do.
 
     It is compared between the levels of ``groupby`` (by default the state labels, if there are any) by ANOVA and
     Tukey's test, correlated with the number of active processes, and, given ``time`` and ``event``, put in a Cox model.
+
+    See :doc:`/methods/surprisal` for the method.
 
     Parameters
     ----------
@@ -58,6 +60,15 @@ def fec_tests(
     -------
     A row per ``test``: ``comparison``, ``estimate`` (a difference of means, Spearman's ρ, or the hazard ratio per SD),
     ``p_value``, ``p_value_textbook`` and ``n``. The groups are tested as by :func:`compare_groups`.
+
+    See Also
+    --------
+    surprisal : Compute the free energy change.
+    pl.fec : Plot it.
+
+    References
+    ----------
+    - Uechi et al. 2024, npj Syst Biol Appl. https://doi.org/10.1038/s41540-024-00352-6
 
     Examples
     --------

@@ -62,11 +62,14 @@ def added_value(
     key_added: str = "added_value",
     rng: Seed = 0,
 ) -> pd.DataFrame:
-    """Does each score tell more about survival than the covariates, such as age and ELN risk, already do?
+    r"""Does each score tell more about survival than the covariates, such as age and ELN risk, already do?
 
     A Cox model of the covariates is compared with one that also has the score, on the samples that have them all. Read
     the p-value for whether the score adds anything, and the gains for how much: a gain's interval often includes 0
     where the test is clear.
+
+    With :math:`L_0` and :math:`L_1` the two models' partial likelihoods, the statistic is :math:`2 \ln(L_1 / L_0)`. See
+    :doc:`/methods/survival` for the method.
 
     Parameters
     ----------
@@ -116,6 +119,17 @@ def added_value(
     at the middle horizon, ``time``; and ``n`` and ``n_events``. ``uns["added_value"]["by_time"]`` has every horizon.
     The test is the likelihood ratio's, which is permuted if there are under 30 events beyond the model's terms. With
     several samples a patient the likelihood ratio does not hold, and the test is the robust Wald test.
+
+    See Also
+    --------
+    concordance : Judge a score by itself.
+    cox : The whole adjusted model.
+    pl.added_value : Plot the gains.
+
+    References
+    ----------
+    - Cox 1972, J R Stat Soc B. https://doi.org/10.1111/j.2517-6161.1972.tb00899.x
+    - Harrell et al. 1996, Stat Med.
 
     Examples
     --------

@@ -39,6 +39,10 @@ def calibration(
 ) -> pd.DataFrame:
     """Do predicted chances of survival come true? Apply it to a cohort that the model has not seen.
 
+    The Brier score is the mean of :math:`(a - S)^2`, where :math:`S` is the predicted chance and :math:`a` is 1 for a
+    patient who is alive at that time. Patients are weighted by the inverse probability of not being censored. See
+    :doc:`/methods/survival` for the method.
+
     Parameters
     ----------
     adata
@@ -66,6 +70,15 @@ def calibration(
     Each has limits in ``_low`` and ``_high``. ``brier`` is the mean squared error, with ``se``, ``ci_low`` and
     ``ci_high``; ``brier_null`` is that of giving everyone the observed chance, and ``skill`` is 1 minus their ratio.
     ``uns["calibration"]["groups"]`` compares patients in groups of predicted chance.
+
+    See Also
+    --------
+    survival_model : Predict the chances.
+    pl.calibration : Plot predicted against observed survival.
+
+    References
+    ----------
+    - Graf et al. 1999, Stat Med.
 
     Examples
     --------

@@ -55,9 +55,16 @@ def cumulative_incidence(
     key_added: str = "cumulative_incidence",
     rng: Seed = 0,
 ) -> pd.DataFrame:
-    """The share who have had an event by each time, when another can rule it out; and Gray's test between groups.
+    r"""The share who have had an event by each time, when another can rule it out; and Gray's test between groups.
 
     One minus Kaplan–Meier overstates that share, as it lets those who died go on to relapse.
+
+    If :math:`d_j` of the :math:`n_j` patients at risk have the event at time :math:`t_j`, and :math:`S` is the
+    probability of having had no event of any kind, the Aalen–Johansen estimate is
+
+    .. math:: F(t) = \sum_{t_j \le t} S(t_{j-1}) \, d_j / n_j
+
+    See :doc:`/methods/survival` for the method.
 
     Parameters
     ----------
@@ -102,6 +109,15 @@ def cumulative_incidence(
     A row per group and time: ``incidence``, ``se``, ``ci_low``, ``ci_high``, ``competing_incidence`` and the counts.
     With groups, each row also has Gray's ``test``, with its ``statistic``, ``p_value`` and ``p_value_textbook``.
     ``uns`` has the whole ``curves``, the ``test`` and the ``groups``.
+
+    See Also
+    --------
+    fine_gray : Adjust for covariates.
+    pl.cumulative_incidence : Plot the curves.
+
+    References
+    ----------
+    - Gray 1988, Ann Stat. https://doi.org/10.1214/aos/1176350951
 
     Examples
     --------
@@ -167,11 +183,17 @@ def fine_gray(
     mask_obs: obs.Mask = None,
     key_added: str = "fine_gray",
 ) -> pd.DataFrame:
-    """Fine and Gray's model of how covariates bear on an event's cumulative incidence.
+    r"""Fine and Gray's model of how covariates bear on an event's cumulative incidence.
 
     A ratio above 1 means that more patients come to have the event, be it because it strikes faster or because fewer
     are lost to the competing one. For the rate among those still at risk, use :func:`cox` with the same
     ``event_value``.
+
+    A patient with the covariates :math:`x` has the cumulative incidence
+
+    .. math:: F(t) = 1 - \exp(-H_0(t) \exp(\sum_j \beta_j x_j))
+
+    See :doc:`/methods/survival` for the method.
 
     Parameters
     ----------
@@ -213,6 +235,15 @@ def fine_gray(
     Returns
     -------
     A row per term, as from :func:`cox`. ``hr`` is the ratio of subdistribution hazards.
+
+    See Also
+    --------
+    cumulative_incidence : The curves, and Gray's test.
+    pl.forest : Plot the ratios.
+
+    References
+    ----------
+    - Fine and Gray 1999, J Am Stat Assoc. https://doi.org/10.1080/01621459.1999.10474144
 
     Examples
     --------

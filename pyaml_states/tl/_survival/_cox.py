@@ -46,7 +46,14 @@ def cox(
     mask_obs: obs.Mask = None,
     key_added: str = "cox",
 ) -> pd.DataFrame:
-    """Fit one Cox proportional-hazards model, on the samples that have every value.
+    r"""Fit one Cox proportional-hazards model, on the samples that have every value.
+
+    A patient with the covariates :math:`x` has the hazard
+
+    .. math:: h(t) = h_0(t) \exp(\sum_j \beta_j x_j)
+
+    so that :math:`\exp(\beta_j)` is the hazard ratio for one unit of :math:`x_j`. See :doc:`/methods/survival` for the
+    method.
 
     Parameters
     ----------
@@ -90,6 +97,17 @@ def cox(
     ``p_value_textbook`` are R's. The interval, ``statistic`` and ``p_value`` use ``se_adjusted`` and, where it is
     given, a t distribution on ``df``: these differ from ``se`` and the normal only if few patients carry a clustered
     term, or the term is a cross-validated score. Also in ``uns["cox"]["table"]``.
+
+    See Also
+    --------
+    added_value : Test what a score adds to the covariates.
+    proportional_hazards : Check the model's assumption.
+    cox_screen : One model for each gene.
+    pl.forest : Plot the hazard ratios.
+
+    References
+    ----------
+    - Cox 1972, J R Stat Soc B. https://doi.org/10.1111/j.2517-6161.1972.tb00899.x
 
     Examples
     --------
@@ -135,7 +153,9 @@ def cox_table(
     mask_obs: obs.Mask = None,
     key_added: str = "cox_table",
 ) -> pd.DataFrame:
-    """The papers' table: each covariate alone, then those with a term at p ≤ ``threshold`` together.
+    """Fit a Cox model to each covariate alone, and then one to all those with a term at p ≤ ``threshold``.
+
+    See :doc:`/methods/survival` for the method.
 
     Parameters
     ----------
@@ -176,6 +196,16 @@ def cox_table(
     Returns
     -------
     The rows of :func:`cox`, with ``model`` set to ``"univariate"`` or ``"multivariable"``.
+
+    See Also
+    --------
+    cox : One model, with the covariates that you choose.
+    pl.forest : Plot the hazard ratios.
+
+    References
+    ----------
+    - Cox 1972, J R Stat Soc B. https://doi.org/10.1111/j.2517-6161.1972.tb00899.x
+    - Yang et al. 2015, BMC Bioinformatics. https://doi.org/10.1186/s12859-015-0510-7
 
     Examples
     --------
@@ -227,6 +257,9 @@ def proportional_hazards(
 ) -> pd.DataFrame:
     """Test whether a stored Cox model's hazard ratios hold over time, by R's ``cox.zph``.
 
+    This is a score test of whether each term's scaled Schoenfeld residuals follow a trend in time. See
+    :doc:`/methods/survival` for the method.
+
     Parameters
     ----------
     adata
@@ -240,6 +273,14 @@ def proportional_hazards(
     -------
     A row per term and one for the whole model (``"GLOBAL"``). A small ``p_value`` means that the effect changes with
     time.
+
+    See Also
+    --------
+    cox : Fit the model. Its ``strata`` take a factor whose effect changes.
+
+    References
+    ----------
+    - Grambsch and Therneau 1994, Biometrika. https://doi.org/10.1093/biomet/81.3.515
     """
     from r_shims import survival
 

@@ -45,6 +45,8 @@ def cox_screen(
 
     A feature is fitted on the samples that have a value for it.
 
+    See :doc:`/methods/survival` for the method.
+
     Parameters
     ----------
     adata
@@ -80,6 +82,16 @@ def cox_screen(
     -------
     A row per feature, in their own order, with the columns of :func:`cox` and ``q_value``. A feature that cannot be
     fitted has missing values, and the cause in ``note``.
+
+    See Also
+    --------
+    cox : One model, with several covariates.
+    lasso_cox : Combine many features into a score.
+
+    References
+    ----------
+    - Cox 1972, J R Stat Soc B. https://doi.org/10.1111/j.2517-6161.1972.tb00899.x
+    - Benjamini and Hochberg 1995, J R Stat Soc B. https://doi.org/10.1111/j.2517-6161.1995.tb02031.x
 
     Examples
     --------

@@ -39,10 +39,16 @@ def lasso_cox(
     key_added: str = "lasso_cox",
     rng: Seed = 0,
 ) -> pd.DataFrame:
-    """Train a risk score as Han et al. trained LSCA, with R's glmnet.
+    r"""Train a risk score as Han et al. trained LSCA, with R's glmnet.
 
     Each repeat chooses λ by cross-validation and refits at it. A feature's weight is its mean coefficient if it is
     non-zero in ``min_selected`` of the repeats, and otherwise 0. Samples with a time of 0 are left out, and listed.
+
+    With :math:`L` the Cox partial likelihood of :math:`n` samples, the LASSO maximises, on standardised features,
+
+    .. math:: \ln L(\beta) / n - \lambda \sum_j |\beta_j|
+
+    See :doc:`/methods/survival` for the method.
 
     Parameters
     ----------
@@ -90,6 +96,17 @@ def lasso_cox(
     A row per feature: ``coef``, ``selected`` (its share of the repeats) and ``mean_coef``. Keep the column
     ``training`` with the weights: by it, :func:`score` recognises the training patients in any cohort.
     ``uns["lasso_cox"]`` also has ``fold_ids``, ``lambda``, ``path``, the ``held_out`` scores and their ``performance``.
+
+    See Also
+    --------
+    score : Apply the weights.
+    survival_model : Turn the score into chances of survival.
+    pl.lasso_path : Plot the coefficients.
+
+    References
+    ----------
+    - Han et al. 2024, Front Cell Dev Biol. https://doi.org/10.3389/fcell.2024.1345660
+    - Simon et al. 2011, J Stat Softw. https://doi.org/10.18637/jss.v039.i05
     """
     check_anndata(adata)
     check_counts(n_top=n_top, n_repeats=n_repeats, n_folds=n_folds, n_outer=n_outer)

@@ -38,7 +38,13 @@ def kaplan_meier(
     mask_obs: obs.Mask = None,
     key_added: str = "kaplan_meier",
 ) -> pd.DataFrame:
-    """Survival curves with 95% intervals, for the cohort or for each group of ``by``.
+    r"""Survival curves with 95% intervals, for the cohort or for each group of ``by``.
+
+    If :math:`d_j` of the :math:`n_j` patients at risk have the event at time :math:`t_j`, the estimate is
+
+    .. math:: S(t) = \prod_{t_j \le t} (1 - d_j / n_j)
+
+    See :doc:`/methods/survival` for the method.
 
     Parameters
     ----------
@@ -68,6 +74,16 @@ def kaplan_meier(
     Returns
     -------
     A row per group and time: ``n_at_risk``, ``n_events``, ``n_censored``, ``survival``, ``ci_low`` and ``ci_high``.
+
+    See Also
+    --------
+    logrank : Test whether the curves differ.
+    cumulative_incidence : For an event that another can rule out.
+    pl.kaplan_meier : Plot the curves.
+
+    References
+    ----------
+    - Kaplan and Meier 1958, J Am Stat Assoc. https://doi.org/10.1080/01621459.1958.10501452
 
     Examples
     --------
@@ -110,6 +126,10 @@ def logrank(
 
     Where a group is too small for the χ² approximation, the p-value comes from up to ``n_perm`` permutations.
 
+    For two groups the statistic is :math:`(O - E)^2 / V`, from one group's observed events :math:`O`, the number
+    :math:`E` that equal hazards would give, and the variance :math:`V` of their difference. See
+    :doc:`/methods/survival` for the method.
+
     Parameters
     ----------
     adata
@@ -149,6 +169,16 @@ def logrank(
     groups that were not searched for, the second's ``hr`` with its interval. ``method`` says whether the p-value comes
     from χ² or from permutations. ``p_value_textbook`` is that of R's ``survdiff``, which does not allow for a search.
     ``uns["logrank"]`` also has the ``curves`` and each group's median.
+
+    See Also
+    --------
+    kaplan_meier : The curves.
+    cox : Adjust for covariates.
+
+    References
+    ----------
+    - Mantel 1966, Cancer Chemother Rep.
+    - Lausen and Schumacher 1992, Biometrics. https://doi.org/10.2307/2532740
 
     Examples
     --------

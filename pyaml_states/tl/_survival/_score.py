@@ -34,7 +34,10 @@ def score(
     key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """A weighted sum of cell-type fractions or of log2 expression. Higher is worse.
+    r"""A weighted sum of cell-type fractions or of log2 expression. Higher is worse.
+
+    With the weights :math:`w` and the sample's values :math:`y`, the score is :math:`\sum_i w_i y_i`. See
+    :doc:`/methods/survival` for the method.
 
     Parameters
     ----------
@@ -66,6 +69,20 @@ def score(
     With weights from :func:`lasso_cox`, ``obs[name + "_trained"]`` marks their training patients, and
     ``obs[name + "_cv"]`` gives those a score from a model that did not see them. A score of fractions gets
     ``obs[name + "_reliable"]`` from them.
+
+    See Also
+    --------
+    lasso_cox : Train weights of your own.
+    added_value : Test the score beside clinical covariates.
+    datasets.score_weights : The published weights.
+
+    References
+    ----------
+    - Han et al. 2024, Front Cell Dev Biol. https://doi.org/10.3389/fcell.2024.1345660
+    - Ng et al. 2016, Nature. https://doi.org/10.1038/nature20598
+    - Elsayed et al. 2020, Leukemia. https://doi.org/10.1038/s41375-019-0604-8
+    - Docking et al. 2021, Nat Commun. https://doi.org/10.1038/s41467-021-22625-y
+    - Zeng et al. 2022, Nat Med. https://doi.org/10.1038/s41591-022-01819-x
 
     Examples
     --------

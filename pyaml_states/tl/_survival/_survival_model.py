@@ -216,11 +216,17 @@ def survival_model(
     key_added: str = "survival_probability",
     copy: bool = False,
 ) -> AnnData | None:
-    """Turn a score into each sample's chance of surviving to stated times, by a Cox model that a Reference can freeze.
+    r"""Turn a score into each sample's chance of surviving to stated times, by a Cox model that a Reference can freeze.
 
     A score that was trained on these samples is fitted by its cross-validated values, so that the chances do not spread
     more widely than they would in new patients. The intervals cover the fit of this model, and not a difference between
     cohorts or platforms: :func:`calibration` measures that.
+
+    With :math:`H_0` the cumulative baseline hazard, a sample with the score :math:`x` has the chance
+
+    .. math:: S(t) = \exp(-H_0(t) \exp(\beta x))
+
+    See :doc:`/methods/survival` for the method.
 
     Parameters
     ----------
@@ -248,6 +254,15 @@ def survival_model(
     Returns
     -------
     Writes ``obsm["survival_probability"]``, with a column per time, and the 95% limits in ``..._low`` and ``..._high``.
+
+    See Also
+    --------
+    calibration : Check the chances in another cohort.
+    pl.survival_probabilities : Plot them.
+
+    References
+    ----------
+    - Cox 1972, J R Stat Soc B. https://doi.org/10.1111/j.2517-6161.1972.tb00899.x
 
     Examples
     --------

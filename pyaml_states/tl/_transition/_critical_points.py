@@ -39,11 +39,18 @@ def critical_points(
     rng: Seed = 0,
     copy: bool = False,
 ) -> AnnData | None:
-    """Find the landmarks c1, c2 and c3 along the disease axis, and label each sample by the nearest.
+    r"""Find the critical points c1, c2 and c3 along the disease axis, and label each sample by the nearest.
 
-    There are always landmarks. Whether c2 is a barrier between two states is tested apart, within each group, since a
+    The points always exist. Whether c2 is a barrier between two states is tested apart, within each group, since a
     gap between groups that were recruited as such is no evidence. One or two samples far beyond all the others are left
     out, with a warning. For a time series use :func:`fit_dynamics`, which does not assume equilibrium.
+
+    The states are taken to have a density proportional to :math:`\exp(-U(x) / D)`, where the potential :math:`U` has
+    wells at c1 and c3 and a barrier at c2:
+
+    .. math:: U'(x) = \alpha (x - c_1)(x - c_2)(x - c_3)
+
+    See :doc:`/methods/transition` for the method.
 
     Parameters
     ----------
@@ -56,7 +63,7 @@ def critical_points(
     method
         ``"likelihood"`` fits exp(−U/D), or two Gaussian wells where their widths differ too much for that.
         ``"boltzmann"`` is Uechi's rule, with α/D from the wells' spread unless ``steepness`` gives it. ``"kde"`` takes
-        the extrema of a kernel density. Where a method finds no wells, the landmarks are k-means centroids and the
+        the extrema of a kernel density. Where a method finds no wells, the points are k-means centroids and the
         midpoints between them.
     n_wells
         2 or 3. By default 2, or for ``"kde"`` as many as it finds.
@@ -86,6 +93,17 @@ def critical_points(
     ``points`` from health to disease, a ``table`` with their intervals, ``steepness`` (α/D), ``control_point``
     (c1*), the ``fit`` that gave the points, and ``barrier``: ``"supported"``, ``"not supported"``, or
     ``"not testable"`` where no group reaches every well. The ``evidence`` table has its ``p_value``.
+
+    See Also
+    --------
+    state_space : Find the axis.
+    state_events : The genes that differ between the states.
+    pl.potential : Plot the landscape.
+
+    References
+    ----------
+    - Rockne et al. 2020, Cancer Res. https://doi.org/10.1158/0008-5472.CAN-20-0354
+    - Uechi et al. 2024, npj Syst Biol Appl. https://doi.org/10.1038/s41540-024-00352-6
 
     Examples
     --------

@@ -48,7 +48,14 @@ def fit_dynamics(
     key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Fit how the subjects of each arm of a time series move along a coordinate. Visits may be irregular.
+    r"""Fit how the subjects of each arm of a time series move along a coordinate. Visits may be irregular.
+
+    The state :math:`X` follows a diffusion, with Brownian motion :math:`B`, and each visit measures it with error:
+
+    .. math:: dX = F(X) \, dt + \sqrt{2 D} \, dB
+
+    The force :math:`F` pulls towards a stable state, is a constant drift, or is that of the papers' double well,
+    :math:`F(x) = -\alpha (x - c_1)(x - c_2)(x - c_3)`. See :doc:`/methods/dynamics` for the method.
 
     Parameters
     ----------
@@ -117,6 +124,17 @@ def fit_dynamics(
     the previous visit per unit of time. The disease arm's points become ``uns["critical_points"]`` and
     ``obs["state_label"]``; under drift they are the start, halfway and the threshold. :func:`get.landscape` returns a
     fit.
+
+    See Also
+    --------
+    time_to_leukemia : Forecast from the fit.
+    validate_dynamics : Check the forecasts.
+    compare_schedules : Forecast under other dosing.
+    pl.trajectories : Plot the subjects' paths.
+
+    References
+    ----------
+    - Rockne et al. 2020, Cancer Res. https://doi.org/10.1158/0008-5472.CAN-20-0354
 
     Examples
     --------

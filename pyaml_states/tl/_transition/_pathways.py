@@ -26,6 +26,9 @@ from ._state_models import StateKeys
 def eigengenes(adata: AnnData, *, max_angle: float = 30) -> pd.DataFrame:
     """Each gene as the vector of its loadings in the state space. This stores nothing.
 
+    A gene's coordinates are its loadings on the disease axis and on the largest other component. See
+    :doc:`/methods/transition` for the method.
+
     Parameters
     ----------
     adata
@@ -37,6 +40,15 @@ def eigengenes(adata: AnnData, *, max_angle: float = 30) -> pd.DataFrame:
     -------
     A row per gene: ``other`` and ``disease``; ``angle``, in degrees from the direction of disease; and ``eigengene``,
     for an angle of at most ``max_angle``.
+
+    See Also
+    --------
+    pathway_vectors : Sum the vectors over gene sets.
+    pl.eigengenes : Plot them.
+
+    References
+    ----------
+    - Rockne et al. 2020, Cancer Res. https://doi.org/10.1158/0008-5472.CAN-20-0354
 
     Examples
     --------
@@ -62,7 +74,10 @@ def pathway_vectors(
     key_added: str = "pathway_vectors",
     rng: Seed = 0,
 ) -> pd.DataFrame:
-    """Each pathway as the sum of its genes' vectors in the state space, and again of its differential genes' alone.
+    r"""Each pathway as the sum of its genes' vectors in the state space, and again of its differential genes' alone.
+
+    A set's ``disease`` coordinate is :math:`\sum_{i \in S}
+    w_i`, the sum of its genes' loadings on the disease axis. See :doc:`/methods/transition` for the method.
 
     Parameters
     ----------
@@ -87,6 +102,16 @@ def pathway_vectors(
     differential genes, the same four for those, starting with ``differential_``. ``p_value`` asks whether the set both
     leans along the axis more than other genes do (by the z in ``statistic``) and follows the groups. ``q_value``
     controls the false discovery rate over the sets, and ``p_corrected`` the chance of any false one.
+
+    See Also
+    --------
+    eigengenes : The genes' own vectors.
+    enrich : Test gene sets in any comparison.
+    pl.pathway_vectors : Plot the vectors.
+
+    References
+    ----------
+    - Rockne et al. 2020, Cancer Res. https://doi.org/10.1158/0008-5472.CAN-20-0354
 
     Examples
     --------

@@ -17,6 +17,9 @@ def pseudotime(
 ) -> AnnData | None:
     """Order the samples by a marker gene, as Uechi et al. do with KIT. This is an order, and never a time.
 
+    A sample whose marker has the rank :math:`r` among :math:`n` gets :math:`(r - 1) / (n - 1)`. See
+    :doc:`/methods/transition` for the method.
+
     Parameters
     ----------
     adata
@@ -33,6 +36,15 @@ def pseudotime(
     Returns
     -------
     Writes ``obs["pseudotime"]``: the marker's rank, from 0 to 1.
+
+    See Also
+    --------
+    fit_dynamics : Real times, from a time series.
+    pl.density : Plot the states along the order.
+
+    References
+    ----------
+    - Uechi et al. 2024, npj Syst Biol Appl. https://doi.org/10.1038/s41540-024-00352-6
 
     Examples
     --------

@@ -46,6 +46,8 @@ def state_events(
     whose groups do not separate is refused: states along it would differ in many genes whatever the groups are. So
     is an untested axis, unless some gene differs between the groups as they were recruited.
 
+    See :doc:`/methods/transition` for the method.
+
     Parameters
     ----------
     adata
@@ -66,6 +68,17 @@ def state_events(
     -------
     A row per gene: ``early``, ``transition`` and ``persistent``; ``eigengene``, and ``leukemia_eigengene`` if it also
     changes in c3; and each contrast's ``log2_fc`` and ``q_value``. An event whose states lack samples is missing.
+
+    See Also
+    --------
+    critical_points : Label the samples by state.
+    differential : Compare any two groups.
+
+    References
+    ----------
+    - Rockne et al. 2020, Cancer Res. https://doi.org/10.1158/0008-5472.CAN-20-0354
+    - Robinson et al. 2010, Bioinformatics. https://doi.org/10.1093/bioinformatics/btp616
+    - Ritchie et al. 2015, Nucleic Acids Res. https://doi.org/10.1093/nar/gkv007
     """
     check_choice("method", method, (*METHODS, None))
     check_choice("test", test, ("ql", "lrt", "exact"))

@@ -54,13 +54,20 @@ def state_space(
     rng: Seed = 0,
     copy: bool = False,
 ) -> AnnData | None:
-    """Find the disease axis: the principal component of the log view that best separates controls from disease.
+    r"""Find the disease axis: the principal component of log expression that best separates controls from disease.
 
     Where several components together separate them clearly better in cross-validation, the axis is their discriminant.
-    That would flatter the samples it was fitted to, so each of them is placed by a fit without its subject.
+    That would flatter the samples it was fitted to, so each one's state comes from a fit without its subject.
 
     In a time series, give ``timepoint``. The axis is then the direction in which the diseased subjects leave controls
-    of the same age, each subject is placed by a fit without it, and the test is whether they progress along it.
+    of the same age, each subject's states come from a fit without it, and the test is whether they progress.
+
+    With :math:`w` the axis's loadings and :math:`m` the controls' mean, a sample with the log expression :math:`y` has
+    the state
+
+    .. math:: x = \sum_i w_i (y_i - m_i)
+
+    See :doc:`/methods/transition` for the method.
 
     Parameters
     ----------
@@ -110,8 +117,19 @@ def state_space(
     ``separation``: ``"separated"``, ``"not separated"``, or ``"untested"`` with too few subjects. ``separated`` is true
     for the first alone. In a time series, ``cv_auc`` compares how far the subjects of the two groups rise on the axis.
 
-    With several components, ``gap`` and ``auc`` are of the held-out places, and ``obs["state_optimism"]`` is how much
+    With several components, ``gap`` and ``auc`` are of the held-out states, and ``obs["state_optimism"]`` is how much
     higher the loadings themselves put each sample. It is 0 for subjects that were not in the fit.
+
+    See Also
+    --------
+    critical_points : Divide the axis into states.
+    fit_dynamics : Model the movement along it in a time series.
+    pl.state_space : Plot the samples.
+
+    References
+    ----------
+    - Rockne et al. 2020, Cancer Res. https://doi.org/10.1158/0008-5472.CAN-20-0354
+    - Uechi et al. 2024, npj Syst Biol Appl. https://doi.org/10.1038/s41540-024-00352-6
 
     Examples
     --------

@@ -28,6 +28,9 @@ def time_to_leukemia(
     Each arm uses its own dynamics, each subject the pace that its visits so far show, and a treated one its dosing.
     Arms that are stable, or do not head for the disease arm's leukaemic state, get no time.
 
+    The time is that of the fitted diffusion's first passage of the threshold. See :doc:`/methods/dynamics` for the
+    method.
+
     Parameters
     ----------
     adata
@@ -54,6 +57,15 @@ def time_to_leukemia(
 
     In an arm whose endpoint is relapse, that is the time without the drug, for visits before treatment. From the start
     of its treatment a subject has ``time_to_remission`` and ``time_to_relapse`` instead, with the same endings.
+
+    See Also
+    --------
+    fit_dynamics : Fit the model.
+    validate_dynamics : Compare the forecasts with what happened.
+
+    References
+    ----------
+    - Rockne et al. 2020, Cancer Res. https://doi.org/10.1158/0008-5472.CAN-20-0354
 
     Examples
     --------

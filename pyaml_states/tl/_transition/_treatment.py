@@ -42,9 +42,17 @@ def compare_schedules(
     key: str | None = None,
     key_added: str = "compare_schedules",
 ) -> pd.DataFrame:
-    """Predict the time to leukaemia, or to relapse, under other schedules of a drug that :func:`fit_dynamics` fitted.
+    r"""Predict the time to leukaemia, or to relapse, under other schedules of a drug that :func:`fit_dynamics` fitted.
 
     The drug is taken to act in every period as it did in the study. Toxicity and resistance are not modelled.
+
+    With the exposure :math:`g`, which is 1 during dosing and then decays, the drug's strength :math:`\kappa` and its
+    target :math:`z`, the untreated force :math:`F(x)` becomes
+
+    .. math:: (1 - g) F(x) + g \kappa (z - x)
+
+    A fitted rebound is added as the drug wears off. The diffusion is Rockne's, and this model of a drug is ours. See
+    :doc:`/methods/dynamics` for the method.
 
     Parameters
     ----------
@@ -74,6 +82,15 @@ def compare_schedules(
     95% interval. For relapse, also the median ``time_to_remission`` and the ``remission_probability``; a subject that
     does not respond counts until its first passage, which is 0 if it is past the threshold already. ``uns`` also has
     the survival ``curves``.
+
+    See Also
+    --------
+    validate_treatment : Check the fitted drug first.
+    pl.schedules : Plot the schedules' curves.
+
+    References
+    ----------
+    - Rockne et al. 2020, Cancer Res. https://doi.org/10.1158/0008-5472.CAN-20-0354
 
     Examples
     --------
@@ -221,6 +238,8 @@ def validate_treatment(
 
     If the arm's endpoint is relapse, its times to remission and to relapse are predicted too.
 
+    See :doc:`/methods/dynamics` for the method.
+
     Parameters
     ----------
     adata
@@ -240,6 +259,16 @@ def validate_treatment(
     ``observed`` and ``event``, and ``predicted_remission`` and ``observed_remission``. ``uns`` also has the ``paths``,
     and a ``summary`` with the ``endpoint``, the mean errors, ``beats_last_value`` and, for relapse,
     ``beats_kaplan_meier``.
+
+    See Also
+    --------
+    validate_dynamics : Check the predicted times.
+    compare_schedules : Forecast under other dosing.
+    pl.treated_paths : Plot the paths.
+
+    References
+    ----------
+    - Rockne et al. 2020, Cancer Res. https://doi.org/10.1158/0008-5472.CAN-20-0354
 
     Examples
     --------

@@ -51,6 +51,8 @@ def validate_dynamics(
     The times are to the arm's endpoint. If that is relapse, they count from each treated subject's visit at the start
     of its treatment, which then stands for its first.
 
+    See :doc:`/methods/dynamics` for the method.
+
     Parameters
     ----------
     adata
@@ -82,6 +84,16 @@ def validate_dynamics(
 
     The errors at the ``first_visit`` and at ``later_visits`` are among subjects whose event came, which favours short
     guesses if many had none. ``all_visits`` counts every subject until the study's end, and decides the verdict.
+
+    See Also
+    --------
+    time_to_leukemia : The forecasts that are checked.
+    validate_treatment : Check the treated subjects' paths.
+    pl.predicted_survival : Plot predicted and observed curves.
+
+    References
+    ----------
+    - Rockne et al. 2020, Cancer Res. https://doi.org/10.1158/0008-5472.CAN-20-0354
 
     Examples
     --------
