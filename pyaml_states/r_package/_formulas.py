@@ -4,7 +4,8 @@ import re
 from html.entities import html5
 
 # Greek letters and most signs have the same name in LaTeX and in HTML. These do not, or should stay words.
-_SPELLINGS = {"exp": "exp", "ln": "ln", "log": "log", "max": "max", "min": "min", "mid": "|", "sqrt": "√", ",": ""}
+_WORDS = {word: word for word in ("exp", "ln", "log", "max", "min")}
+_SPELLINGS = _WORDS | {"mid": "|", "sqrt": "√", "left": "", "right": "", ",": ""}
 
 
 def plain_formula(latex: str) -> str:

@@ -46,7 +46,7 @@ def lasso_cox(
 
     With :math:`L` the Cox partial likelihood of :math:`n` samples, the LASSO maximises, on standardised features,
 
-    .. math:: \ln L(\beta) / n - \lambda \sum_j |\beta_j|
+    .. math:: \ln L(\beta) / n - \lambda \sum_j \left| \beta_j \right|
 
     See :doc:`/methods/survival` for the method.
 
