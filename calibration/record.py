@@ -13,25 +13,33 @@ PAGE = Path(__file__).parents[1] / "docs" / "accuracy.md"
 START = "<!-- Written by `make calibrate`, from here -->"
 END = "<!-- to here -->"
 
-TITLES = {"beat_aml": "Beat AML"}
-IN_VIEW = "These rows were in view when the methods were designed, so count them all as tuning."
+TITLES = {
+    "beat_aml": "Beat AML",
+    "deconvolution": "Cell-type fractions",
+    "progression": "The disease axis of a time series",
+    "workflow": "A whole run",
+}
+IN_VIEW = "All these rows were used while the methods were developed."
 # Which of a topic's rows were in view when a rule was chosen. Such rows can flatter it.
 TUNING = {
-    "beat_aml": "None of these rows tuned anything. They were first measured after the rules were fixed.",
+    "beat_aml": "None of these rows was used to choose a rule. They were first measured after the rules were fixed.",
     "comparisons": "The `compare_groups` rows with unequal sizes or spreads, and those with skewed or linear values, "
-    "tuned its choice between the pooled and the separate variances. The other rows tuned nothing.",
-    "deconvolution": "The mixtures of GSE74246's blasts tuned the interval of the leukaemic share, and TARGET trained "
-    "the marrow model. The other rows were in view when the methods were designed.",
+    "were used to choose when it pools the groups' variances. The other rows were not used to choose a rule.",
+    "deconvolution": "The mixtures of GSE74246's blasts were used to set the interval of the leukaemic share, and "
+    "TARGET trained the marrow model. The other rows were used while the methods were developed.",
     "dynamics": IN_VIEW,
     "gene_sets": IN_VIEW,
-    "networks": "The rows of p tuned the centring of the groups before they are permuted. The intervals have no tuned "
-    "constant.",
-    "states": "The `state_space` rows with a wider group tuned its test, and the `state_events` row of 2 v 4 its need "
-    "for a difference between the groups. The barrier's factors were set on simulated flat densities.",
+    "networks": "The rows for p-values were used to choose how the groups are centred before they are permuted. The "
+    "intervals have no tuned constant.",
+    "progression": "The method was developed on other random draws of this simulation.",
+    "states": "The `state_space` rows with a more spread-out group were used to choose its test. The `state_events` "
+    "row of 2 v 4 led to its rule that the groups must separate. The barrier's test was tuned on simulated flat "
+    "densities.",
     "surprisal": IN_VIEW,
-    "survival": "The rows with repeated samples, a small group or up to 40 patients tuned the choice of a test for few "
-    "patients, and the sizes from which the textbook test is used. The row on the gain in AUC tuned its interval.",
-    "workflow": "This row has no rule of its own, but it uses the cohort that tuned the tools' rules.",
+    "survival": "The rows with repeated samples, a small group or up to 40 patients were used to choose the tests for "
+    "few patients, and the sizes from which the textbook test applies. The row on the gain in AUC was used to choose "
+    "its interval.",
+    "workflow": "This row was not itself used to choose a rule, but its cohort was used for the tools' rules.",
 }
 
 Rows = dict[str, dict[str, Any]]
@@ -69,7 +77,7 @@ def _section(topic: str) -> str:
         f"### {TITLES.get(topic, topic.replace('_', ' ').capitalize())}",
         "",
         *([fill(TUNING[topic], 120), ""] if topic in TUNING else []),
-        "| Tool | Output | Setting | Runs | With no effect | Refused | Planted effect | Found |",
+        "| Tool | Output | Setting | Runs | With no effect | Refused | Added effect | Power |",
         "|---|---|---|---|---|---|---|---|",
         *(_line(check, rows[check.name], caveats) for check in checks),
     ]
