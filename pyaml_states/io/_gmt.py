@@ -14,15 +14,17 @@ from ._dates import mend_dates
 from ._source import FilePath, read_text
 
 _LAYOUT = (
-    "A GMT file has a line per set, with its name, a description (which may be 'na') and its genes, separated by tabs."
+    "A GMT file has a line per set, with its name, a description (which may be 'na') and its genes, separated by tabs. "
+    "A table with a line per gene must have just two columns, the set and the gene."
 )
 
 
 def read_gmt(path: FilePath) -> dict[str, list[str]]:
     """Read gene sets: a line per set, with its name, a description and its genes, separated by tabs.
 
-    A GMX file, which has a column per set, is read too, and so is either kind without the descriptions. A gene listed
-    twice counts once. Two different sets with one name are refused.
+    A GMX file, which has a column per set, is read too, and so is either kind without the descriptions, and a table
+    of two columns with a line for each gene of each set. A gene listed twice counts once. Two different sets with one
+    name are refused.
 
     Parameters
     ----------
@@ -31,8 +33,12 @@ def read_gmt(path: FilePath) -> dict[str, list[str]]:
     """
     rows = _rows(path)
     where = Path(path).name
-    if suffix(Path(path)) == ".gmx" or _has_sets_in_columns(rows):
+    if long := _from_long_table(rows):
+        rows = long
+    elif suffix(Path(path)) == ".gmx" or _has_sets_in_columns(rows):
         rows = [list(column) for column in zip_longest(*rows, fillvalue="")]
+        if repeating := [row[0] for row in rows if _repeats(row[1:])]:
+            raise InputError(f"In {where}, {format_names(repeating)} repeat their entries, as no set does. {_LAYOUT}")
     rows = [row for row in rows if any(row[1:])]
     if not any(any(row[2:]) for row in rows):
         raise InputError(f"{where} holds no gene sets. {_LAYOUT}")
@@ -61,6 +67,28 @@ def _rows(path: FilePath) -> list[list[str]]:
     if any(any(row[1:]) for row in rows):  # else it is a GMX file of one set
         return list(dropwhile(lambda row: not any(row[1:]), rows))
     return rows
+
+
+def _from_long_table(rows: list[list[str]]) -> list[list[str]]:
+    """The GMT lines of a table of sets and genes, in either order; none if it is not such a table."""
+    if len(rows) < 2 or any(len(row) != 2 for row in rows):
+        return []
+    names, genes = map(list, zip(*rows, strict=True))
+    if look_like_genes(names) and not look_like_genes(genes):
+        names, genes = genes, names
+    if not _repeats(names[1:]):
+        return []
+    header = int(names[0] not in names[1:] and not look_like_genes(genes[:1]))
+    lines: dict[str, list[str]] = {}
+    for name, gene in zip(names[header:], genes[header:], strict=True):
+        lines.setdefault(name, [name, "na"]).append(gene)
+    return list(lines.values())
+
+
+def _repeats(cells: list[str]) -> bool:
+    """Twice on average, which a gene that slipped into a set again does not reach."""
+    cells = [cell for cell in cells if not is_missing(cell)]
+    return len(cells) > 2 and 2 * len(set(cells)) <= len(cells)
 
 
 def _has_sets_in_columns(rows: list[list[str]]) -> bool:

@@ -119,6 +119,17 @@ def test_a_signature_keeps_its_unit_through_csv(tmp_path):
     assert aml.io.read_signature(tmp_path / "s.csv").attrs["unit"] == "tpm"
 
 
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("columns", [["set", "gene"], ["gene", "set"]])
+@pytest.mark.filterwarnings("ignore:The sets in")
+def test_gene_sets_as_a_table_with_a_line_per_gene(tmp_path, columns, header):
+    sets = {"STEM": ["KIT", "WT1", "MEIS1", "HOXA9"], "MONO": ["CD14", "LYZ", "FCN1", "KIT"]}
+    table = pd.Series(sets, name="gene").explode().rename_axis("set").reset_index()[columns]
+    assert aml.io.read_gmt(saved(tmp_path, table.to_csv(sep="\t", index=False, header=header))) == sets
+    with pytest.raises(aml.InputError, match="just two columns"):
+        aml.io.read_gmt(saved(tmp_path, table.assign(weight=-1).to_csv(sep="\t", index=False, header=header)))
+
+
 def test_gmt(tmp_path):
     assert aml.io.read_gmt(saved(tmp_path, "A\t\tKIT\tKIT\tWT1\t\r\n\nB\tabout\tNA\n")) == {
         "A": ["KIT", "WT1"],
