@@ -44,7 +44,8 @@ def _measures(
 @twin_of("concordance")
 def concordance(job: Job) -> Iterator[Comparison]:
     known = stored_outcome(job.adata, job.params)
-    yield from _measures(job, run("concordances", **_markers(job, known), cluster=known.cluster), "concordance")
+    reply = run("concordances", **_markers(job, known), stratum=known.stratum, cluster=known.cluster)
+    yield from _measures(job, reply, "concordance")
     yield counts(job, known)
 
 

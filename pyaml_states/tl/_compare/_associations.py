@@ -14,10 +14,11 @@ from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_choice, check_range
 from ..._core.labels import named_test
 from ..._core.types import Array, Seed
-from ...methods.compare import medoids, tables, textbook
+from ...methods.compare import medoids, stratified, tables, textbook
 from ...methods.stats import correlation_p, q_values
 from .._shared import inputs
-from .._shared.groups import one_per_subject, split_groups
+from .._shared.groups import one_per_subject, split_groups, stratum_codes, with_stratum
+from ._compare_groups import require_mixed_strata
 
 MAX_PAM_SAMPLES = 10_000
 
@@ -97,6 +98,7 @@ def agreement(
     first: str,
     second: str,
     *,
+    strata: str | Sequence[str] | None = None,
     subject: obs.Subject = None,
     mask_obs: obs.Mask = None,
     key_added: str = "agreement",
@@ -111,7 +113,10 @@ def agreement(
     adata
         {adata}
     first, second
-        The two columns of ``obs``.
+        The two columns of ``obs``, or genes.
+    strata
+        Columns, such as a batch, within whose groups the comparison is made. The test and the odds ratio are then
+        Mantel and Haenszel's.
     subject
         {subject}
     mask_obs
@@ -136,12 +141,23 @@ def agreement(
     check_anndata(adata)
     rows = obs.mask(adata, mask_obs)
     a, b = (split_groups(adata, name, "median", rows)[0] for name in (first, second))
-    rows = one_per_subject(adata, subject, a.notna() & b.notna())
+    strata = as_list(strata)
+    rows = one_per_subject(adata, subject, with_stratum(adata, strata, a.notna() & b.notna()))
     counts = pd.crosstab(a[rows], b[rows]).rename_axis(index=None, columns=None)
     if min(counts.shape) < 2:
         raise InputError(f"{first!r} and {second!r} must each have two or more groups among the same samples.")
-    row = tables.independence(counts.to_numpy(), np.random.default_rng(rng)).columns()
-    row["odds_ratio"] = row["statistic"] if counts.shape == (2, 2) else np.nan
+    by_stratum = None
+    if strata:
+        x, y, stratum = a.codes[rows], b.codes[rows], stratum_codes(adata, strata)[rows]
+        require_mixed_strata(first, x, strata, stratum)
+        require_mixed_strata(second, y, strata, stratum)
+        row = stratified.level_test(x, y, stratum).columns()
+        odds_ratio = stratified.common_odds_ratio(x == x.max(), y == y.max(), stratum)
+        by_stratum = pd.DataFrame({"first": x, "second": y, "stratum": stratum}).value_counts().reset_index(name="n")
+    else:
+        row = tables.independence(counts.to_numpy(), np.random.default_rng(rng)).columns()
+        odds_ratio = row["statistic"]
+    row["odds_ratio"] = odds_ratio if counts.shape == (2, 2) else np.nan
     row |= {"agreement": np.nan, "kappa": np.nan, "n": rows.sum()}
     if set(counts.index) == set(counts.columns):
         row |= tables.agreement(counts[list(counts.index)].to_numpy())
@@ -150,9 +166,10 @@ def agreement(
         adata,
         key_added,
         "agreement",
-        {"first": first, "second": second, "rng": rng},
+        {"first": first, "second": second, "strata": strata or None, "rng": rng},
         table=table,
         counts=counts.set_axis(counts.index.tolist()),
+        by_stratum=by_stratum,
     )
     return table
 
@@ -165,6 +182,7 @@ def correlate(
     use: str | None = None,
     features: Sequence[str] | None = None,
     method: Literal["pearson", "spearman"] = "pearson",
+    strata: str | Sequence[str] | None = None,
     subject: obs.Subject = None,
     mask_obs: obs.Mask = None,
     key_added: str = "correlate",
@@ -176,13 +194,15 @@ def correlate(
     adata
         {adata}
     scores
-        One or more columns of ``obs``.
+        One or more columns of ``obs``, or genes.
     use
         The table in ``obsm`` to correlate them with.
     features
         Some of its columns; by default all.
     method
         Whether to correlate the values or their ranks.
+    strata
+        Columns, such as a batch, whose groups' means are taken off first, which gives the partial correlation.
     subject
         {subject}
     mask_obs
@@ -205,15 +225,11 @@ def correlate(
     if features is not None:
         features = as_list(features)
     check_choice("method", method, ("pearson", "spearman"))
-    rows = one_per_subject(adata, subject, obs.mask(adata, mask_obs))
-    table = correlations(adata, scores, use, features, method, rows)
-    store.save(
-        adata,
-        key_added,
-        "correlate",
-        {"scores": list(dict.fromkeys(as_list(scores))), "use": use, "method": method, "rows": adata.obs_names[rows]},
-        table=table,
-    )
+    strata = as_list(strata)
+    rows = one_per_subject(adata, subject, with_stratum(adata, strata, obs.mask(adata, mask_obs)))
+    table = correlations(adata, scores, use, features, method, rows, strata)
+    params = {"scores": list(dict.fromkeys(as_list(scores))), "use": use, "method": method, "strata": strata or None}
+    store.save(adata, key_added, "correlate", {**params, "rows": adata.obs_names[rows]}, table=table)
     return table
 
 
@@ -224,6 +240,7 @@ def correlations(
     features: Sequence[str] | None,
     method: str,
     rows: Array,
+    strata: Sequence[str] = (),
 ) -> pd.DataFrame:
     own = pd.DataFrame({name: obs.numbers(adata, name, rows) for name in as_list(scores)}, index=adata.obs_names)[rows]
     others = own if use is None else selected(adata, use, features)[rows]
@@ -231,7 +248,12 @@ def correlations(
     for position, name in enumerate(own):
         partners = others.iloc[:, position + 1 :] if use is None else others
         n = partners[own[name].notna()].count().to_numpy(int)
-        tests = _pearson(own[name], partners, n) if method == "pearson" else _spearman(own[name], partners)
+        if strata:
+            tests = _partial(own[name], partners, stratum_codes(adata, strata)[rows], method)
+        elif method == "pearson":
+            tests = _pearson(own[name], partners, n)
+        else:
+            tests = _spearman(own[name], partners)
         parts.append(pd.DataFrame({"score": name, "feature": partners.columns, **tests, "n": n}))
     if not any(map(len, parts)):
         raise InputError("Correlation needs two scores, or a score and a table (use=).")
@@ -254,6 +276,15 @@ def _spearman(score: pd.Series, partners: pd.DataFrame) -> dict[str, Any]:
         found.append(textbook.spearman(x[known], y[known]))
     table = pd.DataFrame(found, columns=textbook.Result._fields)
     return {"r": table["statistic"], **named_test(table["test"], table["p_value"], table["p_value_textbook"])}
+
+
+def _partial(score: pd.Series, partners: pd.DataFrame, stratum: Array, method: str) -> dict[str, Any]:
+    x = score.to_numpy()
+    found = np.full((partners.shape[1], 2), np.nan)
+    for position, y in enumerate(partners.to_numpy().T):
+        known = ~np.isnan(x + y)
+        found[position] = stratified.correlation(x[known], y[known], stratum[known], ranks=method == "spearman")
+    return {"r": found[:, 0], **named_test(f"partial {method.capitalize()}", found[:, 1])}
 
 
 def selected(adata: AnnData, use: str, features: Sequence[str] | None) -> pd.DataFrame:

@@ -1,12 +1,14 @@
 """Dividing samples into groups."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core.arguments import check_numbers
-from ..._core.errors import check_choice
+from ..._core.errors import check_choice, format_names, warn
 from ..._core.types import Array
 
 
@@ -34,6 +36,24 @@ def split_groups(
         among = obs.first_samples(adata, among)
     cutoff = float(np.median(values[among]) if split == "median" else np.mean(values[among]))
     return risk_groups(values, cutoff), cutoff
+
+
+def stratum_codes(adata: AnnData, strata: Sequence[str]) -> Array:
+    """A number for each combination of the columns' levels, and −1 where one of them is missing."""
+    levels = [obs.factor(adata, name).codes for name in strata]
+    codes = np.column_stack([np.zeros(adata.n_obs, dtype=int), *levels])
+    return np.where((codes < 0).any(axis=1), -1, np.unique(codes, axis=0, return_inverse=True)[1].ravel())
+
+
+def with_stratum(adata: AnnData, strata: Sequence[str], rows: Array) -> Array:
+    """Those of ``rows`` whose stratum is known. The others are named."""
+    if not strata:
+        return rows
+    lost = rows & (stratum_codes(adata, strata) < 0)
+    if lost.any():
+        names = format_names(adata.obs_names[lost])
+        warn(f"{lost.sum()} samples with no value of {format_names(strata)} are left out ({names}).")
+    return rows & ~lost
 
 
 def one_per_subject(adata: AnnData, subject: obs.Subject, rows: Array) -> Array:

@@ -227,6 +227,7 @@ def concordance(
     time: obs.Time,
     event: str,
     event_value: Any = None,
+    strata: str | Sequence[str] | None = None,
     landmark: float | None = None,
     known_at_start: str | Sequence[str] | None = None,
     subject: obs.Subject = None,
@@ -249,6 +250,8 @@ def concordance(
         {event}
     event_value
         {event_value}
+    strata
+        Columns, such as a batch, within whose groups the pairs are compared.
     landmark
         {landmark}
     known_at_start
@@ -273,9 +276,12 @@ def concordance(
     """
     check_anndata(adata)
     check_numbers(landmark=landmark)
-    study = Study(time, event, event_value, subject, None, landmark, known_at_start)
+    study = Study(time, event, event_value, subject, strata, landmark, known_at_start)
     known, markers, held_out = _markers(adata, scores, study, mask_obs)
-    estimates = {name: nonparametric.concordance(known.time, known.event, values) for name, values in markers.items()}
+    estimates = {
+        name: nonparametric.concordance(known.time, known.event, values, known.stratum)
+        for name, values in markers.items()
+    }
     if any(np.isnan(value) for value, _ in estimates.values()):
         raise InputError("No sample is known to have outlived another, so there is no pair to compare.")
     own, pairs = _with_comparisons(estimates, known, held_out, known.cluster, "concordance")

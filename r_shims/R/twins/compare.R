@@ -30,10 +30,18 @@ table_test <- function(counts) {
 numbers_of <- function(test) suppressWarnings(unname(c(test$statistic, test$p.value)))
 
 # `partner` is each row's column, if both have the same levels.
-agreement <- function(counts, partner = NULL) {
+# `by_stratum` has a row for each cell of each stratum: the two levels, the stratum and the count.
+agreement <- function(counts, partner = NULL, by_stratum = NULL) {
   test <- table_test(counts)
+  odds_ratio <- test[1]
+  if (length(by_stratum)) {
+    cells <- xtabs(by_stratum[, 4] ~ by_stratum[, 1] + by_stratum[, 2] + by_stratum[, 3])
+    within <- mantelhaen.test(cells[, , apply(cells, 3, sum) > 1], correct = FALSE)
+    test <- numbers_of(within)
+    odds_ratio <- unname(within$estimate)
+  }
   found <- as_textbook(list(n = sum(counts), statistic = test[1], p_value = test[2]))
-  if (all(dim(counts) == 2)) found$odds_ratio <- test[1]
+  if (all(dim(counts) == 2)) found$odds_ratio <- odds_ratio
   if (length(partner) == ncol(counts)) {
     counts <- counts[, partner]
     found$agreement <- sum(diag(counts)) / sum(counts)
@@ -97,4 +105,54 @@ group_test <- function(wide, kind) {
   centre <- function(x) if (kind == "ranks") median(x, na.rm = TRUE) else mean(x, na.rm = TRUE)
   difference <- if (!two) NA else if (paired) centre(b - a) else centre(b) - centre(a)
   c(difference, found, nlevels(droplevels(d$subject)))
+}
+
+# As group_tests, within strata: the textbook p and the number of samples. A stratum with one group is left out.
+stratified_tests <- function(values, group, stratum, ranks, has_levels) {
+  one <- function(x, of_levels) {
+    d <- na.omit(data.frame(x, group, stratum))
+    d <- d[ave(d$x, d$group, FUN = length) > 1, ]
+    groups <- sort(unique(d$group))
+    chosen <- c(if (length(groups) > 2) list(groups), combn(groups, 2, simplify = FALSE))
+    t(sapply(chosen, function(members) {
+      own <- d[d$group %in% members, ]
+      own <- own[ave(own$group, own$stratum, FUN = function(g) length(unique(g))) > 1, ]
+      c(tryCatch(stratified_p(own, ranks, of_levels), error = function(cause) NA), nrow(own))
+    }))
+  }
+  found <- do.call(rbind, lapply(seq_len(ncol(values)), function(j) one(values[, j], has_levels[j] > 0)))
+  found[is.nan(found)] <- NA
+  list(p_value_textbook = found[, 1], n = found[, 2])
+}
+
+stratified_p <- function(d, ranks, of_levels) {
+  indicators <- function(x) outer(x, sort(unique(x))[-1], "==") * 1
+  if (!ranks && !of_levels) {
+    strata <- cbind(1, indicators(d$stratum))
+    return(anova(lm(d$x ~ 0 + strata), lm(d$x ~ 0 + strata + factor(d$group)))[2, "Pr(>F)"])
+  }
+  scores <- if (of_levels) indicators(d$x) else cbind(ave(d$x, d$stratum, FUN = function(x) rank(x) / (length(x) + 1)))
+  groups <- indicators(d$group)
+  sums <- variance <- 0
+  for (rows in split(seq_len(nrow(d)), d$stratum)) {
+    a <- scores[rows, , drop = FALSE]
+    g <- groups[rows, , drop = FALSE]
+    sums <- sums + (length(rows) - 1) * c(cov(a, g))
+    variance <- variance + (length(rows) - 1) * kronecker(cov(g), cov(a))
+  }
+  parts <- eigen(variance, symmetric = TRUE)
+  kept <- parts$values > 1e-10 * parts$values[1]
+  if (!any(kept)) return(NA)
+  pchisq(sum(crossprod(parts$vectors[, kept], sums)^2 / parts$values[kept]), sum(kept), lower.tail = FALSE)
+}
+
+partial_correlations <- function(x, y, stratum, ranks) {
+  found <- sapply(seq_len(ncol(x)), function(i) {
+    d <- na.omit(data.frame(x = x[, i], y = y[, i], stratum))
+    if (ranks) d[c("x", "y")] <- lapply(d[c("x", "y")], rank)
+    r <- suppressWarnings(cor(d$x - ave(d$x, d$stratum), d$y - ave(d$y, d$stratum)))
+    df <- nrow(d) - length(unique(d$stratum)) - 1
+    c(r, 2 * pt(-abs(r) * sqrt(df / (1 - r^2)), df), nrow(d))
+  })
+  list(r = found[1, ], p_value = found[2, ], p_value_textbook = found[2, ], n = found[3, ])
 }

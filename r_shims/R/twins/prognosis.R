@@ -17,8 +17,11 @@ held_out_index <- function(score, fold, time, event, times) {
   list(concordance = index, cv_concordance = rep(index, times))
 }
 
-concordances <- function(values, time, event, cluster = seq_along(time)) {
-  fits <- apply(values, 2, function(x) survival::concordance(survival::Surv(time, event) ~ x, reverse = TRUE, influence = 1))
+concordances <- function(values, time, event, stratum, cluster = seq_along(time)) {
+  strata <- survival::strata
+  fits <- apply(values, 2, function(x) {
+    survival::concordance(survival::Surv(time, event) ~ x + strata(stratum), reverse = TRUE, influence = 1)
+  })
   index <- sapply(fits, `[[`, "concordance")
   influence <- rowsum(sapply(fits, `[[`, "dfbeta"), cluster)
   se <- sqrt(colSums(influence^2))
