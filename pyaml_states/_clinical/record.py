@@ -32,7 +32,7 @@ _latest: list[dict[str, Any]] = []
 
 
 def column(adata: AnnData, name: str) -> pd.Series:
-    """A column of ``obs`` as it stands; ``"fractions:GMP"`` names a column of an ``obsm`` table."""
+    """A column of ``obs`` as it stands, or a gene; ``"fractions:GMP"`` names a column of an ``obsm`` table."""
     if isinstance(name, str) and name == IN_NAMES:
         return pd.Series(roles.name_stems(adata.obs_names), adata.obs_names, name=name)
     return labels.column(adata, name)
@@ -75,6 +75,8 @@ def _records(adata: AnnData) -> list[dict[str, Any]]:
 
 def read(adata: AnnData, name: str) -> tuple[pd.Series, Column]:
     values = column(adata, name)
+    if labels.is_gene(values):
+        return values, Column("number", "it is a gene", numeric=True)
     provenance.require_comparable(adata, str(values.name if values.name in adata.obs else name))
     [(_, entry)] = _entries(adata, [values])
     return values, replace(entry, role="patient") if values.name == store.noted(adata, "subject") else entry
@@ -253,11 +255,21 @@ def numbers(adata: AnnData, name: str, rows: Array | None = None, *, as_given: b
 
 def factor(adata: AnnData, name: str, first: Any = None, keep: Array | None = None) -> pd.Categorical:
     """A column as levels, with ``first`` as the baseline. Samples outside ``keep`` are missing."""
-    groups = as_levels(*read(adata, name), keep)
+    groups = _levels(*read(adata, name), keep)
     if first is not None:
         first = level_of(groups.categories, first, name)
         groups = groups.reorder_categories([first, *groups.categories.drop(first)])
     return groups
+
+
+def _levels(values: pd.Series, entry: Column, keep: Array | None) -> pd.Categorical:
+    """A gene's levels are its halves among all the samples, so that each sample has the same one in every call."""
+    if not labels.is_gene(values):
+        return as_levels(values, entry, keep)
+    codes = np.where(values.isna(), -1, values > values.median())
+    if keep is not None:
+        codes[~keep] = -1
+    return pd.Categorical.from_codes(codes, ["low", "high"]).remove_unused_categories()
 
 
 def is_numeric(adata: AnnData, name: str) -> bool:
@@ -285,8 +297,21 @@ def covariate(adata: AnnData, name: str, rows: Array, as_factor: bool = False) -
     if entry.caveat:
         warn(f"In {name!r}, {entry.caveat}.")
     if entry.numeric and not as_factor:
+        _ask_if_batches(values, entry)
         return np.where(rows, as_numbers(values, entry), np.nan)
-    return as_levels(values, entry, rows)
+    return _levels(values, entry, rows)
+
+
+def _ask_if_batches(values: pd.Series, entry: Column) -> None:
+    """Numbered batches, taken as an amount, would be allowed for only as far as they lie on a line."""
+    if entry.reason == "declared" or labels.is_gene(values) or not known.BATCH.search(words(values.name)):
+        return
+    distinct = pd.Series(as_numbers(values, entry)).dropna().unique()
+    if len(distinct) > 2 and (distinct % 1 == 0).all():
+        raise InputError(
+            f"Column {original(values.name)!r} holds whole numbers, which may name batches or be an amount. For "
+            f"batches: {advice(values.name, 'role', 'batch')}. For an amount: {advice(values.name, 'kind', 'number')}."
+        )
 
 
 def level_of(levels: Any, wanted: Any, name: str) -> str:

@@ -14,7 +14,7 @@ from . import dates
 from . import words as known
 from .columns import CODE, FEW, MANY, Column, advice, as_levels, as_numbers, cells, words
 
-ROLES = ("patient", "visit", "batch", "none")
+ROLES = ("patient", "visit", "batch", "clinical", "none")
 Table = Mapping[str, tuple[pd.Series, Column]]
 _MIN_PATIENTS = 4
 _FEW_ROWS = 4  # on average; larger groups are more often batches or sites

@@ -18,7 +18,7 @@ SHARED = {
     "mask_obs": "The samples to use: True or False for each, or such a column of ``obs``. By default all.",
     "copy": "Return an annotated copy, and leave ``adata`` as it is.",
     "rng": "The seed, or a NumPy generator, for the random draws.",
-    "groupby": "The column of ``obs`` that holds the groups.",
+    "groupby": "The column of ``obs`` that holds the groups, or a gene, whose halves are ``low`` and ``high``.",
     "subject": """The patient's column, where patients have several samples. By default it is the one that
         :func:`get.clinical` shows; ``False`` counts samples as independent.""",
     "timepoint": "The column of ``obs`` that holds the time of each visit.",
@@ -27,7 +27,7 @@ SHARED = {
     "event": "The column of ``obs`` that says whether the event came, such as 1 and 0, or Dead and Alive.",
     "event_value": """The value of ``event``, or a list of them, that counts as the event. Every other value is then
         censored. Needed for unclear codes, such as 1 and 2.""",
-    "strata": "Columns whose groups each get their own baseline hazard.",
+    "strata": "Columns, such as a batch, whose groups each get their own baseline hazard.",
     "landmark": "Use only those who are followed beyond this time.",
     "known_at_start": """Columns that look like later events, by name or by their data, but were known at time 0.
         Without this or a ``landmark``, such a column is refused.""",
@@ -49,8 +49,8 @@ SHARED = {
     "max_size": "Sets with more measured genes are left out.",
     "links": "Links between genes, from :func:`io.read_string`.",
     "sample": "The sample's name in ``obs_names``.",
-    "color": "The column of ``obs`` that colours the samples.",
-    "against": "The column of ``obs`` for the horizontal axis, such as the state or the time.",
+    "color": "The column of ``obs``, or the gene, that colours the samples.",
+    "against": "The column of ``obs`` for the horizontal axis, such as the state or the time; or a gene.",
     "use_fractions": "The table of ``obsm`` that holds the fractions.",
     "risk_table": "Write the numbers at risk under the plot.",
     "marks": """Mark the significance, by the corrected ``"q_value"`` or the plain ``"p_value"``: one asterisk for at

@@ -19,6 +19,8 @@ from .errors import InputError, not_found
 
 STAND_IN = "\u2215"
 RESERVED = {"": "\u2800", ".": "\u2024", "_index": "\uff3findex"}
+GENE = "gene"  # the prefix that says that a name is a gene's
+_SYMBOL = re.compile(r"[A-Z][A-Za-z0-9.-]*")
 _RESERVED_BACK = {stand_in: name for name, stand_in in RESERVED.items()}
 
 
@@ -55,16 +57,23 @@ def folded(text: str) -> str:
 
 def find(name: Any, names: Any, what: str) -> Any:
     """The one of ``names`` that is meant, whatever its letter case and whatever parts its words."""
+    found = _closest(name, names)
+    if found is None:
+        raise not_found(name, what, names)
+    return found
+
+
+def _closest(name: Any, names: Any) -> Any:
     for fold in (original, folded, lambda text: re.sub(r"[ _.]+", " ", folded(text))):
         wanted = fold(name)
         matches = [other for other in names if fold(other) == wanted]
         if len(matches) == 1:
             return matches[0]
-    raise not_found(name, what, names)
+    return None
 
 
 def column(adata: AnnData, name: str) -> pd.Series:
-    """A column of ``obs``; ``"fractions:GMP"`` names a column of an ``obsm`` table."""
+    """A column of ``obs``, or else a gene's log expression. ``"fractions:GMP"`` names a column of an ``obsm`` table."""
     if pd.api.types.is_list_like(name):
         raise InputError(
             f"A column's name is needed here, not a {type(name).__name__}. Put the values in adata.obs, and name them."
@@ -75,7 +84,65 @@ def column(adata: AnnData, name: str) -> pd.Series:
     if feature and key in adata.obsm:
         frame = table(adata, key)
         return frame[find(feature, frame.columns, f"column of obsm[{key!r}] named")]
-    return adata.obs[find(name, adata.obs.columns, "sample column")]
+    if (own := own_column(adata, name)) is not None:
+        return adata.obs[own]
+    if (values := gene(adata, str(name))) is not None:
+        return values
+    raise not_found(name, "sample column", adata.obs.columns)
+
+
+def full_name(adata: AnnData, name: str) -> str:
+    """The one spelling by which a column is found again. A gene's has its prefix."""
+    values = column(adata, name)
+    key, _, feature = str(name).partition(":")
+    is_in_table = feature and key in adata.obsm and name not in adata.obs
+    return name if is_in_table else str(values.name)
+
+
+def own_column(adata: AnnData, name: str) -> Any:
+    """The name in ``obs`` that is meant, or None."""
+    if name in adata.obs and adata.obs.columns.is_unique:
+        return name
+    return _closest(name, adata.obs.columns)
+
+
+def gene(adata: AnnData, name: str) -> pd.Series | None:
+    """The log expression of ``"KIT"`` or ``"gene:KIT"`` in ``X``, or of ``"counts:KIT"`` in a layer; or else None.
+
+    The result's name has the prefix, so that it cannot be taken for a column. Its ``attrs`` name gene and layer.
+    """
+    prefix, _, wanted = name.partition(":")
+    if not wanted or (prefix != GENE and prefix not in adata.layers):
+        prefix, wanted = GENE, name
+    # Letter case counts, or a column that is missing, such as "sct", would be found among the genes.
+    could_be_translated = not wanted.islower() and ":" not in wanted
+    if not adata.n_vars or not (could_be_translated or wanted in adata.var_names):
+        return None
+    layer = None if prefix == GENE else prefix
+    values = _genes().gene_variable(adata, wanted, layer)
+    if values is not None:
+        values.attrs = {"gene": values.name, "layer": layer}
+        values.name = f"{prefix}:{values.name}"
+    return values
+
+
+def is_gene(values: pd.Series) -> bool:
+    """Of what :func:`column` gave."""
+    return "gene" in values.attrs
+
+
+def is_gene_name(adata: AnnData, name: str) -> bool:
+    """Whether a measured gene has exactly this name, or this symbol for its ID."""
+    if name in adata.var_names:
+        return True
+    return bool(adata.n_vars and _SYMBOL.fullmatch(name) and _genes().is_symbol_of_id(adata, name))
+
+
+def _genes() -> Any:
+    """The one import against the layers' order: genes are variables too, and finding one takes the scale and IDs."""
+    from .. import pp
+
+    return pp
 
 
 def parts(adata: AnnData, *terms: str) -> list[str]:

@@ -12,7 +12,7 @@ import pandas as pd
 from anndata import AnnData, ImplicitModificationWarning
 
 from .._version import __version__
-from . import format_1, provenance
+from . import format_1, provenance, variables
 from .arguments import check_anndata, check_flags
 from .errors import InputError, format_names
 from .labels import RESERVED, storable, storable_names
@@ -79,6 +79,7 @@ def save(
     """
     given = dict(zip(SLOTS, (obs or {}, var or {}, obsm or {}, varm or {}), strict=True))
     check_free(adata, tool, key, **given)
+    variables.check_call(adata, params, reads)
     ours = results(adata)
     own = {name for slot in ("obs", "obsm") for name in given[slot]}
     entry = plain({

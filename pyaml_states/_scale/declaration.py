@@ -39,6 +39,8 @@ def complete(values: Values, scale: str, unit: str | None, pseudocount: float | 
     if counted and not seen.logged and not shows_reads:
         return verdict
     unit = "cpm" if counted else found.unit
+    if scale in ("log2p1", "log1p") and values.summary.minimum < 0 and unit in ("tpm", "fpkm"):
+        unit = None  # a batch correction leaves only a trend with gene length, which some libraries' CPM have too
     return replace(verdict, unit=unit, own_totals=found.own_totals, total=found.total, raw=found.raw)
 
 

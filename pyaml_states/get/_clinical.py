@@ -22,9 +22,9 @@ def clinical(adata: AnnData) -> pd.DataFrame:
     Returns
     -------
     A row per column, other than those that tools wrote. ``kind`` is number, yes/no, levels, ID, date or text, and
-    ``role`` is patient, visit, batch or none. ``n_missing`` counts the gaps, and ``missing`` lists the cells that stand
-    for one. ``baseline`` is the first level of the visit. A model that uses a column with a ``question`` stops and
-    asks it.
+    ``role`` is patient, visit, batch, clinical or none. ``n_missing`` counts the gaps, and ``missing`` lists the cells
+    that stand for one. ``baseline`` is the first level of the visit. A model that uses a column with a ``question``
+    stops and asks it.
 
     Examples
     --------

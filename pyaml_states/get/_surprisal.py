@@ -12,6 +12,7 @@ from .._core import provenance, store
 from .._core.arguments import as_list, check_anndata, check_counts, check_flags, check_numbers, check_type
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_range, not_found
+from .._core.variables import check_variables
 from .._scale import Expression
 from ..pp import common_keys, match
 from ..tl._gene_sets import enrichment
@@ -57,6 +58,7 @@ def barcode_subtypes(
     15
     """
     check_anndata(adata)
+    check_variables(adata, groupby)
     check_flags(stable=stable)
     keys = stored_keys(adata, key)
     if stable and keys.stable_barcode not in adata.obs:
@@ -251,6 +253,7 @@ def patient_pairs(
     columns.
     """
     check_anndata(adata)
+    check_variables(adata, *as_list(clinical))
     check_numbers(tolerance=tolerance)
     barcode = stored_tables(adata, key)[2]
     known = np.flatnonzero(barcode.notna().all(axis=1))

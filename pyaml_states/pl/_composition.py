@@ -8,6 +8,7 @@ from .._core import store
 from .._core.arguments import check_anndata
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError
+from .._core.variables import check_variables
 from ..methods.deconvolution.marrow import TYPES
 from . import _style as style
 from ._fractions import stack
@@ -48,6 +49,7 @@ def composition(
         aml.pl.composition(adata)
     """
     check_anndata(adata)
+    check_variables(adata, groupby)
     reliable = _reliable(adata, use)
     table = obs.table(adata, use)[list(TYPES)][reliable]
     maturity = obs.numbers(adata, f"{use}_maturity")[reliable]
@@ -98,6 +100,7 @@ def maturity(adata: AnnData, groupby: str | None = None, *, use: str = "composit
         aml.pl.maturity(adata)
     """
     check_anndata(adata)
+    check_variables(adata, groupby)
     obs.table(adata, use)
     x = obs.numbers(adata, f"{use}_maturity")
     y = obs.numbers(adata, f"{use}_leukemic")

@@ -15,6 +15,7 @@ from .._core.arguments import check_anndata, check_counts, check_flags
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError
 from .._core.types import Array, Seed
+from .._core.variables import check_variables
 from ..get import landscape
 from ..methods.transition.snapshots import fit_landscape, smoothed_density
 from ..methods.transition.visits import Visits
@@ -150,6 +151,7 @@ def density(
         table = landscape(adata, group, key=key).density(x[visits.first], np.linspace(0, t.max(), 80))
         over = f"{params['timepoint']} since the first visit"
     else:
+        check_variables(adata, over)
         call = store.result(adata, "critical_points" if fokker_planck else "state_space", key)
         name = call["params"]["x"]
         t, x = pd.DataFrame({"t": obs.numbers(adata, over), "x": obs.numbers(adata, name)}).dropna().to_numpy().T

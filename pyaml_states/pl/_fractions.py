@@ -11,6 +11,7 @@ from .._core.arguments import check_anndata, check_type
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_choice
 from .._core.types import Array
+from .._core.variables import check_variables
 from ..tl._compare import group_tests
 from . import _style as style
 from ._heatmap import draw_heatmap
@@ -40,6 +41,7 @@ def fractions(adata: AnnData, *, use: str = "fractions", sort_by: str | None = N
         aml.pl.fractions(adata)
     """
     check_anndata(adata)
+    check_variables(adata, sort_by)
     table = obs.table(adata, use)
     key = obs.column(adata, sort_by) if sort_by else table[table.mean().idxmax()]
     table = table.iloc[key.reset_index(drop=True).sort_values(kind="stable").index].dropna()
@@ -104,6 +106,7 @@ def fractions_by_group(
         aml.pl.fractions_by_group(adata, "group", marks="q_value")
     """
     check_anndata(adata)
+    check_variables(adata, groupby)
     check_choice("marks", marks, ("q_value", "p_value", None))
     table = obs.table(adata, use)
     groups = style.groups_of(adata, groupby)

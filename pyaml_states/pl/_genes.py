@@ -15,6 +15,7 @@ from .._core import store
 from .._core.arguments import as_list, check_anndata, check_counts, check_numbers
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_range, not_found
+from .._core.variables import check_variables
 from ..pp import match
 from ..tl._transition import eigengenes as eigengene_table
 from . import _style as style
@@ -159,6 +160,7 @@ def eigengene_heatmap(
     if tracks is not None:
         tracks = as_list(tracks)
     params = store.result(adata, "state_space")["params"]
+    check_variables(adata, *as_list(tracks))
     if genes is None:
         genes = _top_eigengenes(adata, n_genes, max_angle)
     table = fold_changes(adata, genes, params.get("layer"), params["groupby"], params["control"])

@@ -15,6 +15,7 @@ from .._core.arguments import as_list, check_anndata
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError
 from .._core.types import Array
+from .._core.variables import check_variables
 from ..tl._compare import selected
 from . import _style as style
 
@@ -112,6 +113,7 @@ def score_heatmap(
         aml.pl.score_heatmap(adata, groupby="group", tracks=["sex", "age"])
     """
     check_anndata(adata)
+    check_variables(adata, groupby, *as_list(tracks))
     if features is not None:
         features = as_list(features)
     tracks = as_list(tracks)

@@ -14,6 +14,7 @@ from .._core.arguments import as_list, check_anndata, check_numbers
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_choice
 from .._core.types import Array
+from .._core.variables import check_variables
 from ..tl._compare import correlations
 from ..tl._shared import one_per_subject
 from . import _style as style
@@ -46,6 +47,7 @@ def distribution(adata: AnnData, marker: str, groupby: str | None = None, *, ax:
         aml.pl.distribution(adata, "true_x", "group")
     """
     check_anndata(adata)
+    check_variables(adata, marker, groupby)
     ax = style.axes(adata, ax, (5.5, 4))
     style.boxes_by_group(ax, obs.numbers(adata, marker), style.groups_of(adata, groupby))
     return style.label_axes(ax, groupby or "", marker)
@@ -178,6 +180,7 @@ def score_correlations(
         aml.pl.score_correlations(adata, scores, marks="q_value")
     """
     check_anndata(adata)
+    check_variables(adata, *as_list(scores))
     check_choice("method", method, ("pearson", "spearman", "kendall"))
     check_choice("marks", marks, ("q_value", "p_value", None))
     scores = as_list(scores)

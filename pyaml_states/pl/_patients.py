@@ -14,6 +14,7 @@ from .._core import store
 from .._core.arguments import as_list, check_anndata, check_counts, check_type
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_range
+from .._core.variables import check_variables
 from .._scale import Expression
 from ..get import active_processes, links_among, stored_tables
 from ..pp import match
@@ -208,6 +209,7 @@ def patient_pair(
         aml.pl.patient_pair(adata, first, second, genes, clinical=["age", "sex"], groupby="group", control="healthy")
     """
     check_anndata(adata)
+    check_variables(adata, *as_list(clinical), groupby)
     genes = as_list(genes)
     clinical = as_list(clinical)
     samples = [first, second]

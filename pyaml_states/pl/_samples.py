@@ -7,6 +7,7 @@ from .._core import store
 from .._core.arguments import check_anndata
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError
+from .._core.variables import check_variables
 from . import _style as style
 
 MAX_NAMED = 8
@@ -36,6 +37,7 @@ def sample_checks(adata: AnnData, color: str | None = None, *, key: str | None =
         aml.pl.sample_checks(adata)
     """
     check_anndata(adata)
+    check_variables(adata, color)
     prefix = store.result(adata, "check_samples", key)["prefix"]
     x, y = obs.table(adata, f"{prefix}sample_pca").to_numpy().T
     if np.isnan(x).all():
@@ -44,7 +46,7 @@ def sample_checks(adata: AnnData, color: str | None = None, *, key: str | None =
     flagged = np.flatnonzero((adata.obs[f"{prefix}sample_flags"] != "").to_numpy() & ~np.isnan(x))
 
     ax = style.axes(adata, ax)
-    style.scatter(ax, x, y, style.groups_of(adata, color).remove_unused_categories(), color)
+    style.scatter(ax, x, y, style.colouring(adata, color), color)
     ax.scatter(x[flagged], y[flagged], s=110, facecolors="none", edgecolors=style.INK, linewidths=0.9, zorder=4)
     if len(flagged) <= MAX_NAMED:
         for place, row in enumerate(flagged[np.argsort(y[flagged])]):

@@ -13,6 +13,7 @@ from .._core import store
 from .._core.arguments import check_anndata
 from .._core.docstrings import shared_parameters
 from .._core.types import Array
+from .._core.variables import check_variables
 from .._scale import Expression
 from ..get import landscape
 from ..methods.transition.landscape import potential_of
@@ -64,6 +65,7 @@ def state_space(
         aml.pl.state_space(adata)
     """
     call = store.result(adata, "state_space", key)
+    check_variables(adata, color)
     other, x = np.asarray(adata.obsm[StateKeys(call["name"]).embedding]).T
     ax = style.axes(adata, ax)
     color = color or call["params"]["groupby"]
@@ -71,7 +73,7 @@ def state_space(
         subject = subject or call["params"]["subject"]
         timepoint = timepoint or call["params"]["timepoint"]
     draw_paths(ax, adata, other, x, subject, timepoint)
-    style.scatter(ax, other, x, obs.factor(adata, color), color)
+    style.scatter(ax, other, x, style.colouring(adata, color), color)
     mark_points(ax, adata, call["params"]["x"], vertical=False)
     row = call["table"].iloc[0]
     if row.get("axis") == "progression":
@@ -106,11 +108,9 @@ def potential(adata: AnnData, *, color: str | None = None, key: str | None = Non
         aml.pl.potential(adata)
     """
     call = store.result(adata, "critical_points", key)
+    check_variables(adata, color)
     color = color or call["params"].get("groupby") or StateKeys(call["name"]).label
-    values = obs.column(adata, color)
-    if values.dtype.kind == "f" and values.nunique() > 12:
-        return landscape_with(adata, values.to_numpy(), color, key, ax)
-    return landscape_with(adata, obs.factor(adata, color), color, key, ax)
+    return landscape_with(adata, style.colouring(adata, color), color, key, ax)
 
 
 def landscape_with(
@@ -130,11 +130,7 @@ def landscape_with(
     # Lifted off the curve by a little, so that they do not hide one another; those far up a wall sit at the top.
     lift = np.random.default_rng(0).uniform(0.01, 0.1, len(x)) * (top - bottom)
     y = np.interp(x, grid, height).clip(max=top) + lift
-    if isinstance(colours, pd.Categorical):
-        style.scatter(ax, x, y, colours, title)
-    else:
-        dots = ax.scatter(x, y, c=colours, s=style.point_size(len(x)), linewidths=0, zorder=3)
-        ax.figure.colorbar(dots, ax=ax, label=style.text(title))
+    style.scatter(ax, x, y, colours, title)
     ax.set_ylim(min(bottom, np.nanmin(y)) - 0.05 * (top - bottom), top + 0.14 * (top - bottom))
     mark_points(ax, adata, call["params"]["x"], vertical=True, call=call)
     what = "−ln of the samples’ density" if call.get("fit") == "centroids" else "Potential (U / D)"
@@ -190,6 +186,7 @@ def gene(
         aml.pl.gene(adata, "SIM0301")
     """
     check_anndata(adata)
+    check_variables(adata, against, color, layer=layer)
     columns = match(adata, [name], what="this plot", min_share=1, aliases=True).columns
     y = Expression(adata, layer).values("log", columns)[:, 0]
     return _against(adata, y, f"{name} (log expression)", against, color, ax)
@@ -206,7 +203,7 @@ def marker(
     adata
         {adata}
     name
-        A numeric column of ``obs``, or ``"table:column"`` of ``obsm``.
+        A numeric column of ``obs``, a gene, or ``"table:column"`` of ``obsm``.
     against
         {against}
     color
@@ -224,6 +221,7 @@ def marker(
         aml.pl.marker(adata, "true_fractions:blast")
     """
     check_anndata(adata)
+    check_variables(adata, name, against, color)
     return _against(adata, obs.numbers(adata, name), name, against, color, ax)
 
 
@@ -231,7 +229,7 @@ def _against(adata: AnnData, y: Array, label: str, against: str, color: str | No
     x = obs.numbers(adata, against)
     if color is None and store.results(adata, "state_space"):
         color = store.result(adata, "state_space")["params"]["groupby"]
-    groups = style.groups_of(adata, color)
+    groups = style.colouring(adata, color)
     ax = style.axes(adata, ax)
     draw_paths(ax, adata, x, y, None, None)
     style.scatter(ax, x, y, groups, color)

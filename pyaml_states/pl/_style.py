@@ -13,7 +13,8 @@ from matplotlib.lines import Line2D
 
 from .._clinical import obs
 from .._core import store
-from .._core.labels import original
+from .._core.labels import is_gene, original
+from .._core.types import Array
 from ..pp import id_kind, own_symbols, translate
 
 # Okabe and Ito's colours, then four of Paul Tol's.
@@ -163,7 +164,24 @@ def write_below(ax: Axes, words: str, row: int, x: float = 0, **look: Any) -> An
     return ax.annotate(words, (x, 0), offset, xycoords=place, textcoords="offset points", fontsize=8.5, **look)
 
 
-def scatter(ax: Axes, x: Any, y: Any, groups: pd.Categorical, title: str | None = None) -> None:
+def colouring(adata: AnnData, color: str | None) -> Array | pd.Categorical:
+    """What colours the samples: amounts, such as a gene's expression, or else groups."""
+    if color is None:
+        return groups_of(adata, None)
+    values = obs.column(adata, color)
+    if is_gene(values) or (values.dtype.kind == "f" and values.nunique() > 12):
+        return obs.numbers(adata, color, as_given=True)
+    return obs.factor(adata, color).remove_unused_categories()
+
+
+def scatter(ax: Axes, x: Any, y: Any, groups: Array | pd.Categorical, title: str | None = None) -> None:
+    """Numbers in place of ``groups`` get a colour bar."""
+    if not isinstance(groups, pd.Categorical):
+        shades_of_amounts = colormaps["viridis"].with_extremes(bad=GREY)
+        look: dict[str, Any] = {"s": point_size(len(groups)), "linewidths": 0, "zorder": 3, "plotnonfinite": True}
+        dots = ax.scatter(x, y, c=groups, cmap=shades_of_amounts, rasterized=len(groups) > MAX_VECTOR_POINTS, **look)
+        ax.figure.colorbar(dots, ax=ax, label=text(title))
+        return
     shades = colours(len(groups.categories))
     ax.scatter(
         x,

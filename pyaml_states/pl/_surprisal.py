@@ -8,6 +8,7 @@ from .._clinical import obs
 from .._core import store
 from .._core.arguments import check_anndata, check_counts, check_type
 from .._core.docstrings import shared_parameters
+from .._core.variables import check_variables
 from ..get import process_name, stored_tables
 from ..get import process_network as get_network
 from ..methods.surprisal.support import STABLE
@@ -41,6 +42,7 @@ def steady_state(adata: AnnData, groupby: str | None = None, *, key: str | None 
         aml.pl.steady_state(adata, "group")
     """
     check_anndata(adata)
+    check_variables(adata, groupby)
     values, groups = stored_tables(adata, key)[0].iloc[:, 0].to_numpy(), style.groups_of(adata, groupby)
     ax, order = style.axes(adata, ax, (7, 3)), np.argsort(groups.codes, kind="stable")
     style.scatter(ax, np.arange(len(order)), values[order], groups[order], groupby)
@@ -76,6 +78,7 @@ def amplitudes(
         aml.pl.amplitudes(adata, 1, "group")
     """
     check_anndata(adata)
+    check_variables(adata, groupby)
     check_counts(process=process)
     values, limits, _, weights = stored_tables(adata, key)
     name, ax = process_name(weights, process), style.axes(adata, ax, (7, 3.5))
@@ -143,6 +146,7 @@ def barcodes(adata: AnnData, groupby: str | None = None, *, key: str | None = No
         aml.pl.barcodes(adata, "group")
     """
     check_anndata(adata)
+    check_variables(adata, groupby)
     _, _, table, weights = stored_tables(adata, key)
     process_name(weights, 1)
     groups = style.groups_of(adata, groupby)
@@ -195,6 +199,7 @@ def fec(adata: AnnData, groupby: str = "state_label", *, key: str | None = None,
         aml.pl.fec(adata, "group")
     """
     check_anndata(adata)
+    check_variables(adata, groupby)
     ax = style.axes(adata, ax, (5.5, 4))
     style.boxes_by_group(
         ax,

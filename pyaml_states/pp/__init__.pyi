@@ -8,6 +8,8 @@ from ._gene_facts import id_kind as id_kind
 from ._gene_facts import look_like_genes as look_like_genes
 from ._gene_facts import species_of as species_of
 from ._gene_facts import symbol_share as symbol_share
+from ._gene_variable import gene_variable as gene_variable
+from ._gene_variable import is_symbol_of_id as is_symbol_of_id
 from ._impute import impute as impute
 from ._map_genes import map_genes as map_genes
 from ._mapping import symbol_column as symbol_column

@@ -21,7 +21,7 @@ def set_clinical(
     column: str,
     *,
     kind: Literal["number", "yes/no", "levels", "ID", "date", "text"] | None = None,
-    role: Literal["patient", "visit", "batch", "none"] | None = None,
+    role: Literal["patient", "visit", "batch", "clinical", "none"] | None = None,
     missing: Cells = None,
     baseline: Cells = None,
     event_value: Cells = None,
@@ -41,7 +41,9 @@ def set_clinical(
         What it holds. ``"number"`` also says that an outlying number is real, and ``"levels"`` that a doubtful cell is
         a level.
     role
-        ``"patient"`` or ``"visit"``, which one column each can have; ``"batch"``; or ``"none"``.
+        ``"patient"`` or ``"visit"``, which one column each can have; ``"batch"``, whose whole numbers are then levels;
+        ``"clinical"``, for a column that is named like a gene, such as NPM1, to say that the name means the column; or
+        ``"none"``.
     missing
         The cells that mean unknown, such as ``[9, 99]``, besides the usual spellings. An empty list says that ``-``,
         ``ND`` and ``null`` are levels.
@@ -66,7 +68,7 @@ def set_clinical(
     check_choice("role", role, (*obs.ROLES, None))
     values = adata.obs[obs.find(obs.column(adata, column).name, adata.obs.columns, "column of obs named")]
     name = original(values.name)
-    given: dict[str, Any] = {"kind": kind, "role": role}
+    given: dict[str, Any] = {"kind": kind or _implied_kind(values, role), "role": role}
     if missing is not None:
         given["missing"] = [obs.label(cell).strip() for cell in _listed(missing)]
     for option, wanted in (("baseline", baseline), ("event_value", event_value)):
@@ -92,6 +94,12 @@ def set_clinical(
     store.detach(adata)
     store.note(adata, declared=json.dumps(declared))
     obs.settle(adata)
+
+
+def _implied_kind(values: pd.Series, role: str | None) -> str | None:
+    """A batch's number is its name, and no amount."""
+    is_numbered = values.dtype.kind in "iuf" and (values.dropna() % 1 == 0).all()
+    return "levels" if role == "batch" and is_numbered else None
 
 
 def _listed(cells: Any) -> list[Any]:

@@ -89,7 +89,8 @@ def critical_points(job: Job) -> Iterator[Comparison]:
 
 @twin_of("pseudotime")
 def pseudotime(job: Job) -> Iterator[Comparison]:
-    marker = job.genes("log", [job.params["marker"]], aliases=True)
+    gene = job.params.get("gene") or job.params["marker"]  # as formats 1 and 2 call it
+    marker = job.genes("log", [gene], aliases=True)
     yield Comparison(twins.run("pseudotime", marker=marker), {"order": Part("obs")})
 
 

@@ -9,6 +9,7 @@ from anndata import AnnData
 from ..._clinical import obs
 from ..._core.errors import InputError, format_names
 from ..._core.types import Array
+from ..._core.variables import check_facts
 from ._time_unit import converted
 
 
@@ -17,6 +18,7 @@ def onset_times(adata: AnnData, name: str, column: str, time: obs.Time, rows: Ar
 
     An empty time means never, unless a column called ``name`` says otherwise.
     """
+    check_facts(adata, column)
     times = obs.since_start(adata, column, time, rows)
     times = converted(times, obs.time_unit(adata, column), obs.time_unit(adata, time))
     if (negative := rows & (times < 0)).any():

@@ -12,6 +12,7 @@ from ..._core import store
 from ..._core.arguments import check_anndata
 from ..._core.docstrings import shared_parameters
 from ..._core.errors import InputError, check_range, warn
+from ..._core.labels import full_name
 from ..._core.types import Array
 from ...methods.privacy import NOISE
 from ...methods.survival import prediction
@@ -233,7 +234,7 @@ def survival_model(
     adata
         {adata}
     score
-        A column of ``obs``, or ``"table:column"`` from ``obsm``.
+        A column of ``obs``, a gene, or ``"table:column"`` from ``obsm``.
     time
         {time}
     event
@@ -287,7 +288,7 @@ def survival_model(
     centre = float(values[known.rows].mean())
     fields = {
         "name": key_added,
-        "score": score if ":" in score else str(obs.column(adata, score).name),
+        "score": full_name(adata, score),
         "centre": centre,
         "spread": float(values[known.rows].std()),
         "endpoint": obs.endpoint_name(adata, time, event, event_value),

@@ -11,7 +11,7 @@ from anndata import AnnData
 from ..._clinical import obs
 from ..._core import store
 from ..._core.errors import InputError, check_choice, format_names, warn
-from ..._core.labels import original
+from ..._core.labels import full_name, original
 from ..._core.types import Array
 from ...methods.transition.wells import strays
 from .._shared.samples import Samples
@@ -46,7 +46,9 @@ def read_axis(adata: AnnData, x: str, disease_side: str | None, *, series: bool 
         raise InputError(f"The direction of {x!r} is unknown. Pass disease_side='high' or 'low'.")
     side = disease_side or "high"
     check_choice("disease_side", side, ("high",) if made_here else ("high", "low"))
-    return Axis(x, side, values if side == "high" else -values, dict(call["params"]) if made_here else {})
+    return Axis(
+        full_name(adata, x), side, values if side == "high" else -values, dict(call["params"]) if made_here else {}
+    )
 
 
 def stray_rows(axis: Axis, rows: Array) -> Array:

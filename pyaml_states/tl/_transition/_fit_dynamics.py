@@ -202,7 +202,7 @@ def fit_dynamics(
     params = {
         "subject": subject,
         "timepoint": timepoint,
-        "x": x,
+        "x": axis.name,
         "disease_side": axis.side,
         "groupby": groupby,
         "disease": study.disease,

@@ -66,7 +66,7 @@ def pseudotime(
         source,
         key_added,
         "pseudotime",
-        {"marker": marker},
+        {"gene": marker},
         obs={key_added: ((ranks - 1) / (ranks.count() - 1)).to_numpy()},
     )
     return adata if copy else None
