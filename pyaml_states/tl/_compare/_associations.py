@@ -34,7 +34,10 @@ def pam(
     key_added: str = "pam",
     copy: bool = False,
 ) -> AnnData | None:
-    """Cluster the samples around medoids, by Euclidean distance on ``obsm[use]`` or some of its columns.
+    r"""Cluster the samples around medoids, by Euclidean distance on ``obsm[use]`` or some of its columns.
+
+    Partitioning around medoids looks for the samples :math:`m_k` that minimise :math:`\sum_i \min_k d(x_i, m_k)`, the
+    sum of every sample's distance to the nearest of them.
 
     Parameters
     ----------
@@ -56,6 +59,15 @@ def pam(
     Returns
     -------
     Writes ``obs["pam"]``: ``"PAM1"``, ``"PAM2"``, … in order of the medoids' first feature.
+
+    See Also
+    --------
+    agreement : Compare the clusters with other groups.
+    pl.score_heatmap : Plot the scores.
+
+    References
+    ----------
+    - Kaufman and Rousseeuw 1990, Finding Groups in Data. https://doi.org/10.1002/9780470316801
 
     Examples
     --------
@@ -108,6 +120,9 @@ def agreement(
 
     Where patients have several samples, the first by name stands for each.
 
+    Cohen's kappa is :math:`(p_o - p_e) / (1 - p_e)`, from the observed share in agreement and the share that chance
+    would give. See :doc:`/methods/findings` for the tests.
+
     Parameters
     ----------
     adata
@@ -132,6 +147,15 @@ def agreement(
     where both have the same levels, the share in ``agreement`` and Cohen's ``kappa``. The ``counts`` are in ``uns``.
     Larger tables get the χ² test or, if a cell expects under five samples, Fisher's on 99,999 random tables; their
     ``p_value_textbook`` is always the χ² test's.
+
+    See Also
+    --------
+    pam : Cluster the samples.
+    compare_groups : Compare values between groups.
+
+    References
+    ----------
+    - Han et al. 2024, Front Cell Dev Biol. https://doi.org/10.3389/fcell.2024.1345660
 
     Examples
     --------
@@ -189,6 +213,8 @@ def correlate(
 ) -> pd.DataFrame:
     """Correlate columns of ``obs`` with those of ``obsm[use]``, or without ``use`` with one another.
 
+    See :doc:`/methods/findings` for the tests.
+
     Parameters
     ----------
     adata
@@ -214,6 +240,16 @@ def correlate(
     -------
     A row per pair: ``score``, ``feature``, ``r``, the ``test`` with its ``p_value``, ``q_value`` and ``n``.
     ``p_value_textbook`` is that of R's ``cor.test``.
+
+    See Also
+    --------
+    compare_groups : Compare values between groups.
+    pl.score_correlations : Plot the correlations.
+
+    References
+    ----------
+    - Benjamini and Hochberg 1995, J R Stat Soc B. https://doi.org/10.1111/j.2517-6161.1995.tb02031.x
+    - Han et al. 2024, Front Cell Dev Biol. https://doi.org/10.3389/fcell.2024.1345660
 
     Examples
     --------

@@ -37,6 +37,8 @@ def compare_groups(
 ) -> pd.DataFrame:
     """Test whether per-sample values differ between groups: ``columns`` of ``obs``, or else those of ``obsm[use]``.
 
+    See :doc:`/methods/findings` for the tests.
+
     Parameters
     ----------
     adata
@@ -72,6 +74,16 @@ def compare_groups(
     means for ANOVA, or of the shares of a second level; for pairs, the median or mean change), the ``test`` with its
     ``statistic`` and ``p_value``, ``q_value``, and ``n`` patients. ``p_value_textbook``, which is also named
     ``p_value_equal_spread``, is what R's plain test gives.
+
+    See Also
+    --------
+    differential : Compare genes, by limma or edgeR.
+    correlate : Relate two numbers.
+
+    References
+    ----------
+    - Wilcoxon 1945, Biometrics Bull. https://doi.org/10.2307/3001968
+    - Benjamini and Hochberg 1995, J R Stat Soc B. https://doi.org/10.1111/j.2517-6161.1995.tb02031.x
 
     Examples
     --------

@@ -47,6 +47,9 @@ def roc(
 ) -> pd.DataFrame:
     """The ROC curve of a marker for telling ``group`` from ``control`` (by default, from every other level).
 
+    The area is the probability that a random case has a higher marker than a random control, with ties counted as half.
+    See :doc:`/methods/survival` for the method.
+
     Parameters
     ----------
     adata
@@ -75,6 +78,16 @@ def roc(
     One row: ``auc``, DeLong's ``se``, a 95% interval on the logit scale, the ``test`` against 0.5 with its
     ``p_value``, and the two counts. With under 20 patients in a group, the p-value comes from permutations;
     ``p_value_textbook`` is always DeLong's.
+
+    See Also
+    --------
+    time_auc : The same for survival, with censoring.
+    pl.roc : Plot the curve.
+
+    References
+    ----------
+    - DeLong et al. 1988, Biometrics. https://doi.org/10.2307/2531595
+    - Neubert and Brunner 2007, Comput Stat Data Anal. https://doi.org/10.1016/j.csda.2006.05.024
 
     Examples
     --------
@@ -135,10 +148,17 @@ def time_auc(
     mask_obs: obs.Mask = None,
     key_added: str = "time_auc",
 ) -> pd.DataFrame:
-    """The area under the time-dependent ROC curve of each score, at each horizon, on the samples that have every score.
+    r"""The area under each score's time-dependent ROC curve, at each horizon, on the samples that have every score.
 
     Censoring is allowed for by inverse-probability weights, as in R's ``riskRegression::Score``. Scores are as in
     :func:`concordance`.
+
+    The area is the probability that a patient with an event by the horizon :math:`t` has a higher score :math:`x` than
+    one who is still free of it:
+
+    .. math:: \mathrm{AUC}(t) = P(x_i > x_j \mid T_i \le t < T_j)
+
+    See :doc:`/methods/survival` for the method.
 
     Parameters
     ----------
@@ -169,6 +189,16 @@ def time_auc(
     -------
     A row per score and horizon: ``score``, ``time``, ``auc``, ``se`` and a 95% interval, which rests on t if ``df`` is
     given. ``uns["time_auc"]`` also has the paired tests between scores, as ``comparisons``, and the ``curves``.
+
+    See Also
+    --------
+    concordance : One figure for the whole follow-up.
+    pl.auc_by_time : Plot the areas.
+
+    References
+    ----------
+    - Uno et al. 2007, J Am Stat Assoc. https://doi.org/10.1198/016214507000000149
+    - Blanche et al. 2013, Stat Med. https://doi.org/10.1002/sim.5958
 
     Examples
     --------
@@ -238,6 +268,8 @@ def concordance(
 
     A score may be ordered risk groups: an ordered categorical, or names such as favourable, intermediate and adverse.
 
+    See :doc:`/methods/survival` for the method.
+
     Parameters
     ----------
     adata
@@ -267,6 +299,15 @@ def concordance(
     -------
     A row per score: ``concordance``, ``se`` and a 95% interval, which rests on t if ``df`` is given. The paired tests
     are ``comparisons`` in ``uns``.
+
+    See Also
+    --------
+    time_auc : The same question at one time.
+    added_value : The gain over clinical covariates.
+
+    References
+    ----------
+    - Harrell et al. 1996, Stat Med.
 
     Examples
     --------
@@ -307,6 +348,9 @@ def survival_groups(
 ) -> AnnData | None:
     """Label the samples by quantile of survival time, ``"Q1"`` the shortest, for tools that compare groups.
 
+    These groups are defined by the outcome, so use them to describe expression, and never to test survival. See
+    :doc:`/methods/hierarchy` for the method.
+
     Parameters
     ----------
     adata
@@ -325,6 +369,16 @@ def survival_groups(
         {key_added}
     copy
         {copy}
+
+    See Also
+    --------
+    group_ccc : Compare the groups' networks.
+    compare_groups : Compare their fractions or scores.
+
+    References
+    ----------
+    - Tripathi and Deem 2015, Phys Biol. https://doi.org/10.1088/1478-3975/12/1/016016
+    - Han et al. 2024, Front Cell Dev Biol. https://doi.org/10.3389/fcell.2024.1345660
 
     Examples
     --------
