@@ -1,7 +1,10 @@
 """Error rates and recovery against known truth: the figures on the manual's page on accuracy."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 
 import pyaml_states as aml
 from tests.helpers import samples
@@ -65,16 +68,33 @@ def modules() -> None:
     )
 
 
-def deconvolution() -> None:
-    cells = aml.datasets.corces2016()
-    cells = cells[cells.obs["cell_type"].isin(TYPES)].copy()
-    errors = []
-    for seed, donor in enumerate(cells.obs["donor"].unique()):
-        signature = aml.tl.build_signature(cells, "cell_type", max_q=0.2, mask_obs=cells.obs["donor"] != donor)
+def known_mixtures(n_genes: int | None = None) -> Iterator[tuple[AnnData, np.ndarray, dict[float, AnnData]]]:
+    """For each donor: the sorted cells, which are the other donors', and this one's mixtures by a platform's SD.
+
+    ``n_genes`` keeps only the genes that vary most among the other donors' cells.
+    """
+    every = aml.datasets.corces2016()
+    every = every[every.obs["cell_type"].isin(TYPES)].copy()
+    for seed, donor in enumerate(every.obs["donor"].unique()):
+        training = (every.obs["donor"] != donor).to_numpy()
+        cells = every
+        if n_genes:
+            cpm = 1e6 * every.X[training] / every.X[training].sum(axis=1, keepdims=True)
+            cells = every[:, np.sort(np.argsort(-np.log2(cpm + 1).var(axis=0))[:n_genes])].copy()
+        bulks = {}
         for platform in (0, 0.8):
-            bulk = aml.tl.pseudobulk_mixtures(cells, "cell_type", mask_obs=cells.obs["donor"] == donor, rng=seed)
+            bulk = aml.tl.pseudobulk_mixtures(cells, "cell_type", mask_obs=~training, rng=seed)
             bulk.X *= np.random.default_rng(seed).lognormal(0, platform, bulk.n_vars)
             aml.pp.set_scale(bulk, "linear", unit="cpm")
+            bulks[platform] = bulk
+        yield cells, training, bulks
+
+
+def deconvolution() -> None:
+    errors = []
+    for cells, training, bulks in known_mixtures():
+        signature = aml.tl.build_signature(cells, "cell_type", max_q=0.2, mask_obs=training)
+        for platform, bulk in bulks.items():
             for corrected in (False, True):
                 aml.tl.deconvolve(bulk, signature, batch_correction=corrected)
                 errors.append(
