@@ -71,18 +71,21 @@ def cells(values: pd.Series) -> tuple[Array, list[str]]:
     """Each row's position among the distinct cells, or −1 if it is empty; and those cells as text, in order."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         codes, distinct = values.array.codes, values.dtype.categories
-    elif values.dtype.kind == "O" and pd.api.types.infer_dtype(values) != "string":
+    elif values.dtype.kind in "mM":  # NumPy's own would not be written as dates
+        codes, distinct = values.factorize(sort=True)
+    elif values.dtype.kind == "O" and pd.api.types.infer_dtype(values.values) != "string":
         codes, distinct = values.map(label, na_action="ignore").factorize(sort=True)  # a cell may be a list
     else:
-        codes, distinct = values.factorize(sort=True)
+        codes, distinct = pd.factorize(values.values, sort=True)
     return codes, [label(item).strip() for item in distinct.tolist()]
 
 
 def _counts(codes: Array, texts: list[str]) -> Counter[str]:
     counts: Counter[str] = Counter()
     for text, n in zip(texts, np.bincount(codes + 1, minlength=len(texts) + 1)[1:].tolist(), strict=True):
-        counts[text] += n
-    return +counts
+        if n:
+            counts[text] += n
+    return counts
 
 
 def _holds_numbers(values: pd.Series) -> bool:
@@ -292,7 +295,13 @@ def level_codes(values: pd.Series, column: Column, keep: Array | None = None) ->
 
 
 def as_levels(values: pd.Series, column: Column, keep: Array | None = None) -> pd.Categorical:
-    return pd.Categorical.from_codes(*level_codes(values, column, keep))
+    codes, levels = level_codes(values, column, keep)
+    return pd.Categorical.from_codes(codes, dtype=_dtype_of(tuple(levels)), validate=False)
+
+
+@lru_cache(maxsize=32)
+def _dtype_of(levels: tuple[str, ...]) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(list(levels))
 
 
 def as_numbers(values: pd.Series, column: Column) -> Array:

@@ -58,8 +58,8 @@ def probe_rows(matrix: Any) -> Array:
     return dense(matrix[: min(PROBE_ROWS, matrix.shape[0])])
 
 
-def _row_totals(values: Array) -> Array:
-    totals = (values if values.min(initial=0) >= 0 else np.abs(values)).sum(axis=1, dtype=np.float64)
+def _row_totals(values: Array, least: float) -> Array:
+    totals = (values if least >= 0 else np.abs(values)).sum(axis=1, dtype=np.float64)
     broken = ~np.isfinite(totals)
     totals[broken] = np.nansum(np.abs(dense(values[broken])), axis=1)
     return totals
@@ -70,7 +70,7 @@ def _totals_and_tops(block: Any, _: slice) -> Array:
     tops = np.fmax.reduce(values, axis=1).astype(np.float64)
     broken = np.isinf(tops)
     tops[broken] = np.fmax.reduce(dense(values[broken]), axis=1)
-    return np.column_stack([_row_totals(values), tops])
+    return np.column_stack([_row_totals(values, values.min(initial=0)), tops])
 
 
 def totals_and_tops(matrix: Any) -> Array:
@@ -118,17 +118,32 @@ def _measure_block(undo: Undo | None, block: Any, _: slice | None = None) -> Arr
         values = np.asarray(block.toarray() if sparse.issparse(block) else block)
     if undo is not None:
         values = undo(dense(values))
-    elif values.dtype.kind != "f" or np.isinf(values).any():
+    elif values.dtype.kind != "f":
         values = dense(values)
-    positive = values > 0
-    with np.errstate(invalid="ignore", divide="ignore"):
-        bottom = np.fmin.reduce(np.abs(values / positive), axis=1, initial=np.inf)  # faster than a mask
-    detected = positive.sum(axis=1, dtype=np.int32)
+    least = values.min(axis=1)  # NaN beside a gap
+    top = np.fmax.reduce(values, axis=1)
+    if undo is None and not (np.isfinite(least).all() and np.isfinite(top).all()):
+        values = dense(values)  # infinities become gaps
+        least = values.min(axis=1)
+        top = np.fmax.reduce(values, axis=1)
+    if (least > 0).all():
+        detected, bottom = np.full(len(values), values.shape[1]), least
+    else:
+        detected, bottom = _above_zero(values)
     tolerance = 0 if undo is None else ROUNDING
     whole = _are_whole(values[:, :100], tolerance)
     if whole.any():
         whole = _are_whole(values, tolerance)
-    return np.column_stack([_row_totals(values), detected, bottom, np.fmax.reduce(values, axis=1), whole])
+    return np.column_stack([_row_totals(values, least.min()), detected, bottom, top, whole])
+
+
+def _above_zero(values: Array) -> tuple[Array, Array]:
+    """How many such values each row has, and the least of them."""
+    positive = values > 0
+    with np.errstate(invalid="ignore", divide="ignore"):
+        others_out = values / positive  # faster than a mask
+    np.abs(others_out, out=others_out)
+    return positive.sum(axis=1, dtype=np.int32), np.fmin.reduce(others_out, axis=1, initial=np.inf)
 
 
 def _are_whole(values: Array, tolerance: float) -> Array:
@@ -147,6 +162,10 @@ def _packed(block: Any) -> Array:
     return values
 
 
+def _gene_ranges(values: Array) -> tuple[Array, Array]:
+    return np.fmin.reduce(values), np.fmax.reduce(values)
+
+
 def _summarize_block(block: Any, _: slice) -> tuple[Array, Array, Array]:
     rows = _measure_block(None, block)
     filled = rows[:, 0] > 0
@@ -159,9 +178,9 @@ def _summarize_block(block: Any, _: slice) -> tuple[Array, Array, Array]:
         low = dense(block.min(axis=0)).ravel()
         high = dense(block.max(axis=0)).ravel()
     else:
-        is_plain = isinstance(block, np.ndarray) and not np.isinf(block).any()
-        values = np.asarray(block) if is_plain else dense(block)
-        low = np.fmin.reduce(values)
-        high = np.fmax.reduce(values)
+        values = np.asarray(block) if isinstance(block, np.ndarray) else dense(block)
+        low, high = _gene_ranges(values)
+        if np.isinf(low).any() or np.isinf(high).any():
+            low, high = _gene_ranges(dense(values))
     # Single precision halves what thousands of blocks hold; the ranges are only compared loosely.
     return rows, low.astype(np.float32), high.astype(np.float32)

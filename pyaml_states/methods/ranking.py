@@ -22,6 +22,15 @@ def places_from_top(values: Array) -> Array:
     return places
 
 
+def ranks_and_places(values: Array) -> tuple[Array, Array]:
+    """Both of the above, from one sort."""
+    keys = _sorted_keys(values)
+    ranks, places = np.empty((2, *values.shape), dtype=np.int32)
+    _doubled_ranks(values, keys, ranks)
+    _places(keys, places)
+    return ranks, places
+
+
 def _sorted_keys(values: Array) -> Array:
     """For each row, integers whose last bits list the genes from the highest value down, and then the missing ones.
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..._core.types import Array
-from .._jit import in_threads
-from ..ranking import doubled_ranks, places_from_top
+from .._jit import in_threads, kernel
+from ..ranking import doubled_ranks, ranks_and_places
 
 ROWS = 16
 
@@ -48,13 +48,33 @@ def ssgsea(members: Any, alpha: float, values: Array) -> Array:
     """The sum of Barbie et al.'s walk, in closed form, on ranks truncated to integers as in R."""
     n, size = values.shape[1], np.diff(members.indptr)
     outside, powers = np.where(size < n, n - size, np.nan), np.arange(n + 1.0) ** alpha
+    starts, genes = members.indptr.astype(np.uint64), members.indices.astype(np.uint32)
 
     def score(part: Array) -> Array:
-        places = places_from_top(part)
-        weights, remaining = powers.take(doubled_ranks(part) // 2), (n - places).astype(float)
-        with np.errstate(invalid="ignore"):
-            inside = set_sums(members, weights * remaining) / set_sums(members, weights)
-        scores = inside - (n * (n + 1) / 2 - set_sums(members, remaining)) / outside
+        inside, remaining = np.empty((2, len(part), len(size)))
+        _walk_sums(*ranks_and_places(part), powers, starts, genes, np.empty((n, 2)), inside, remaining)
+        scores = inside - (n * (n + 1) / 2 - remaining) / outside
         return np.where(np.ptp(part, axis=1, keepdims=True) > 0, scores, np.nan)
 
     return _by_rows(score, values)
+
+
+@kernel
+def _walk_sums(
+    ranks: Array, places: Array, powers: Array, starts: Array, genes: Array, pairs: Array, inside: Array, total: Array
+) -> None:
+    """For each sample and set, the steps that remain after its genes: their weighted mean, and their sum."""
+    n = ranks.shape[1]
+    for row in range(len(ranks)):
+        for gene in range(n):  # side by side, so that a member costs one read from memory
+            pairs[gene, 0] = powers[np.uint32(ranks[row, gene] >> 1)]
+            pairs[gene, 1] = n - places[row, gene]
+        for own in range(len(starts) - 1):
+            weight = weighted = plain = 0.0
+            for member in range(starts[own], starts[own + 1]):
+                at = genes[member]
+                weight += pairs[at, 0]
+                weighted += pairs[at, 0] * pairs[at, 1]
+                plain += pairs[at, 1]
+            inside[row, own] = weighted / weight
+            total[row, own] = plain

@@ -150,7 +150,7 @@ def profile(linear: Array, log: Array, weights: Array, noise: float) -> Profile:
     barcode = calls(amplitudes[:, 1:], limits)
     steady = np.ascontiguousarray(weights[:, 0])
     steady_total = np.array([np.exp(amplitude * steady).sum() for amplitude in amplitudes[:, 0]])
-    divergence = np.einsum("ij,ij->i", linear, log) - amplitudes[:, 0] * moments[:, 0] - totals + steady_total
+    divergence = np.vecdot(linear, log) - amplitudes[:, 0] * moments[:, 0] - totals + steady_total
     return Profile(
         amplitudes, limits, barcode, np.abs(barcode) * amplitudes[:, 1:] * moments[:, 1:k] + 0.0, divergence.clip(0)
     )

@@ -5,12 +5,12 @@ import numpy as np
 from ..._core.types import Array
 from . import cox
 from .nonparametric import Z95, chance_of_follow_up
-from .risk_sets import RiskSets, WeightedRiskSets, merge_close_times, running_sum, time_ranks
+from .risk_sets import RiskSets, WeightedRiskSets, distinct_times, running_sum, time_ranks
 
 
 def cumulative_incidence(time: Array, cause: Array, cluster: Array | None = None) -> dict[str, Array]:
     """Aalen and Johansen's estimate at each distinct time, with the delta method's error and a log-scale interval."""
-    times, position = np.unique(merge_close_times(time), return_inverse=True)
+    times, position = distinct_times(time)
     censored, events, competing = (np.bincount(position, cause == kind) for kind in range(3))
     at_risk = _from_the_end(censored + events + competing)
     failures = events + competing

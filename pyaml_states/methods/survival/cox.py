@@ -46,20 +46,26 @@ class Moments:
 
     @classmethod
     def at(cls, x: Array, coef: Array, risk: RiskSets) -> "Moments":
-        ratio = np.einsum("npm,pm->nm", x, coef)
-        np.exp(ratio, out=ratio)
-        hazard = np.reciprocal(risk.sum_at_risk(ratio))
-        mean = risk.sum_at_risk(x * ratio[:, None])
+        if coef.any():
+            ratio = np.einsum("npm,pm->nm", x, coef)
+            np.exp(ratio, out=ratio)
+            mean = risk.sum_at_risk(x * ratio[:, None])
+        else:  # where each fit starts, the models share their ratios and their hazards
+            ratio = np.ones((len(x), 1))
+            mean = risk.sum_at_risk(x)
+        hazard = risk.sum_at_risk(ratio)
+        np.reciprocal(hazard, out=hazard)
         mean *= hazard[:, None]
         return cls(x, risk, ratio, hazard, mean)
 
     def expected(self) -> Array:
         """Each sample's expected number of events."""
-        return self.ratio * self.risk.sum_exposed(self.hazard)
+        expected = self.risk.sum_exposed(self.hazard)
+        expected *= self.ratio
+        return expected
 
     def information(self) -> Array:
-        weighted = self.x * self.expected()[:, None]
-        return np.einsum("npm,nqm->mpq", weighted, self.x) - np.einsum("epm,eqm->mpq", self.mean, self.mean)
+        return _cross_products(self.x * self.expected()[:, None], self.x) - _cross_products(self.mean, self.mean)
 
     def variance_shares(self, covariance: Array) -> Array:
         """Each sample's part of each coefficient's model-based variance: samples × terms × models."""
@@ -78,6 +84,13 @@ class Moments:
         return residuals
 
 
+def _cross_products(left: Array, right: Array) -> Array:
+    """Models × terms × terms, summed over the rows."""
+    if left.shape[2] == 1:  # einsum's inner loop runs along the models
+        return (left[:, :, 0].T @ right[:, :, 0])[None]
+    return np.einsum("npm,nqm->mpq", left, right)
+
+
 def fit(x: Array, risk: RiskSets, cluster: Array | None = None, fixed: Array | None = None) -> Fit:
     """Maximise the partial likelihood of each model. With ``cluster``, the covariance is the robust one.
 
@@ -87,9 +100,11 @@ def fit(x: Array, risk: RiskSets, cluster: Array | None = None, fixed: Array | N
 
     def work(models: slice) -> Fit:
         own = x[:, :, models][risk.order]
-        return _fit(np.concatenate([own, shared[:, :, None].repeat(own.shape[2], axis=2)], axis=1), risk, cluster)
+        if shared.size:
+            own = np.concatenate([own, shared[:, :, None].repeat(own.shape[2], axis=2)], axis=1)
+        return _fit(own, risk, cluster)
 
-    chunk = max(1, 60_000 // (len(x) * (x.shape[1] + shared.shape[1])))  # so that a chunk's arrays stay in the cache
+    chunk = max(1, 100_000 // (len(x) * (x.shape[1] + shared.shape[1])))  # so that a chunk's arrays stay in the cache
     if x.shape[2] == 1:
         return work(slice(None))
     parts = in_threads(work, x.shape[2], chunk, "Fitting Cox models")
@@ -120,9 +135,7 @@ def _fit(x: Array, risk: RiskSets, cluster: Array | None) -> Fit:
     spread = np.sqrt(np.einsum("npm,npm->pm", x, x) / len(x))
     spread[spread <= 1e-12 * np.abs(center)] = np.inf  # constant: the term becomes 0, and the model singular
     x /= spread
-    coef, covariance, status, step, loglik = newton(
-        _derivatives(x, risk), np.zeros(x.shape[1:]), 1e-10 * risk.died.sum()
-    )
+    coef, covariance, status, step, loglik = newton(_derivatives(x, risk), np.zeros(x.shape[1:]), 1e-10 * risk.n_events)
     with np.errstate(all="ignore"):
         good = status == OK
         coef[:, ~good] = np.nan
@@ -143,7 +156,7 @@ def _derivatives(x: Array, risk: RiskSets) -> Derivatives:
     observed = x[risk.died].sum(axis=0)
 
     def at(models: Array, coef: Array) -> tuple[Array, Array, Array]:
-        own = x if len(models) == x.shape[2] else np.ascontiguousarray(x[:, :, models])
+        own = x if len(models) == x.shape[2] else x.take(models, axis=2)
         found = Moments.at(own, coef, risk)
         loglik = (observed[:, models] * coef).sum(axis=0) + np.log(found.hazard).sum(axis=0)
         return loglik, observed[:, models] - found.mean.sum(axis=0), found.information()
@@ -169,20 +182,24 @@ def newton(
     active = np.arange(n_models)
     for iteration in range(MAX_STEPS):
         loglik, score, information = derivatives(active, coef[:, active])
-        worse = ~(np.isfinite(loglik) & (loglik >= best[active] - 1e-9 * np.abs(best[active])))
+        so_far = best[active]
+        better = np.isfinite(loglik) & (loglik >= so_far - 1e-9 * np.abs(so_far))
         inverse, singular = _invert(information, floor if iteration == 0 else 1e-13)
-        step[:, active[worse]] /= 2
-        coef[:, active[worse]] -= step[:, active[worse]]
-        usable = ~worse & ~singular
-        step[:, active[usable]] = np.einsum("mpq,qm->pm", inverse[usable], score[:, usable]).clip(-10, 10)
-        coef[:, active[usable]] += step[:, active[usable]]
-        best[active[~worse]] = loglik[~worse]
-        covariance[active[~worse]] = inverse[~worse]
-        done = usable & (np.abs(step[:, active]).max(axis=0) < tolerance)
-        status[active[done]] = OK
         if iteration == 0:
-            status[active[singular]] = SINGULAR
-        active = active[~done & (worse | ~singular)]
+            status[singular] = SINGULAR
+        if not better.all():
+            worse = active[~better]
+            step[:, worse] /= 2
+            coef[:, worse] -= step[:, worse]
+        best[active[better]] = loglik[better]
+        covariance[active[better]] = inverse[better]
+        usable = better & ~singular
+        moving = active[usable]
+        change = np.einsum("mpq,qm->pm", inverse, score)[:, usable].clip(-10, 10)
+        step[:, moving] = change
+        coef[:, moving] += change
+        status[moving[np.abs(change).max(axis=0) < tolerance]] = OK
+        active = active[(status[active] != OK) & ~(better & singular)]
         if not len(active):
             break
     return coef, covariance, status, step, best
@@ -191,8 +208,10 @@ def newton(
 def _invert(information: Array, floor: float) -> tuple[Array, Array]:
     if information.shape[1] == 1:
         return 1 / information, ~(information[:, 0, 0] > floor)
-    singular = ~(np.linalg.eigvalsh(np.nan_to_num(information, posinf=0, neginf=0))[:, 0] > floor)
-    return np.linalg.inv(np.where(singular[:, None, None], np.eye(information.shape[1]), information)), singular
+    singular = ~(np.linalg.eigvalsh(np.where(np.isfinite(information), information, 0))[:, 0] > floor)
+    if singular.any():
+        information = np.where(singular[:, None, None], np.eye(information.shape[1]), information)
+    return np.linalg.inv(information), singular
 
 
 @dataclass
@@ -217,6 +236,8 @@ class Limit:
     def predictor(self, x: Array) -> Array:
         """Numbers in the order of the rows' risks."""
         finite = np.zeros(len(x)) if self.fit is None else (x[:, self.fitted] * self.fit.coef[0]).sum(axis=1)
+        if not self.direction.any():
+            return finite
         return finite + (np.ptp(finite) + 1) * ((x > x.min(axis=0)) @ self.direction)
 
     def by_column(self, values: Array) -> Array:
@@ -233,7 +254,7 @@ def fit_to_limit(x: Array, stratum: Array, risk_sets: Callable[[Array], RiskSets
     risk = risk_sets(stratum)
     # A level whose samples all leave before the first event has no estimate either.
     members = (x > x.min(axis=0))[risk.order]
-    is_exposed = risk.sum_exposed(np.ones(risk.died.sum())) > 0
+    is_exposed = risk.sum_exposed(np.ones(risk.n_events)) > 0
     infinite = members.any(axis=0) & ~members[is_exposed].any(axis=0)
     fitted = np.flatnonzero(~infinite)
     while len(fitted):

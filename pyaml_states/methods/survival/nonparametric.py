@@ -5,14 +5,14 @@ from scipy.special import ndtri
 
 from ..._core.types import Array
 from .._jit import helper, kernel
-from .risk_sets import RiskSets, merge_close_times
+from .risk_sets import RiskSets, distinct_times
 
 Z95 = float(ndtri(0.975))
 
 
 def kaplan_meier(time: Array, event: Array, cluster: Array | None = None) -> dict[str, Array]:
     """A row per distinct time, with a 95% interval on the log scale: Greenwood's, or the robust one for clusters."""
-    times, position = np.unique(merge_close_times(time), return_inverse=True)
+    times, position = distinct_times(time)
     leaving, deaths = np.bincount(position), np.bincount(position, event)
     at_risk = leaving[::-1].cumsum()[::-1]
     survival = np.cumprod(1 - deaths / at_risk)

@@ -59,7 +59,9 @@ def _shuffled(group: Array, stratum: Array, cluster: Array | None, size: int, rn
 
 def chi_square(difference: Array, covariance: Array) -> Array:
     """The quadratic form of each row of differences, in the directions that have a variance."""
-    return np.einsum("cg,cgh,ch->c", difference, np.linalg.pinv(covariance, 1e-10, hermitian=True), difference)
+    variance, directions = np.linalg.eigh(covariance)
+    variance[variance <= 1e-10 * variance[:, -1:]] = np.inf
+    return (np.einsum("cg,cgh->ch", difference, directions) ** 2 / variance).sum(axis=1)
 
 
 def likelihood_ratio_p(x: Array, added: Array, base: cox.Limit, n_perm: int, rng: np.random.Generator) -> float:

@@ -10,16 +10,28 @@ from ..._core.types import Array
 from .._jit import fast_kernel, inline_kernel
 
 
-def merge_close_times(time: Array) -> Array:
-    """Times that differ only by rounding are one time, as they are in R."""
+def distinct_times(time: Array) -> tuple[Array, Array]:
+    """The distinct times, and each time's place among them. Those that differ only by rounding are one, as in R."""
     distinct, position = np.unique(time, return_inverse=True)
-    new = np.diff(distinct, prepend=-np.inf) > 1.5e-8 * max(1.0, float(np.abs(distinct).mean()))
-    return distinct[new][np.cumsum(new) - 1][position]
+    new = distinct[1:] - distinct[:-1] > 1.5e-8 * max(1.0, float(np.abs(distinct).mean()))
+    if new.all():
+        return distinct, position
+    new = np.append(True, new)
+    return distinct[new], (np.cumsum(new) - 1)[position]
+
+
+def merge_close_times(time: Array) -> Array:
+    distinct, position = distinct_times(time)
+    return distinct[position]
 
 
 def time_ranks(time: Array) -> Array:
-    """Each time's place among the distinct times."""
-    return np.unique(merge_close_times(time), return_inverse=True)[1]
+    return distinct_times(time)[1]
+
+
+def _changes(values: Array) -> Array:
+    """Which values differ from the one before, as the first does."""
+    return np.concatenate([[True], values[1:] != values[:-1]])
 
 
 def running_sum(values: Array) -> Array:
@@ -40,8 +52,9 @@ class RiskSets:
         self.time = time[self.order]
         self.stratum = stratum[self.order]
         self.died = event[self.order] > 0
-        new_stratum = np.diff(self.stratum, prepend=self.stratum[0] - 1) != 0
-        starts = np.flatnonzero(new_stratum | (np.diff(self.time, prepend=np.inf) != 0))
+        self.n_events = int(np.count_nonzero(self.died))
+        new_stratum = _changes(self.stratum)
+        starts = np.flatnonzero(new_stratum | _changes(self.time))
         self.deaths = np.add.reduceat(self.died.astype(np.int64), starts)
         # A row per distinct time: its samples' span, how many of them (the last ones) died, and whether a stratum
         # opens.
@@ -50,7 +63,7 @@ class RiskSets:
 
     def sum_at_risk(self, values: Array) -> Array:
         """From a row per sample to a row per event: the sum over those at risk, with Efron's discount for ties."""
-        out = np.empty((int(self.died.sum()), *values.shape[1:]))
+        out = np.empty((self.n_events, *values.shape[1:]))
         _sum_at_risk(values.reshape(len(values), -1), self.times, self.efron, out.reshape(len(out), -1))
         return out
 

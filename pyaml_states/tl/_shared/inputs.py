@@ -48,7 +48,8 @@ def features(
         return source.values(view, columns, rows), names, source
     table = obs.table(adata, use)
     provenance.require_comparable(adata, use)
-    if text := [name for name, dtype in table.dtypes.items() if dtype.kind not in "fiub"]:
+    if any(dtype.kind not in "fiub" for dtype in table.dtypes.unique()):
+        text = [name for name, dtype in table.dtypes.items() if dtype.kind not in "fiub"]
         raise InputError(f"obsm[{use!r}] must hold numbers, but its columns {format_names(text)} do not.")
     values = table.to_numpy(np.float64, na_value=np.nan)
     values = values if rows is None or rows.all() else values[rows]

@@ -84,13 +84,17 @@ class Sets:
                 f"No gene set has {min_size} or more usable genes; the largest has {size.max()}. Lower min_size, or "
                 "check the gene names."
             )
-        coverage = self.coverage.copy()
-        coverage.loc[self.names, "n_genes"], coverage.loc[self.names, "used"] = size, used
-        coverage["coverage"] = coverage["n_genes"] / coverage["size"].clip(lower=1)
+        coverage = {name: column.to_numpy(copy=True) for name, column in self.coverage.items()}
+        own = self.coverage.index.get_indexer(self.names)
+        coverage["n_genes"][own] = size
+        coverage["used"][own] = used
+        coverage["coverage"] = coverage["n_genes"] / coverage["size"].clip(1)
         columns = self.columns
         if not keep.all():
             columns = (columns or Columns.of(np.arange(len(keep)))).subset(keep)
-        return Sets(self.names[used], self.genes[keep], columns, members[np.flatnonzero(used)], coverage)
+        if not used.all():
+            members = members[np.flatnonzero(used)]
+        return Sets(self.names[used], self.genes[keep], columns, members, pd.DataFrame(coverage, self.coverage.index))
 
 
 MIN_SHARED = 0.05

@@ -345,5 +345,5 @@ def fit_model(
         from r_shims import survival
 
         reply = survival.cox(ties=ties, **rows.for_r(limit))
-    table = term_table(adata, rows, known, limit, in_r=reply, concordance=rows.concordance(limit.predictor(rows.x)))
+    table = term_table(adata, rows, known, limit, in_r=reply, concordance=rows.concordance(limit))
     return table, reply and reply["versions"]

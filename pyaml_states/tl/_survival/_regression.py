@@ -117,8 +117,13 @@ class Rows:
         """Which columns belong to this covariate."""
         return np.array([term.covariate == covariate for term in self.terms.values()], dtype=bool)
 
-    def concordance(self, risk: Array) -> float:
-        return nonparametric.concordance(self.time, self.event, risk, self.stratum, self.start)[0]
+    def concordance(self, limit: Limit) -> float:
+        """Harrell's C of a model of these rows, within their own strata."""
+        risk = limit.predictor(self.x)
+        if self.start is not None or limit.stratum is not self.stratum:
+            return nonparametric.concordance(self.time, self.event, risk, self.stratum, self.start)[0]
+        rank = np.unique(risk, return_inverse=True)[1][None, limit.risk.order]
+        return float(nonparametric.weighted_concordance(limit.risk, rank, np.ones(rank.shape))[0])
 
     def for_r(self, limit: Limit) -> dict[str, Any]:
         return {
