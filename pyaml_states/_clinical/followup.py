@@ -197,18 +197,23 @@ def times_and_events(
         raise InputError(f"The time in {where} is negative for {format_names(adata.obs_names[times < 0])}. {mend}")
     if ask and basis != "answer":
         # The whole column shows its direction better than a subset does.
-        codes, levels = level_codes(*record.read(adata, event))
-        by_level = np.full(len(levels) + 1, np.nan)
-        by_level[codes[rows]] = status[rows]
-        meanings = by_level[codes]
+        meanings = status if rows.all() else _by_level(record.factor(adata, event), status, rows)
         everyone = as_numbers(*record.read(adata, time)) if isinstance(time, str) else times
         if _doubt(everyone, meanings, basis):
-            if patient := record.usual_subject(adata, (times, status)):  # each is one piece of evidence
+            if patient := record.usual_subject(adata, record.record(adata), (times, status)):
+                # Each patient is one piece of evidence.
                 repeats = roles.pairs(roles.id_codes(*record.read(adata, patient)))[1]
                 everyone = np.where(np.isin(np.arange(len(rows)), repeats), np.nan, everyone)
             if cause := _doubt(everyone, meanings, basis):
-                raise _which_event(event, levels, cause)
+                raise _which_event(event, record.factor(adata, event).categories, cause)
     return times, np.where(rows, status, np.nan)
+
+
+def _by_level(groups: pd.Categorical, status: Array, rows: Array) -> Array:
+    """For every sample, the status that its level has among ``rows``."""
+    meaning = np.full(len(groups.categories) + 1, np.nan)
+    meaning[groups.codes[rows]] = status[rows]
+    return meaning[groups.codes]
 
 
 def outcome(
@@ -220,12 +225,25 @@ def outcome(
     return np.where(unknown, np.nan, times), np.where(unknown, np.nan, status)
 
 
-def later_samples(adata: AnnData, patient: str | None, times: Array, rows: Array, ask: bool = True) -> dict[str, Array]:
+def patients(
+    adata: AnnData, subject: record.Subject, times: Array, status: Array, rows: Array, *, as_stored: bool = False
+) -> tuple[str | None, dict[str, Array]]:
+    """The patient's column, if there is one; and by reason, the samples among ``rows`` that are not baseline ones."""
+    if subject is False:
+        return None, {}
+    table = record.record(adata)
+    name = record.usual_subject(adata, table, (times, status)) if subject is None else subject
+    name = record.subject_codes(adata, name, np.ones(len(rows), dtype=bool), was_named=subject is not None)[0]
+    return name, {} if as_stored else _later_samples(adata, table, name, times, rows)
+
+
+def _later_samples(
+    adata: AnnData, table: roles.Table, patient: str | None, times: Array, rows: Array, ask: bool = True
+) -> dict[str, Array]:
     """The samples among ``rows`` that are not their patient's one baseline sample, by reason.
 
     Where a patient's samples have different times, each counts from its own day, and all of them stay.
     """
-    table = record.record(adata)
     declared = record.declarations(adata)
     codes = roles.id_codes(*record.read(adata, patient)) if patient else np.full(adata.n_obs, -1)
     first, again = roles.pairs(np.where(np.isnan(times), -1, codes))
@@ -252,15 +270,17 @@ def later_samples(adata: AnnData, patient: str | None, times: Array, rows: Array
 def baseline_rows(
     adata: AnnData, time: Time, event: str, event_value: Any, subject: record.Subject, rows: Array
 ) -> Array:
-    """``rows`` without the :func:`later_samples`."""
+    """``rows`` without the later samples."""
     times, status = times_and_events(adata, time, event, event_value, rows)
-    patient = record.usual_subject(adata, (times, status)) if subject is None else subject
-    return rows & ~np.any([*later_samples(adata, patient or None, times, rows).values()], axis=0)
+    table = record.record(adata)
+    patient = record.usual_subject(adata, table, (times, status)) if subject is None else subject
+    return rows & ~np.any([*_later_samples(adata, table, patient or None, times, rows).values()], axis=0)
 
 
 def first_samples(adata: AnnData, rows: Array) -> Array:
     """The same, as far as the record shows it without an outcome."""
-    later = later_samples(adata, record.usual_subject(adata, None), np.zeros(adata.n_obs), rows, ask=False)
+    table = record.record(adata)
+    later = _later_samples(adata, table, record.usual_subject(adata, table), np.zeros(adata.n_obs), rows, ask=False)
     return rows & ~np.any([*later.values()], axis=0)
 
 

@@ -6,6 +6,7 @@ again when that no longer fits.
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from hashlib import blake2b
@@ -64,6 +65,8 @@ def _content(values: pd.Series) -> bytes:
         plain = to_floats(values)
         return np.where(np.isnan(plain), np.nan, plain).tobytes()
     plain = np.asarray(values.array, dtype=object)
+    with suppress(TypeError):  # unless a cell is no text
+        return "\0".join(plain).encode(errors="backslashreplace")
     return repr([values.dtype.kind, *np.where(pd.isna(plain), "", plain).tolist()]).encode()
 
 
@@ -188,23 +191,25 @@ def with_role(adata: AnnData, role: str) -> str | None:
     return next((name for name, (_, entry) in record(adata).items() if entry.role == role), None)
 
 
-def subjects(
-    adata: AnnData, subject: Subject, keep: Array, outcome: tuple[Array, Array] | None = None
-) -> tuple[str | None, Array | None]:
+def subjects(adata: AnnData, subject: Subject, keep: Array) -> tuple[str | None, Array | None]:
     """The subject column and a code per kept sample, or two Nones if the samples are independent.
 
-    ``None`` takes the record's column, and ``False`` counts every sample on its own. An ``outcome`` (times and events)
-    that repeats can show the column too.
+    ``None`` takes the record's column, and ``False`` counts every sample on its own.
     """
-    name = usual_subject(adata, outcome) if subject is None else subject
+    name = usual_subject(adata, record(adata)) if subject is None else subject
+    return subject_codes(adata, name, keep, was_named=subject is not None)
+
+
+def subject_codes(adata: AnnData, name: Subject, keep: Array, was_named: bool) -> tuple[str | None, Array | None]:
+    """A column that the user has not named counts only if an ID repeats, and is then mentioned."""
     if name is None or name is False:
         return None, None
     codes = roles.id_codes(*read(adata, name))[keep].astype(np.int64)
     codes[codes < 0] = codes.max(initial=0) + 1 + np.arange((codes < 0).sum())
     distinct, codes = np.unique(codes, return_inverse=True)
-    if subject is None and len(distinct) == len(codes):
+    if not was_named and len(distinct) == len(codes):
         return None, None
-    if subject is None and name != store.noted(adata, "subject"):
+    if not was_named and name != store.noted(adata, "subject"):
         warn(
             f"Samples that share a value of {name!r} are taken to be one patient's. If not, pass subject=False"
             + ("." if name == IN_NAMES else f", or say so once: {advice(name, 'role', 'none')}.")
@@ -212,13 +217,14 @@ def subjects(
     return str(name), codes
 
 
-def usual_subject(adata: AnnData, outcome: tuple[Array, Array] | None) -> str | None:
-    table, found = _settled(adata)
+def usual_subject(adata: AnnData, table: roles.Table, outcome: tuple[Array, Array] | None = None) -> str | None:
+    """The patient's column in the record ``table``. An ``outcome`` (times and events) that repeats can show it too."""
     if patient := next((name for name, (_, entry) in table.items() if entry.role == "patient"), None):
         return patient
     if _patients_in_names(adata, table) and "role" not in declarations(adata).get("patient", {}):
         return IN_NAMES
-    free = {name: own for name, own in table.items() if original(name) not in found["roles"]}
+    settled = {name for name, own in declarations(adata).items() if "role" in own}
+    free = {name: own for name, own in table.items() if own[1].role == "none" and original(name) not in settled}
     best = roles.agreeing_ids(free, outcome) if outcome else None
     return best[0] if best else None
 

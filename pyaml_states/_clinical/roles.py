@@ -175,9 +175,8 @@ def _surprise(codes: Array, fact: Array, first: Array, again: Array, must_vary: 
     return float(-np.log(shares).sum())
 
 
-def _differing(values: pd.Series, column: Column, patient: Array) -> float:
-    """The share of the pairs of one patient's samples that differ in this column."""
-    codes = id_codes(values, column)
+def _differing(codes: Array, patient: Array) -> float:
+    """The share of the pairs of one patient's samples that differ in a column's codes."""
     first, again = pairs(np.where(codes >= 0, patient, -1))
     return float(np.mean(codes[first] != codes[again])) if len(first) else 0.0
 
@@ -212,12 +211,25 @@ def find_visit(table: Table, patient: Array | None) -> tuple[str, str] | None:
         is_named = known.VISIT.fullmatch(words(name))
         if not (has_baseline or is_named):
             continue
-        differs = 0 if patient is None else _differing(values, column, patient)
+        differs = 0 if patient is None else _differing(id_codes(values, column), patient)
         if has_baseline and (differs > 0.5 or any(known.RELAPSE.search(words(text)) for text in levels)):
             found.append((differs > 0, True, differs, -len(levels), name, "its levels are diagnosis and later visits"))
         elif is_named:
             found.append((differs > 0, False, differs, 0, name, "it is named so"))
     return max(found)[4:] if found else None
+
+
+def _telling_apart(table: Table, patient: Array) -> dict[str, int]:
+    """The dates and the columns of few levels in which a patient's samples differ, each with its number of levels."""
+    sizes = {}
+    for name, (values, column) in table.items():
+        if column.kind in ("ID", "text"):
+            continue
+        codes = id_codes(values, column)
+        n_levels = int(codes.max()) + 1
+        if (2 * n_levels <= len(codes) or column.kind == "date") and _differing(codes, patient) >= _MOST:
+            sizes[name] = n_levels
+    return sizes
 
 
 def lateness(
@@ -237,7 +249,7 @@ def lateness(
         if column.numeric or column.kind == "date":
             ranks = as_numbers(values, column) if column.numeric else dates.day_numbers({visit: values})[0]
             return np.nan_to_num(ranks, nan=1e300), f"a later {visit!r}"
-    elif any(_differing(*table[name], patient) >= _MOST for name in dismissed):
+    elif any(_differing(id_codes(*table[name]), patient) >= _MOST for name in dismissed):
         return None
     elif all(map(known.BARCODE.match, names)):
         kinds = [known.BARCODE.sub("", name)[1:3] for name in names]
@@ -248,12 +260,10 @@ def lateness(
     if not ask:
         return None
     # Whatever tells a patient's samples apart may be the visit, in words that are not known here.
-    sizes = {name: id_codes(*own).max() + 1 for name, own in table.items() if own[1].kind not in ("ID", "text")}
-    few = [name for name, n in sizes.items() if 2 * n <= len(names) or table[name][1].kind == "date"]
-    apart = [name for name in few if _differing(*table[name], patient) >= _MOST]
-    if visit is None and not apart:
+    sizes = _telling_apart(table, patient)
+    if visit is None and not sizes:
         return None
-    name = visit or min(apart, key=sizes.__getitem__)
+    name = visit or min(sizes, key=sizes.__getitem__)
     levels = pd.Series(as_levels(*table[name])).value_counts().index
     answer = ("role", "visit") if table[name][1].kind == "date" else ("baseline", levels[0])
     raise InputError(

@@ -82,6 +82,10 @@ def column(adata: AnnData, name: str) -> pd.Series:
         return adata.obs[name]
     key, _, feature = str(name).partition(":")
     if feature and key in adata.obsm:
+        frame = adata.obsm[key]
+        is_table = isinstance(frame, pd.DataFrame) and frame.columns.is_unique
+        if is_table and feature == original(feature) and feature in frame.columns:  # spares a copy of the table
+            return frame[feature]
         frame = table(adata, key)
         return frame[find(feature, frame.columns, f"column of obsm[{key!r}] named")]
     if (own := own_column(adata, name)) is not None:

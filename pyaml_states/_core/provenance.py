@@ -95,7 +95,8 @@ def _named(params: Mapping[str, Any]) -> Iterator[str]:
 
 def _read(adata: AnnData, name: str) -> pd.DataFrame | pd.Series | None:
     if name in adata.obsm and name not in adata.obs:
-        return labels.table(adata, name)
+        found = adata.obsm[name]
+        return found if isinstance(found, pd.DataFrame) else labels.table(adata, name)
     try:
         return labels.column(adata, name)
     except InputError:
@@ -141,7 +142,7 @@ def _declared(declared: Mapping[str, Any], values: pd.DataFrame | pd.Series) -> 
 
 def _comparable(table: pd.DataFrame | pd.Series) -> Array:
     """An integer for each value, which saving and reading it does not change: columns × samples."""
-    dtypes = [table.dtype] if table.ndim == 1 else set(table.dtypes)
+    dtypes = [table.dtype] if table.ndim == 1 else table.dtypes.unique()
     if all(dtype.kind in "fiub" for dtype in dtypes):
         with np.errstate(over="ignore", invalid="ignore"):  # R's NA is a NaN that signals
             values = to_floats(table).astype(np.float32)

@@ -208,15 +208,19 @@ def _plain_table(given: pd.DataFrame) -> pd.DataFrame:
     if table.index.name is not None:
         name = storable(table.index.name, always=True)
         table.index.name = None if name in names or name in RESERVED else name
-    for position, dtype in enumerate(table.dtypes.tolist()):
-        if dtype.kind not in "OMT" or isinstance(dtype, pd.CategoricalDtype):
-            continue
-        column = table.iloc[:, position]
-        if dtype.name in ("object", "str") and pd.api.types.infer_dtype(np.asarray(column), skipna=False) == "string":
-            continue
-        column = column.map(_text, na_action="ignore")
+    dtypes = dict(enumerate(table.dtypes.tolist()))
+    text = [i for i, dtype in dtypes.items() if dtype.kind in "OMT" and not isinstance(dtype, pd.CategoricalDtype)]
+    are_plain = all(dtypes[i] == np.object_ or dtypes[i].name == "str" for i in text)
+    if not text or (are_plain and _are_strings(table.take(text, axis=1))):
+        return table
+    for position in text:
+        column = table.iloc[:, position].map(_text, na_action="ignore")
         table.isetitem(position, column.astype("category") if column.isna().any() or column.empty else column)
     return table
+
+
+def _are_strings(table: pd.DataFrame) -> bool:
+    return pd.api.types.infer_dtype(table.to_numpy(object).ravel(), skipna=False) == "string"
 
 
 def _text(cell: Any) -> str:

@@ -141,9 +141,9 @@ def noise_edge(squares: Array, m: int) -> float:
     return float(np.sqrt(top * (m / u + (v / (1 - u * v)).sum())))
 
 
-def profile(linear: Array, log: Array, weights: Array, noise: float) -> Profile:
+def profile(linear: Array, log: Array, amplitudes: Array, weights: Array, noise: float) -> Profile:
+    """``amplitudes`` are ``log @ weights``."""
     k = weights.shape[1]
-    amplitudes = log @ weights
     moments = linear @ np.hstack([weights, weights[:, 1:] ** 2, np.ones((len(weights), 1))])
     totals = moments[:, -1]
     limits = _limits(totals[:, None], moments[:, k:-1], noise)

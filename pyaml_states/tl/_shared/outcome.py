@@ -70,8 +70,7 @@ def outcome(
     method itself leaves out, by reason. ``as_stored`` is for the rows of a stored call, whose questions are settled.
     """
     times, events = obs.times_and_events(adata, time, event, event_value, rows, ask=not as_stored)
-    patient = obs.subjects(adata, subject, np.ones(adata.n_obs, dtype=bool), (times, events))[0]
-    later = {} if as_stored or subject is False else obs.later_samples(adata, patient, times, rows)
+    patient, later = obs.patients(adata, subject, times, events, rows, as_stored=as_stored)
     levels = {name: obs.factor(adata, name).codes for name in as_list(strata)}
     gaps = {name: own < 0 for name, own in levels.items()} | dict(lacking or {})
     reasons = _reasons(times, events, obs.time_names(time), event, gaps, later, excluded or {})

@@ -129,7 +129,7 @@ def surprisal(
         stable=stable,
     )
     if rows.all():
-        slots = model.slots(model.profile(linear, log), adata.obs_names)
+        slots = model.slots(model.profile(linear, log, found.amplitudes[:, : n_found + 1]), adata.obs_names)
     else:
         del linear, log
         slots = model.transform(Samples(adata, source))

@@ -91,11 +91,12 @@ class SurprisalModel(Model, tools=("surprisal",)):
         return self.slots(result, samples.names)
 
     def _project(self, linear: Array) -> Array:
-        return self.profile(linear, logarithm(linear, self.pseudocount, None))
+        log = logarithm(linear, self.pseudocount, None)
+        return self.profile(linear, log, log @ self.weights)
 
-    def profile(self, linear: Array, log: Array) -> Array:
-        """A row per sample. The tool calls this with the logarithms that it already holds."""
-        found = decomposition.profile(linear, log, self.weights, self.noise)
+    def profile(self, linear: Array, log: Array, amplitudes: Array) -> Array:
+        """A row per sample. The tool calls this with the logarithms and amplitudes that it already holds."""
+        found = decomposition.profile(linear, log, amplitudes, self.weights, self.noise)
         return np.column_stack([found.amplitudes, found.limits, found.barcode, found.free_energy, found.divergence])
 
     def slots(self, result: Array, samples: pd.Index) -> Slots:
