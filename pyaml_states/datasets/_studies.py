@@ -126,7 +126,8 @@ def _plain(table: Any) -> pd.DataFrame:
 
     def convert(column: pd.Series) -> Any:
         if pd.api.types.is_numeric_dtype(column):
-            return column.to_numpy(float, na_value=np.nan)
+            numbers = column.to_numpy(float, na_value=np.nan)
+            return np.where(np.isnan(numbers), np.nan, numbers)  # R's NA is a signalling NaN, which NumPy warns of
         return [np.nan if pd.isna(cell) else str(cell).strip() for cell in column]
 
     return pd.DataFrame({str(name): convert(column) for name, column in table.items()})

@@ -78,6 +78,7 @@ def test_studies(data):
 
 def test_bullinger(data):
     adata = aml.datasets.bullinger2004()
+    assert aml.get.clinical(adata)["n_missing"].any()  # and R's NA raises no warning from NumPy
     close(adata.X.T, tsv(data / "bullinger2004/expression_knn_imputed.tsv.gz"), 1e-10)
     assert adata.obs["risk"].value_counts().to_dict() == {"intermediate": 57, "low": 38, "high": 16}
     assert adata.obs["outcome"].value_counts()[["relapse", "refractory"]].tolist() == [34, 20]
