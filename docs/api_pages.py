@@ -60,7 +60,7 @@ TOPICS = [
         "groups",
         "Comparing groups",
         "tl.differential pl.volcano tl.enrich tl.compare_groups pl.distribution",
-        "tl._compare",
+        "tl._compare pl._differential",
     ),
     Topic(
         "transition",
@@ -84,6 +84,7 @@ TOPICS = [
     Topic("results", "Results, new samples and checks", "get.samples get.table Reference crosscheck", "get _core"),
     Topic("datasets", "Published and simulated data", modules="datasets"),
 ]
+OTHERS = Topic("others", "Other functions")  # from modules that no topic names
 
 
 def public_names() -> list[str]:
@@ -99,7 +100,7 @@ def topic_of(name: str) -> Topic:
     for topic in TOPICS:
         if module.startswith(tuple(topic.modules.split())):
             return topic
-    raise LookupError(f"The module of {name} has no topic. Add {module} to one in docs/api_pages.py.")
+    return OTHERS
 
 
 def calls_by_job() -> dict[str, list[str]]:
@@ -151,11 +152,11 @@ def topic_page(topic: Topic) -> str:
     return "\n".join(parts)
 
 
-def index_page() -> str:
+def index_page(topics: list[Topic]) -> str:
     parts = [heading("API reference", "="), INTRODUCTION]
     for job, names in calls_by_job().items():
         parts += [heading(job, "-"), summary_table(names)]
-    pages = "".join(f"   api_{topic.page}\n" for topic in TOPICS)
+    pages = "".join(f"   api_{topic.page}\n" for topic in topics)
     parts += [heading("All functions, by topic", "-"), f".. toctree::\n   :maxdepth: 1\n\n{pages}"]
     return "\n".join(parts)
 
@@ -164,8 +165,10 @@ def write(folder: Path = DOCS / "generated") -> None:
     folder.mkdir(exist_ok=True)
     for page in folder.glob("*.rst"):  # an earlier build's page would describe its functions twice
         page.unlink()
-    (folder / "api.rst").write_text(index_page(), encoding="utf-8")
-    for topic in TOPICS:
+    used = set(map(topic_of, public_names()))
+    topics = [topic for topic in (*TOPICS, OTHERS) if topic in used]
+    (folder / "api.rst").write_text(index_page(topics), encoding="utf-8")
+    for topic in topics:
         (folder / f"api_{topic.page}.rst").write_text(topic_page(topic), encoding="utf-8")
 
 

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from textwrap import fill
 
 import numpy as np
 
@@ -16,19 +17,41 @@ DATA = Path(os.environ.get("PYAML_STATES_TEST_DATA", Path(__file__).parents[2] /
 DAYS = {"time": "os_days", "event": "os_event"}
 OPENING = """# The papers' results
 
-`make papers` writes this page. "Not checkable" means that the paper's data were not available to us; where another data
-set can stand in, its figure is given, but that is no reproduction. The rows on TARGET-AML need the test data.
+This page sets each paper's main results beside what the package computes. [Methods](methods.md) explains the methods,
+and the [glossary](glossary.md) their terms.
+
+| Verdict | Meaning |
+| --- | --- |
+| Reproduced | We get the published figure from the paper's data |
+| Not reproduced | We get another figure or conclusion |
+| Not checkable | The paper's data were not available to us. A figure from other data is given for comparison only |
+
+`make papers` recomputes the page. The rows on TARGET-AML need [the test data](development.md#tests).
 """
+INTRODUCTIONS = {
+    "Han et al. 2024": "The authors published the cell-type fractions of their three cohorts, so the risk score, LSCA, "
+    "can be trained and tested again. HR is the hazard ratio.",
+    "Rockne et al. 2020": "The paper's AML mice were not available. The same group's CML mice (Frankhouser et al. "
+    "2024) were analysed by the same method, and their positions on the disease axis are public.",
+    "Uechi et al. 2024": "The sorted cells of GSE74246 stand in for the paper's cohorts. FEC is the free energy "
+    "change, and λ0 the amplitude of the steady state.",
+    "Yang et al. 2015": "The gene sets of the paper's two modules are public, but its pooled cohorts were not "
+    "available.",
+    "Tripathi and Deem 2015": "These results use the paper's own cohort (Bullinger et al. 2004). CCC, the cophenetic "
+    "correlation, measures how hierarchical a gene network is. Eq. 2 builds a patient's network from the cohort, and "
+    "Eq. 3 from an atlas of normal tissues. Here, reproduced means the same order, an AUC within 0.03, or a hazard "
+    "ratio within 10%. The degree-only CCC keeps each gene's total link strength and nothing else; "
+    "[the methods page](methods/hierarchy.md) says why that matters.",
+}
 FIGURES = """## Figures
 
-Each plot's example in the [API reference](generated/api.rst) shows its form. The numbers differ from the papers'
-wherever their data are not available.
+These plots draw the papers' figures from your data. Each has an example in the [API reference](generated/api.rst).
 
 | Paper | Figure | Plot in `aml.pl` |
 | --- | --- | --- |
 | Han | 1: fractions, with significance marks | `fractions`, `fractions_by_group(marks=)` |
 | | 2 and 3: survival, hazard ratios, ROC curves | `kaplan_meier`, `forest`, `roc` |
-| | 4A–F: set scores under tracks; their correlations | `score_heatmap(tracks=)`, `score_correlations(marks=)` |
+| | 4A–F: heat map of gene-set scores; their correlations | `score_heatmap(tracks=)`, `score_correlations(marks=)` |
 | Rockne | 2: state space, loadings, paths, potentials | `state_space`, `eigengenes`, `trajectories`, `potentials` |
 | | 2E, 4A and 5B: a marker or gene against state | `marker`, `gene` |
 | | 3A: radial histogram and heat map of eigengenes | `loading_angles`, `eigengene_heatmap` |
@@ -42,8 +65,8 @@ wherever their data are not available.
 | | 5: shared function; co-expression | `go_network`, `coexpression_volcano`, `coexpression_network` |
 | Tripathi | Networks, trees and CCC by group | `gene_network`, `dendrogram`, `group_ccc` |
 
-No plot draws Han's Fig. 4G–I (set scores by cell type), Rockne's Fig. 1D (all genes, clustered) and 4C (pathways by
-event), or Yang's Fig. 2B (FAIME's weights) and 3C (links from a commercial database).
+There is no plot for Han's Fig. 4G–I (set scores by cell type), Rockne's Fig. 1D (all genes, clustered) and 4C
+(pathways by event), or Yang's Fig. 2B (FAIME's weights) and 3C (links from a commercial database).
 """
 
 
@@ -70,22 +93,27 @@ def han() -> Iterator[Row]:
         yield f"{title}: log-rank p", p, ours, ours == p
         model = aml.tl.cox(cohort, ["lsca", "age_60", "sex", "risk"], **DAYS, subject=False).loc["lsca"]
         ours = joined(model[["hr", "ci_low", "ci_high"]].astype(float))
-        yield f"{title}: adjusted HR, with its interval", ratio, ours, ours == ratio
+        yield f"{title}: adjusted HR, and its 95% limits", ratio, ours, ours == ratio
     clustered = aml.tl.cox(cohort, ["lsca", "age_60", "sex", "risk"], **DAYS, subject="patient").loc["lsca", "p_value"]
     yield (
-        "Beat AML: that HR's p",
+        "Beat AML: p of the adjusted HR",
         "< 0.03",
         f"{model['p_value']:.3f}; {clustered:.3f} clustered by patient",
         model["p_value"] < 0.03,
     )
     yield "HemLin9 from sorted cells", "361 genes", "Needs GSE24006", None
     yield (
-        "AUC like that of LSC17, APS and CTC",
+        "LSCA's AUC against those of LSC17, APS and CTC",
         "No difference",
         "Needs the genome-wide cohort, and CTC's weights",
         None,
     )
-    yield "Stem cell sets go with LSCA, in bulk and by cell type", "Fig. 4", "Needs the genome-wide cohorts", None
+    yield (
+        "Stem cell gene sets correlate with LSCA, in bulk and by cell type",
+        "Fig. 4",
+        "Needs the genome-wide cohorts",
+        None,
+    )
     if (DATA / "target_aml").is_dir():
         yield from han_in_target()
 
@@ -112,15 +140,15 @@ def han_in_target() -> Iterator[Row]:
     )
     row = aml.tl.added_value(children, "lsca", ["Age at Diagnosis in Days", "Risk group"], **DAYS, n_boot=0).iloc[0]
     ours = f"TARGET: HR {row['hr']:.2f} ({row['ci_low']:.2f} to {row['ci_high']:.2f}), p = {row['p_value']:.2f}"
-    yield "LSCA beside age and risk group", "Independent of them", ours, None
+    yield "LSCA, adjusted for age and risk group", "Still predicts", ours, None
     aml.tl.gsva(children, aml.datasets.lsc_gene_sets())
     aml.tl.pam(children)
     p_value = aml.tl.agreement(children, "pam", "lsca_group")["p_value"].iloc[0]
-    follow = "follow" if p_value < 0.05 else "do not follow"
+    association = "associated" if p_value < 0.05 else "not associated"
     yield (
-        "Fig. 4: stem-cell clusters go with high LSCA",
+        "Fig. 4: stem cell clusters are associated with high LSCA",
         "p = 3.0e-5 and 2.2e-16",
-        f"TARGET: the clusters {follow} LSCA, p = {p_value:.2g}",
+        f"TARGET: {association}, p = {p_value:.2g}",
         None,
     )
 
@@ -129,7 +157,7 @@ def rockne() -> Iterator[Row]:
     for result, figure in (
         ("PC2 is the disease axis", "11% of the variance"),
         ("Genes that change between states", "Table 2"),
-        ("Predicted time to AML", "Like the observed"),
+        ("Predicted time to AML", "Close to the observed time"),
     ):
         yield result, figure, "Needs GSE133642", None
     mice = aml.datasets.cml_mice()
@@ -149,7 +177,7 @@ def rockne() -> Iterator[Row]:
     )
     ours, published = mice.uns["fit_dynamics"]["table"].loc[["B", "C"], "msd_slope"], [0.086243543, 0.002509334]
     yield (
-        "CML mice: MSD slopes, untreated and control",
+        "CML mice: slopes of the mean squared displacement, untreated and control",
         joined(published, 6),
         joined(ours, 6),
         np.allclose(ours, published, atol=1e-6),
@@ -178,16 +206,19 @@ def left_out_mice() -> str:
     ]
     return "\n".join([
         "### Each CML mouse, predicted from the others\n",
-        f"The six untreated mice are fitted by {fit['model']}; the papers' barrier is {fit['barrier']}. The event is "
-        f"death, or the first visit\npast the fitted threshold of {fit['threshold']:.0f}.\n",
+        f"For the six untreated mice, `fit_dynamics` chooses the {fit['model']} model, and the papers' barrier is "
+        f"{fit['barrier']}.\nEach mouse's time to leukaemia is predicted by a fit to the other five. The event is "
+        f"death, or the first visit\npast the fitted threshold of {fit['threshold']:.0f}. These mice were also used "
+        "while the model was developed.\n",
         markdown(("Mouse", "Predicted weeks from the first visit (90% interval)", "Observed weeks"), times),
+        "The predictions are compared with two simple baselines. Smaller is better.\n",
         markdown(
-            ("Mean error, weeks", "First visit", "Later visits", "All visits, with mouse 487"),
+            ("Mean error, weeks", "First visit", "Later visits", "All visits, including mouse 487"),
             list(errors.itertuples(name=None)),
         ),
-        "A treated mouse's path is predicted from its visits before dosing. The errors are on the coordinate, on which "
-        "health\nand the threshold lie about 400 apart.\n",
-        markdown(("Arm", "Ours", "Its last value", "The other mice's mean path"), paths),
+        "A treated mouse's path is predicted from its visits before dosing. The errors are distances on the "
+        "disease\naxis, on which health and the threshold lie about 400 apart.\n",
+        markdown(("Arm", "Ours", "The mouse's last value", "The other mice's mean path"), paths),
     ])  # fmt: skip
 
 
@@ -201,14 +232,14 @@ def uechi() -> Iterator[Row]:
     ours = (
         f"GSE74246: {cells.uns['surprisal']['params']['n_processes']}; {cells.obs['surprisal_n_processes'].mean():.1f}"
     )
-    yield "Processes; active per sample", "12 to 18; 1 to 3", ours, None
+    yield "Number of processes; number active in a sample", "12 to 18; 1 to 3", ours, None
     yield (
         "FEC is higher in AML",
         "Higher",
         f"GSE74246: {size['leukemic'] / size['progenitor']:.1f} times that of progenitors",
         None,
     )
-    yield "FEC peaks at c2", "p = 0.004 against c1", "Needs TARGET or GSE133642", None
+    yield "FEC peaks at the barrier, c2", "p = 0.004 against c1", "Needs TARGET or GSE133642", None
     aml.tl.state_space(cells, "group", control="progenitor", disease="leukemic", select="mi", subject="donor")
     row = cells.uns["state_space"]["table"].iloc[0]
     yield (
@@ -223,7 +254,7 @@ def yang() -> Iterator[Row]:
     sizes = [len(aml.datasets.yang_signature(name)) for name in ("lsc-", "lsc+")]
     yield "Genes in the two modules' sets", "30, 25", joined(sizes, 0), sizes == [30, 25]
     p = f"{aml.tl.overlap_probability(aml.datasets.yang_gene_sets('lsc-'))['p_value']:.1e}"
-    yield "Chance of the six shared genes", "3.6e-15", p, p == "3.6e-15"
+    yield "p-value of the six genes that the sets share", "3.6e-15", p, p == "3.6e-15"
     yield "DNM finds those modules", "Fig. 3", "Needs the pooled cohorts", None
     yield "RXA-GSP predicts survival", "Tables 3 and 4", "Needs the cohorts and the control sets", None
     genes = aml.datasets.yang_signature("lsc-")
@@ -263,7 +294,7 @@ def tripathi() -> Iterator[Row]:
         )
         if tissues is atlas:
             ratio = aml.tl.logrank(patients, "ccc", time="time", event="event", split="mean")["hr"].iloc[0]
-            yield "Eq. 3: HR above the mean", "2.04", f"{ratio:.2f}", abs(ratio / 2.04 - 1) < 0.1
+            yield "Eq. 3: HR for a CCC above the mean", "2.04", f"{ratio:.2f}", abs(ratio / 2.04 - 1) < 0.1
 
 
 def markdown(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
@@ -284,13 +315,10 @@ def main() -> None:
         rows = [(*row, VERDICTS[verdict if verdict is None else bool(verdict)]) for *row, verdict in results()]
         parts += [
             f"## {title}\n",
+            fill(INTRODUCTIONS[title], 120, break_on_hyphens=False) + "\n",
             markdown(("Result", "Published", "Ours", "Verdict"), rows),
             *([left_out_mice()] if results is rockne else []),
         ]
-    parts.append(
-        "For CCC, reproduced means the same order, an AUC within 0.03, or a hazard ratio within 10%. "
-        "[Methods](methods/hierarchy.md)\nsays why the degree-only figure matters.\n"
-    )
     parts.append(FIGURES)
     (Path(__file__).parents[1] / "docs" / "papers.md").write_text("\n".join(parts), encoding="utf-8")
 

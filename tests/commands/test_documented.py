@@ -79,7 +79,7 @@ def inputs(tmp_path_factory, data):
     simulated = aml.datasets.simulate_cohort(60, 1000).obs.dropna(subset="os_months")[: counts.shape[1]]
     clinical = simulated[["os_months", "os_status", "age", "sex"]].set_axis(counts.columns)
     clinical["eln"] = np.resize(["Favorable", "Intermediate", "Adverse"], len(clinical))
-    clinical["npm1"] = np.resize(["mutated", "wild type"], len(clinical))
+    clinical["genotype"] = np.resize(["mutated", "wild type"], len(clinical))
     clinical[1:].rename(columns=str.upper).to_excel(folder / "clinical.xlsx", index_label="SAMPLE_ID")
     write_mice(folder / "mice.csv")
     mice = aml.datasets.simulate_mice(12, 6, n_genes=1000, rng=2)
