@@ -11,6 +11,7 @@ from .._core.errors import InputError
 from .._core.variables import check_variables
 from ..methods.deconvolution.marrow import TYPES
 from . import _style as style
+from ._footnote import footnote, n_drawn, n_of
 from ._fractions import stack
 
 # The leukaemic types run from purple (primitive) to yellow (mature); the normal ones are blue, green and grey.
@@ -63,6 +64,7 @@ def composition(
     ax = style.axes(adata, ax, (8, 4.4))
     stack(ax, table.iloc[np.argsort(maturity, kind="stable")], SHADES)
     left_out = f"Without {(~reliable).sum()} unreliable samples" if not reliable.all() else None
+    footnote(ax, n_of(reliable.sum() if groupby is None else by_group.size().sum()))
     return style.label_axes(ax, label, "Share of the RNA", left_out)
 
 
@@ -114,6 +116,7 @@ def maturity(adata: AnnData, groupby: str | None = None, *, use: str = "composit
         notes.append(f"×: {n_crosses} unreliable")
     if n_hidden := np.isnan(x).sum():
         notes.append(f"{n_hidden} without a maturity are not shown")
+    footnote(ax, n_drawn(x, y))
     return style.label_axes(ax, MATURITY, "Leukaemic share", "; ".join(notes) or None)
 
 
@@ -156,5 +159,6 @@ def composition_change(
     ax.set_xlim(-0.25, 1.25)
     style.ticks(ax, "x", [call["params"]["before"], call["params"]["after"]])
     label = {"maturity": "Maturity", "leukemic": "Leukaemic share"}.get(name, name)
-    title = f"{row['n']:.0f} patients and their mean; q = {row['q_value']:.2g}"
+    title = f"Each patient, and their mean; q = {row['q_value']:.2g}"
+    footnote(ax, n_of(row["n"], "patients"), "q is corrected for the other features")
     return style.label_axes(ax, y=label, title=title)

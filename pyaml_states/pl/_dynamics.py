@@ -21,6 +21,7 @@ from ..methods.transition.snapshots import fit_landscape, smoothed_density
 from ..methods.transition.visits import Visits
 from ..tl._transition import arm_row, is_treated, stored_study, threshold_of
 from . import _style as style
+from ._footnote import footnote, n_of, n_with_events
 from ._states import draw_paths, mark_points
 from ._survival import draw_curve
 
@@ -66,6 +67,7 @@ def trajectories(adata: AnnData, *, key: str | None = None, ax: Axes | None = No
     elif visits.dosed.any():
         _draw_own_dosing(ax, visits, study.sign)
     mark_points(ax, adata, params["x"], vertical=False)
+    footnote(ax, _n_visits(visits))
     return style.label_axes(ax, params["timepoint"], _axis_label(params["x"]))
 
 
@@ -87,6 +89,10 @@ def _draw_own_dosing(ax: Axes, visits: Visits, sign: int) -> None:
             knots = np.unique(time.clip(start, stop))
             stretches.append(np.column_stack([knots, sign * np.interp(knots, time, visits.x[own])]))
     ax.add_collection(LineCollection(stretches, colors=style.INK, linewidths=2.2, alpha=0.6, zorder=2))
+
+
+def _n_visits(visits: Visits) -> str:
+    return f"{n_of(len(visits.x))} of {visits.first.sum()} subjects"
 
 
 def _endpoint(params: Mapping[str, Any]) -> str:
@@ -165,6 +171,7 @@ def density(
         max(table.columns.min(), x.min() - 0.3 * np.ptp(x)), min(table.columns.max(), x.max() + 0.3 * np.ptp(x))
     )
     mark_points(ax, adata, name, vertical=False)
+    footnote(ax, n_of(len(x)))
     return style.label_axes(ax, over, _axis_label(name))
 
 
@@ -212,6 +219,7 @@ def potentials(adata: AnnData, *, key: str | None = None, ax: Axes | None = None
         ax.scatter(fitted.points, fitted.potential(fitted.points) / fitted.diffusion, color=shades[arm], s=18)
     labels = [f"{arm}: {table.loc[arm].get('model', 'wells')}{_drug_note(call, arm)}" for arm in arms]
     style.legend(ax, labels, [shades[arm] for arm in arms], title=call["params"].get("groupby"), marker="")
+    footnote(ax, n_of(table.loc[arms, "n"].sum()) + f" of {table.loc[arms, 'n_subjects'].sum():.0f} subjects")
     return style.label_axes(ax, _axis_label(call["params"]["x"]), "Potential (U / D)")
 
 
@@ -270,6 +278,7 @@ def simulated_paths(
     note = _drug_note(store.result(adata, "fit_dynamics", key), group)
     style.legend(ax, [f"simulated{note}", "observed"], [style.BLUE, style.RED], marker="")
     mark_points(ax, adata, params["x"], vertical=False)
+    footnote(ax, _n_visits(visits), f"{n_paths} simulated paths")
     return style.label_axes(ax, f"{params['timepoint']} since the first visit", _axis_label(params["x"]))
 
 
@@ -318,10 +327,14 @@ def predicted_survival(
         style.legend(ax, cohorts, shades, marker="")
         title = "Observed, and predicted (dashed)"
     else:
-        style.legend(ax, ["observed", "predicted"], [style.BLUE, style.RED], marker="")
+        style.legend(ax, ["observed", "predicted"], [style.BLUE, style.RED], marker="", dashed=1)
         title = f"Observed against predicted: {style.p_text(calls[0]['summary']['p_value'].iloc[0])}"
     params = calls[0]["params"]
     since = "the start of treatment" if _endpoint(params) == "relapse" else "the first visit"
+    sizes = [n_with_events(call["summary"]) for call in calls]
+    if several:
+        sizes = [f"{name}: {size}" for name, size in zip(cohorts, sizes, strict=True)]
+    footnote(ax, *sizes, f"endpoint: {_endpoint(params)}")
     return style.label_axes(ax, f"{params['timepoint']} since {since}", f"Free of {_endpoint(params)}", title)
 
 
@@ -353,9 +366,10 @@ def treated_paths(adata: AnnData, *, key: str | None = None, ax: Axes | None = N
     for _, path in call["paths"].groupby("subject", observed=True):
         ax.plot(path["time"], path["observed"], ".-", color=style.BLUE, linewidth=0.7, markersize=4, alpha=0.7)
         ax.plot(path["time"], path["model"], "--", color=style.RED, linewidth=0.9)
-    style.legend(ax, ["observed", "predicted"], [style.BLUE, style.RED], marker="")
+    style.legend(ax, ["observed", "predicted"], [style.BLUE, style.RED], marker="", dashed=1)
     errors = call["summary"].iloc[0]
-    title = f"Mean error {errors['model']:.3g}; of the last value, {errors['last_value']:.3g}"
+    title = f"Mean error {errors['model']:.3g}, against {errors['last_value']:.3g} if the last value stayed"
+    footnote(ax, n_of(call["paths"]["subject"].nunique(), f"subjects of the arm {call['params']['group']}"))
     return style.label_axes(ax, call["params"]["timepoint"], _axis_label(call["params"]["x"]), title)
 
 
@@ -392,4 +406,8 @@ def schedules(adata: AnnData, *, key: str | None = None, ax: Axes | None = None)
     style.legend(ax, curves.columns, shades, marker="")
     params = call["params"]
     since = params.get("since", "last visit" if "from_subject" in params else "start")
+    basis = f"Predicted by the fit to the arm {params['group']}"
+    if "n_subjects" in params:
+        basis += f", with {n_of(params['n_subjects'], 'subjects')}"
+    footnote(ax, basis)
     return style.label_axes(ax, f"{params['timepoint']} since the {since}", f"Free of {_endpoint(params)} (predicted)")

@@ -14,6 +14,7 @@ from .._core.types import Array
 from .._core.variables import check_variables
 from ..tl._compare import group_tests
 from . import _style as style
+from ._footnote import footnote, n_drawn, n_of
 from ._heatmap import draw_heatmap
 
 
@@ -48,6 +49,7 @@ def fractions(adata: AnnData, *, use: str = "fractions", sort_by: str | None = N
     ax = style.axes(adata, ax, (8, 4))
     stack(ax, table, style.colours(table.shape[1]))
     label = f"{len(table)} samples, by rising {sort_by or key.name}"
+    footnote(ax, n_of(len(table)))
     return style.label_axes(ax, label, "Fraction", _unreliable_note(adata, use))
 
 
@@ -130,6 +132,7 @@ def fractions_by_group(
         ax.text(column, 0.99, mark, transform=ax.get_xaxis_transform(), ha="center", va="top", fontsize=9)
     if marks:
         ax.set_ylim(top=1.06 * ax.get_ylim()[1])
+    footnote(ax, n_drawn(table.iloc[:, 0], groups))
     return style.label_axes(ax, style.marks_key(marks) if marks else "", "Fraction", _unreliable_note(adata, use))
 
 
@@ -180,6 +183,7 @@ def fit_quality(adata: AnnData, *, use: str = "fractions", ax: Axes | None = Non
     ax.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     label = f"{'Rank correlation' if ranked else 'Correlation'} of fitted with observed expression"
     title = f"Median {np.nanmedian(r):.2f}" + (f"; {poor.sum()} unreliable" if poor.any() else "")
+    footnote(ax, n_drawn(r))
     return style.label_axes(ax, label, "Samples", title)
 
 
@@ -205,6 +209,7 @@ def signature(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     z = log.sub(log.mean(axis=1), axis=0).div(log.std(axis=1), axis=0).fillna(0)
     ax = style.axes(None, ax, (5, 6))
     draw_heatmap(ax, z.iloc[np.lexsort((-z.max(axis=1), z.to_numpy().argmax(axis=1)))], "z-score", 2.5)
+    footnote(ax, n_of(table.shape[1], "cell types"))
     return style.label_axes(ax, y=f"{len(table)} genes", title=f"Condition number {np.linalg.cond(table):.3g}")
 
 
@@ -241,6 +246,7 @@ def fractions_vs_truth(
     style.scatter(ax, true.ravel(), estimated.to_numpy().ravel(), types)
     ax.axline((0, 0), slope=1, color=style.GREY, linestyle="--", linewidth=0.8)
     ax.set_aspect("equal")
+    footnote(ax, n_drawn(estimated.iloc[:, 0], true[:, 0]))
     return style.label_axes(
         ax, "True fraction", "Estimated fraction", f"Mean error {np.nanmean(np.abs(estimated - true)):.3f}"
     )

@@ -20,6 +20,7 @@ from ..pp import match
 from ..tl._transition import eigengenes as eigengene_table
 from . import _style as style
 from ._fold_changes import fold_changes
+from ._footnote import footnote, n_of, n_used
 from ._heatmap import draw_heatmap, draw_tracks
 
 
@@ -60,6 +61,7 @@ def eigengenes(
         genes = adata.var_names[match(adata, genes, what="this plot", min_share=1, aliases=True).columns.source]
     chosen = _chosen(table, genes, table.nlargest(5, "disease").index)
     _arrows(ax, chosen.set_axis(style.symbols(adata, chosen.index)))
+    footnote(ax, n_used(adata, store.result(adata, "state_space")))
     return style.label_axes(ax, "Loading on the other component", "Loading on the disease axis")
 
 
@@ -112,6 +114,7 @@ def loading_angles(adata: AnnData, *, max_angle: float = 30, ax: Axes | None = N
     ax.set_axis_off()
     labels = [f"eigengenes ({chosen.sum():,})", f"other genes ({every.sum() - chosen.sum():,})"]
     style.legend(ax, labels, [style.RED, style.PALE], marker="s")
+    footnote(ax, n_used(adata, store.result(adata, "state_space")))
     return ax
 
 
@@ -171,6 +174,7 @@ def eigengene_heatmap(
     table.columns = style.symbols(adata, table.columns)
     draw_heatmap(ax, table.iloc[order].T, "log2 fold change over the controls", limit)
     draw_tracks(ax, adata, [params["groupby"]] if tracks is None else tracks, order)
+    footnote(ax, n_of(len(order)))
     return style.label_axes(ax, "Samples, from health to disease")
 
 
@@ -227,6 +231,7 @@ def pathway_vectors(
         elif pathways is None:
             ax.set_title("No set points along the axis beyond chance", loc="left", fontsize=10)
     _arrows(ax, _chosen(table, pathways, names[:4].append(names[4:][-4:])))
+    footnote(ax, n_used(adata, store.result(adata, "state_space")))
     return style.label_axes(ax, "Summed loading on the other component", "Summed loading on the disease axis")
 
 

@@ -18,6 +18,7 @@ from .._core.types import Array
 from .._core.variables import check_variables
 from ..tl._compare import selected
 from . import _style as style
+from ._footnote import footnote, n_drawn
 
 
 def draw_heatmap(ax: Axes, table: pd.DataFrame, label: str, limit: float) -> None:
@@ -127,4 +128,5 @@ def score_heatmap(
     draw_heatmap(ax, z.iloc[order, np.argsort(right[0]) if features is None else slice(None)].T, "z-score", 2.5)
     style.sample_ticks(ax, adata.obs_names[order], groups[order])
     draw_tracks(ax, adata, tracks, order)
+    footnote(ax, n_drawn(table.iloc[:, 0]))
     return style.label_axes(ax, "Samples")

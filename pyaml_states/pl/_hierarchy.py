@@ -15,6 +15,7 @@ from .._core.errors import InputError
 from ..methods.networks import hierarchy
 from ..tl._networks import node_values
 from . import _style as style
+from ._footnote import footnote, n_of
 from ._networks import draw_network, spring
 
 
@@ -49,7 +50,7 @@ def gene_network(
 
     check_anndata(adata)
     check_counts(n_links=n_links)
-    links, title = _adjacency(adata, group, sample)
+    links, title, basis = _adjacency(adata, group, sample)
     first, second = np.triu_indices(len(links), 1)
     strongest = np.argsort(-links.to_numpy()[first, second])[:n_links]
     edges = list(zip(links.index[first[strongest]], links.index[second[strongest]], strict=True))
@@ -67,6 +68,7 @@ def gene_network(
     # Hubs lie close together, so their names would cover one another.
     names = ", ".join(style.text(name, 12) for name in hubs)
     ax.text(0.5, 0, f"Most linked, in red: {names}", transform=ax.transAxes, ha="center", fontsize=8)
+    footnote(ax, basis)
     return style.label_axes(ax, title=title)
 
 
@@ -94,7 +96,7 @@ def dendrogram(adata: AnnData, group: Any = None, *, sample: str | None = None, 
         aml.pl.dendrogram(adata, "AML")
     """
     check_anndata(adata)
-    links, title = _adjacency(adata, group, sample)
+    links, title, basis = _adjacency(adata, group, sample)
     ax, tree = (
         style.axes(adata, ax, (8, 4)),
         trees.linkage(squareform(hierarchy.distances(links.to_numpy()), checks=False), "average"),
@@ -104,6 +106,7 @@ def dendrogram(adata: AnnData, group: Any = None, *, sample: str | None = None, 
         lines.set_linewidth(0.7)
     style.ticks(ax, "x", list(links.index[leaves]), 10 * np.arange(len(leaves)) + 5)
     ax.set_ylim(bottom=max(0, tree[0, 2] - 0.1 * np.ptp(tree[:, 2])))
+    footnote(ax, basis)
     return style.label_axes(ax, f"{len(links)} genes", "Commute-time distance", title)
 
 
@@ -135,28 +138,31 @@ def group_ccc(adata: AnnData, *, key: str | None = None, ax: Axes | None = None)
     ax.axhline(0, color=style.GREY, linestyle="--")
     ax.set_xlim(-0.6, len(x) - 0.4)
     style.ticks(ax, "x", list(table.index))
-    style.legend(ax, ["observed", "random networks"], [style.BLUE, style.GREY], marker="")
+    style.legend(ax, ["observed", "random networks"], [style.BLUE, style.GREY], marker="", dashed=1)
     p = table["p_value"].iloc[0]
+    footnote(ax, n_of(table["n"].sum()))
     return style.label_axes(
         ax, call["params"]["groupby"], "Normalised CCC", None if np.isnan(p) else f"Between groups: {style.p_text(p)}"
     )
 
 
-def _adjacency(adata: AnnData, group: Any, sample: str | None) -> tuple[pd.DataFrame, str]:
+def _adjacency(adata: AnnData, group: Any, sample: str | None) -> tuple[pd.DataFrame, str, str]:
     if (group is None) == (sample is None):
         raise InputError("Name either a group or a sample.")
     call = store.result(adata, "group_ccc" if sample is None else "sample_ccc")
     params, values = call["params"], node_values(adata, call)
     if sample is None:
         groups = obs.factor(adata, params["groupby"])[adata.obs_names.isin(params["rows"])]
-        links = hierarchy.correlation_network(values[obs.in_levels(groups, group, params["groupby"])].to_numpy())
+        members = obs.in_levels(groups, group, params["groupby"])
+        links = hierarchy.correlation_network(values[members].to_numpy())
+        basis = n_of(members.sum())
     else:
+        basis = "One sample, against " + ("normal tissues" if "tissues" in call else n_of(len(values)))
         own = values.loc[obs.find(sample, values.index, "sample with a CCC named")].to_numpy()
         links = (
             hierarchy.tissue_network(call["tissues"].to_numpy(), own)
             if "tissues" in call
             else hierarchy.cohort_network(values.to_numpy().T.copy(), own)
         )
-    return pd.DataFrame(
-        np.ascontiguousarray(links), values.columns, values.columns
-    ), f"{sample or group}: CCC {hierarchy.ccc(links):.3f}"
+    title = f"{sample or group}: CCC {hierarchy.ccc(links):.3f}"
+    return pd.DataFrame(np.ascontiguousarray(links), values.columns, values.columns), title, basis

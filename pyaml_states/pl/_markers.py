@@ -18,6 +18,7 @@ from .._core.variables import check_variables
 from ..tl._compare import correlations
 from ..tl._shared import one_per_subject
 from . import _style as style
+from ._footnote import endpoint, footnote, n_drawn, n_of, n_used
 from ._heatmap import draw_heatmap
 from ._survival import latest, time_label
 
@@ -49,7 +50,10 @@ def distribution(adata: AnnData, marker: str, groupby: str | None = None, *, ax:
     check_anndata(adata)
     check_variables(adata, marker, groupby)
     ax = style.axes(adata, ax, (5.5, 4))
-    style.boxes_by_group(ax, obs.numbers(adata, marker), style.groups_of(adata, groupby))
+    values = obs.numbers(adata, marker)
+    groups = style.groups_of(adata, groupby)
+    style.boxes_by_group(ax, values, groups)
+    footnote(ax, n_drawn(values, groups))
     return style.label_axes(ax, groupby or "", marker)
 
 
@@ -106,6 +110,7 @@ def roc(adata: AnnData, *, at: float | None = None, key: str | None = None, ax: 
         title=f"AUC by {by}",
         marker="",
     )
+    footnote(ax, n_used(adata, call), endpoint(adata, call) if call["tool"] == "time_auc" else "")
     return style.label_axes(ax, "1 − specificity", "Sensitivity", title)
 
 
@@ -144,6 +149,7 @@ def auc_by_time(adata: AnnData, *, key: str | None = None, ax: Axes | None = Non
     ax.axhline(0.5, color=style.GREY, linestyle="--", linewidth=0.8)
     style.ticks(ax, "x", [f"{t:g}" for t in horizons])
     style.legend(ax, names, shades)
+    footnote(ax, n_used(adata, call), endpoint(adata, call), "lines are 95% intervals")
     return style.label_axes(ax, time_label(call["params"]), "AUC")
 
 
@@ -192,12 +198,24 @@ def score_correlations(
     room = 0.4 * np.clip(len(table), 6, MAX_WRITTEN) + 0.06 * min(42, max(map(len, scores), default=0))
     ax = style.axes(adata, ax, (2.4 + room, 1 + room))
     draw_heatmap(ax, table, "Correlation", 1)
-    ax.set_aspect("equal")
+    ax.set_aspect("equal", anchor="C")
     for (i, j), r in np.ndenumerate(table.to_numpy()):
         words = f"{r:.2f}\n{stars[i, j]}".strip() if len(table) <= MAX_WRITTEN else str(stars[i, j])
         if words:
             ax.text(j, i, words, ha="center", va="center", fontsize=8, color="white" if abs(r) > 0.6 else style.INK)
+    footnote(ax, f"{method.capitalize()}’s correlation", _n_pairs(adata, values, marks))
     return style.label_axes(ax, style.marks_key(marks) if marks else "")
+
+
+def _n_pairs(adata: AnnData, values: pd.DataFrame, marks: style.Marks) -> str:
+    """Each pair of scores has the samples in which both are known."""
+    known = values.notna().to_numpy(int)
+    if marks:
+        known = known[one_per_subject(adata, None, obs.mask(adata, None))]
+    sizes = known.T @ known
+    if sizes.min() == sizes.max():
+        return n_of(sizes.max())
+    return f"n = {sizes.min():,} to {sizes.max():,} samples"
 
 
 def _tested_correlations(adata: AnnData, names: list[str], method: str, marks: str) -> tuple[pd.DataFrame, Array]:
@@ -247,6 +265,8 @@ def lasso_path(adata: AnnData, *, key: str | None = None, ax: Axes | None = None
         ax.plot(path["lambda"], path["coef"][row], color=shade)
     ax.axvspan(call["lambda"].min(), call["lambda"].max(), color=style.GREY, alpha=0.25, linewidth=1)
     ax.set_xscale("log")
+    ax.xaxis.set_major_formatter("{x:g}")  # an exponent would be too small to print
+    footnote(ax, n_used(adata, call), endpoint(adata, call))
     style.legend(
         ax,
         [f"{table.index[row][:20]} ({table['selected'].iloc[row]:.0%})" for row in named],

@@ -8,7 +8,6 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.patheffects import withStroke
 
 from .._clinical import obs
 from .._core import store
@@ -17,6 +16,7 @@ from .._core.docstrings import shared_parameters
 from .._core.errors import InputError
 from ..tl._shared import features
 from . import _style as style
+from ._footnote import endpoint, footnote, n_of, n_used, n_with_events
 from ._networks import draw_network, ring
 
 
@@ -85,24 +85,18 @@ def module_network(
         zorder=2,
         **shading,
     )
-    for letter, across, up in zip(ascii_lowercase, x, y, strict=False):
-        ax.annotate(
-            letter,
-            (across, up),
-            ha="center",
-            va="center",
-            fontsize=8,
-            color="white",
-            path_effects=[withStroke(linewidth=1.5, foreground=style.INK)],
-        )
+    is_light = spreads.loc[group, members] > 0.6 * shading["vmax"]
+    for letter, across, up, light in zip(ascii_lowercase, x, y, is_light, strict=False):
+        ink = style.INK if light else "white"
+        ax.annotate(letter, (across, up), ha="center", va="center", fontsize=style.SMALL, color=ink)
     key_lines = [
         f"{letter}  {style.text(name, 44)}" for letter, name in zip(ascii_lowercase, members[:8], strict=False)
     ]
-    ax.annotate(
-        "\n".join(key_lines + ["…"] * (len(members) > 8)), (0, 0), xycoords="axes fraction", va="top", fontsize=7
-    )
+    key_text = "\n".join(key_lines + ["…"] * (len(members) > 8))
+    ax.annotate(key_text, (0, 0), xycoords="axes fraction", va="top", fontsize=style.SMALL, gid=style.BELOW)
     ax.figure.colorbar(nodes, ax=ax, label="SD", shrink=0.6)
-    ax.set_aspect("equal")
+    ax.set_aspect("equal", anchor="C")
+    footnote(ax, n_of((groups == group).sum()))
     return style.label_axes(ax, title=group)
 
 
@@ -140,7 +134,8 @@ def module_scores(adata: AnnData, *, key: str | None = None, ax: Axes | None = N
             linestyle="--",
             linewidth=1,
         )
-        style.legend(ax, ["95% of permutations"], [style.INK], marker="")
+        style.legend(ax, ["95% of permutations"], [style.INK], marker="", dashed=0)
+    footnote(ax, n_used(adata, call))
     return style.label_axes(
         ax, call["params"]["groupby"], "Module score", style.p_text(best["p_value"]) if len(call["null"]) else None
     )
@@ -179,6 +174,7 @@ def empirical_p(adata: AnnData, *, key: str | None = None, ax: Axes | None = Non
     ax.hist(call["null"], bins=40, color=style.GREY, edgecolor="white")
     ax.axvline(row["statistic"], color=style.RED)
     style.legend(ax, ["random sets", "this score"], [style.GREY, style.RED], marker="s")
+    footnote(ax, n_with_events(call["validation"]), endpoint(adata, call))
     return style.label_axes(
         ax, "Log-rank z (positive: the high group does worse)", "Draws", f"Empirical {style.p_text(row['empirical_p'])}"
     )

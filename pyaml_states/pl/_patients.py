@@ -20,6 +20,7 @@ from ..get import active_processes, links_among, stored_tables
 from ..pp import match
 from . import _style as style
 from ._fold_changes import fold_changes
+from ._footnote import footnote, n_used
 from ._networks import draw_network, label_ring, ring
 
 
@@ -82,6 +83,7 @@ def patient_processes(
     ax.set_ylim(len(parts) - 0.4, -0.6)
     style.ticks(ax, "y", style.symbols(adata, parts.index))
     style.legend(ax, _barcode(adata, sample, key), shades, title="Active process", marker="s")
+    footnote(ax, f"Processes of {n_used(adata, store.result(adata, 'surprisal', key))}")
     return style.label_axes(ax, "log2 fold change from the steady state (◆ measured)", title=sample)
 
 
@@ -157,6 +159,7 @@ def patient_network(
     label_ring(ax, style.symbols(adata, process.index))
     ax.figure.colorbar(nodes, cax=ax.inset_axes((1.05, 0.05, 0.03, 0.3)), label="log2 fold change")
     style.legend(ax, _barcode(adata, sample, key), shades, title="Active process", marker="s")
+    footnote(ax, f"Processes of {n_used(adata, store.result(adata, 'surprisal', key))}")
     return style.label_axes(ax, title=sample)
 
 
@@ -230,6 +233,7 @@ def patient_pair(
     ax.axhline(0, color=style.INK, linewidth=0.8)
     style.ticks(ax, "x", list(table.columns))
     baseline = "the cohort’s median" if groupby is None else f"the mean of {control}"
+    footnote(ax, f"Processes of {n_used(adata, store.result(adata, 'surprisal', key))}")
     return style.label_axes(ax, y="log2 fold change", title=f"Against {baseline}")
 
 

@@ -9,6 +9,7 @@ from .._core.arguments import check_anndata
 from .._core.docstrings import shared_parameters
 from ..tl._survival import SurvivalModel, stored_unit, time_text
 from . import _style as style
+from ._footnote import UNCORRECTED, endpoint, footnote, n_used, n_with_events
 from ._survival import latest, write_beside
 
 
@@ -49,9 +50,10 @@ def added_value(adata: AnnData, *, key: str | None = None, ax: Axes | None = Non
     ax.axvline(0, color=style.INK, linewidth=0.8, linestyle="--")
     ax.set_ylim(len(table) - 0.4, -0.6)
     ax.set_yticks(rows, [style.text(name) for name in table.index], fontsize=9)
-    write_beside(ax, [f"{style.p_text(row.p_value)}, n = {row.n}" for row in table.itertuples()])
+    write_beside(ax, [f"{style.bare_p(row.p_value)}, n = {row.n}" for row in table.itertuples()])
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=9)
     covariates = ", ".join(call["params"]["covariates"]) or "no covariates"
+    footnote(ax, n_with_events(table), endpoint(adata, call), UNCORRECTED)
     return style.label_axes(ax, f"Gain over {style.text(covariates, 50)} (95% interval)")
 
 
@@ -77,7 +79,8 @@ def survival_probabilities(adata: AnnData, *, key: str | None = None, ax: Axes |
         aml.pl.survival_probabilities(adata)
     """
     check_anndata(adata)
-    model = SurvivalModel.load(adata, latest(adata, ("survival_model",), key))
+    call = latest(adata, ("survival_model",), key)
+    model = SurvivalModel.load(adata, call)
     ax = style.axes(adata, ax, (7, 4))
     scores = obs.numbers(adata, model.score)
     grid = np.linspace(np.nanmin(scores), np.nanmax(scores), 100)
@@ -89,6 +92,7 @@ def survival_probabilities(adata: AnnData, *, key: str | None = None, ax: Axes |
     ax.plot(scores, np.full(len(scores), 0.015), "|", color=style.GREY, alpha=0.5)
     ax.set_ylim(0, 1)
     style.legend(ax, model.labels, shades, title="Survival to", marker="")
+    footnote(ax, n_with_events(call["table"]), endpoint(adata, call))
     return style.label_axes(ax, model.score, model.label)
 
 
@@ -117,7 +121,8 @@ def calibration(adata: AnnData, *, key: str | None = None, ax: Axes | None = Non
         aml.pl.calibration(new)
     """
     check_anndata(adata)
-    groups = latest(adata, ("calibration",), key)["groups"]
+    call = latest(adata, ("calibration",), key)
+    groups = call["groups"]
     ax = style.axes(adata, ax, (6.5, 4.2))
     lines = dict(list(groups.groupby("horizon", sort=False, observed=True)))
     shades = style.colours(len(lines))
@@ -127,4 +132,5 @@ def calibration(adata: AnnData, *, key: str | None = None, ax: Axes | None = Non
     ax.plot([0, 1], [0, 1], color=style.GREY, linestyle="--", linewidth=0.8)
     ax.set(xlim=(0, 1), ylim=(0, 1.01), aspect="equal")
     style.legend(ax, lines, shades, title="Survival to")
+    footnote(ax, n_used(adata, call), endpoint(adata, call))
     return style.label_axes(ax, "Predicted survival", "Observed survival (95% interval)")

@@ -12,6 +12,7 @@ from .._core import store
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError
 from . import _style as style
+from ._footnote import UNCORRECTED, footnote, n_of, n_used
 from ._networks import draw_network, label_ring, ring
 
 
@@ -56,12 +57,13 @@ def go_network(adata: AnnData, *, key: str | Sequence[str] | None = None, ax: Ax
         colours += [to_rgba(shade, 1 if call is calls[-1] else 0.4)] * len(first)
         widths += [0.8 + 0.7 * (len(calls) - 1 - position)] * len(first)  # a shared link shows both colours
         p = call["table"]["p_value"].iloc[0]
-        labels.append(f"{call['params']['ontology']}: {len(first)} pairs" + f", {style.p_text(p)}" * bool(p >= 0))
+        labels.append(f"{call['params']['ontology']}: {len(first)} pairs" + f", {style.bare_p(p)}" * bool(p >= 0))
     places = ring(genes)
     ax = style.axes(adata, ax, (7.5, 5.2))
     draw_network(ax, places, edges, edge_style={"colors": colours, "linewidths": widths}, s=35, color=style.INK)
     label_ring(ax, genes)
     style.legend(ax, labels, shades, title="Shared function", marker="")
+    footnote(ax, n_of(len(genes), "genes"), UNCORRECTED)
     return ax
 
 
@@ -102,6 +104,7 @@ def coexpression_volcano(adata: AnnData, *, key: str | None = None, ax: Axes | N
     ax.set_xlim(-1.03, 1.03)
     labels = [_levels(params["group"]), _levels(params.get("control", "the others"))]
     style.legend(ax, labels, [style.RED, style.GREY], title=params["groupby"])
+    footnote(ax, n_used(adata, call), UNCORRECTED)
     return style.label_axes(ax, "Spearman’s ρ", "−log10 p", _changes(call["summary"]))
 
 
@@ -145,6 +148,7 @@ def coexpression_network(adata: AnnData, *, key: str | None = None, ax: Axes | N
     draw_network(ax, places, edges, edge_style=look, s=35, color=style.INK)
     label_ring(ax, style.symbols(adata, places))
     style.legend(ax, ["positive", "negative"], [style.RED, style.BLUE], title="Dashed if lost", marker="")
+    footnote(ax, n_used(adata, call), UNCORRECTED)
     return style.label_axes(ax, title=_changes(call["summary"]))
 
 
@@ -156,6 +160,6 @@ def _changes(summary: pd.DataFrame) -> str:
     """A small group gains pairs by chance, so the counts come with their tests."""
     parts = []
     for row in summary.itertuples():
-        test = "" if np.isnan(row.p_value) else f" ({style.p_text(row.p_value)})"
+        test = "" if np.isnan(row.p_value) else f" ({style.bare_p(row.p_value)})"
         parts.append(f"{row.n} {row.Index}{test}")
     return ", ".join(parts)

@@ -9,6 +9,7 @@ from .._core.docstrings import shared_parameters
 from .._core.errors import InputError
 from .._core.variables import check_variables
 from . import _style as style
+from ._footnote import footnote, n_drawn
 
 MAX_NAMED = 8
 
@@ -53,5 +54,7 @@ def sample_checks(adata: AnnData, color: str | None = None, *, key: str | None =
             # A name points inwards, where there is room. Neighbours, as a repeated library is, go below and above.
             side = -1 if x[row] > np.mean(ax.get_xlim()) else 1
             look = {"textcoords": "offset points", "fontsize": 8, "ha": "left" if side > 0 else "right", "zorder": 5}
+            look["bbox"] = {"facecolor": "white", "edgecolor": "none", "pad": 0.5, "alpha": 0.7}
             ax.annotate(style.text(adata.obs_names[row]), (x[row], y[row]), (8 * side, 4 if place % 2 else -9), **look)  # type: ignore[arg-type]
+    footnote(ax, n_drawn(x))
     return style.label_axes(ax, "PC1", "PC2", f"{len(flagged)} flagged, and ringed" if len(flagged) else None)

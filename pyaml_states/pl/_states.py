@@ -20,6 +20,7 @@ from ..methods.transition.landscape import potential_of
 from ..pp import match
 from ..tl._transition import StateKeys
 from . import _style as style
+from ._footnote import footnote, n_drawn
 
 _VERDICTS = {
     "supported": "The data support a barrier",
@@ -75,6 +76,7 @@ def state_space(
     draw_paths(ax, adata, other, x, subject, timepoint)
     style.scatter(ax, other, x, style.colouring(adata, color), color)
     mark_points(ax, adata, call["params"]["x"], vertical=False)
+    footnote(ax, n_drawn(x))
     row = call["table"].iloc[0]
     if row.get("axis") == "progression":
         return style.label_axes(ax, "Largest other direction", "Disease axis")
@@ -134,6 +136,7 @@ def landscape_with(
     ax.set_ylim(min(bottom, np.nanmin(y)) - 0.05 * (top - bottom), top + 0.14 * (top - bottom))
     mark_points(ax, adata, call["params"]["x"], vertical=True, call=call)
     what = "−ln of the samples’ density" if call.get("fit") == "centroids" else "Potential (U / D)"
+    footnote(ax, n_drawn(x))
     return style.label_axes(ax, "Disease axis", what, _VERDICTS.get(call.get("barrier")))
 
 
@@ -234,6 +237,7 @@ def _against(adata: AnnData, y: Array, label: str, against: str, color: str | No
     draw_paths(ax, adata, x, y, None, None)
     style.scatter(ax, x, y, groups, color)
     mark_points(ax, adata, against, vertical=True)
+    footnote(ax, n_drawn(x, y))
     return style.label_axes(ax, "Disease axis" if against == "state_x" else against, label)
 
 

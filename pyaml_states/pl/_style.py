@@ -35,9 +35,13 @@ PALETTE = (
 BLUE, RED = PALETTE[:2]
 GREY = "#999999"
 PALE = "#bbbbbb"
+QUIET = "#555555"
 INK = "#222222"
 DIVERGING = "RdBu_r"
+SMALL = 8  # points: the smallest text that still reads when a report is printed
+BELOW = "below"  # the gid of a text under the axes, which the footnote must clear
 MAX_TICK_LABELS = 45
+AXIS_LETTERS = 48  # that fit side by side under a plot
 MAX_VECTOR_POINTS = 2000
 Marks = Literal["q_value", "p_value"] | None
 
@@ -60,6 +64,11 @@ def symbols(adata: AnnData, genes: Iterable[str]) -> list[str]:
 
 
 def p_text(p: float) -> str:
+    return f"{bare_p(p)} (uncorrected)"
+
+
+def bare_p(p: float) -> str:
+    """For a plot of many p-values, whose footnote says that they are uncorrected."""
     return "p < 1e-300" if p == 0 else f"p = {p:.2g}"
 
 
@@ -75,7 +84,8 @@ def stars(p: float) -> str:
 
 
 def marks_key(marks: str) -> str:
-    return f"* {marks[0]} ≤ 0.05, ** ≤ 0.01, *** ≤ 0.001"
+    kind = "corrected q" if marks == "q_value" else "uncorrected p"
+    return f"* {kind} ≤ 0.05, ** ≤ 0.01, *** ≤ 0.001"
 
 
 def axes(adata: AnnData | None, ax: Axes | None, size: tuple[float, float] = (6, 4)) -> Axes:
@@ -97,12 +107,16 @@ def label_axes(ax: Axes, x: Any = "", y: Any = "", title: Any = None) -> Axes:
     return ax
 
 
-def legend(ax: Axes, labels: Iterable[Any], shades: Sequence[Any], *, title: Any = None, marker: str = "o") -> None:
-    """Beside the plot, where it hides nothing."""
+def legend(
+    ax: Axes, labels: Iterable[Any], shades: Sequence[Any], *, title: Any = None, marker: str = "o", dashed: int = -1
+) -> None:
+    """Beside the plot, where it hides nothing. ``dashed`` is the position of a line that is."""
     labels = list(labels)[:20]
     handles = [
         Line2D([], [], color=shade, marker=marker, linestyle="" if marker else "-") for shade in shades[: len(labels)]
     ]
+    if dashed >= 0:
+        handles[dashed].set_linestyle("--")
     box = ax.legend(
         handles,
         [""] * len(labels),
@@ -119,7 +133,7 @@ def legend(ax: Axes, labels: Iterable[Any], shades: Sequence[Any], *, title: Any
         item.set_text(text(label, 28))
 
 
-def ticks(ax: Axes, axis: str, labels: Sequence[Any], positions: Any = None) -> None:
+def ticks(ax: Axes, axis: str, labels: Sequence[Any], positions: Any = None, *, crowded: bool = False) -> None:
     """Label each row or column, unless there are too many to read."""
     target = ax.xaxis if axis == "x" else ax.yaxis
     if len(labels) > MAX_TICK_LABELS:
@@ -128,13 +142,13 @@ def ticks(ax: Axes, axis: str, labels: Sequence[Any], positions: Any = None) -> 
     names = [text(label) for label in labels]
     slanted: dict[str, Any] = (
         {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-        if axis == "x" and max(map(len, names), default=0) * len(names) > 48
+        if axis == "x" and (crowded or max(map(len, names), default=0) * len(names) > AXIS_LETTERS)
         else {}
     )
     target.set_ticks(
         np.arange(len(labels)) if positions is None else positions,
         names,
-        fontsize=9 if len(labels) < 16 else 7,
+        fontsize=9 if len(labels) < 16 else SMALL,
         **slanted,
     )
 
@@ -161,7 +175,9 @@ def write_below(ax: Axes, words: str, row: int, x: float = 0, **look: Any) -> An
     """Text under the horizontal axis's label, however tall the tick labels turn out."""
     place: Any = ("axes fraction", ax.xaxis.label)
     offset = (0, -14 - 12 * row)
-    return ax.annotate(words, (x, 0), offset, xycoords=place, textcoords="offset points", fontsize=8.5, **look)
+    return ax.annotate(
+        words, (x, 0), offset, xycoords=place, textcoords="offset points", fontsize=8.5, gid=BELOW, **look
+    )
 
 
 def colouring(adata: AnnData, color: str | None) -> Array | pd.Categorical:
@@ -193,8 +209,11 @@ def scatter(ax: Axes, x: Any, y: Any, groups: Array | pd.Categorical, title: str
         zorder=3,
         rasterized=len(groups) > MAX_VECTOR_POINTS,
     )
-    if len(shades) > 1:
-        legend(ax, groups.categories, shades, title=title)
+    labels = list(groups.categories)
+    if (groups.codes < 0).any():
+        labels.append("no group")
+    if len(labels) > 1:
+        legend(ax, labels, [*shades, GREY], title=title)
 
 
 def boxes(ax: Axes, samples: Sequence[Any], positions: Any, shades: Sequence[Any], width: float = 0.6) -> None:
@@ -238,6 +257,9 @@ def sample_ticks(ax: Axes, names: Sequence[str], groups: pd.Categorical) -> None
         ticks(ax, "x", list(names))
         return
     codes, starts, sizes = np.unique(groups.codes, return_index=True, return_counts=True)
-    ticks(ax, "x", [groups.categories[code] if code >= 0 else "no group" for code in codes], starts + sizes / 2 - 0.5)
+    labels = [str(groups.categories[code]) if code >= 0 else "no group" for code in codes]
+    spare = AXIS_LETTERS * sizes / len(groups) - [len(label) + 1 for label in labels]  # a name may borrow a neighbour's
+    crowded = bool((spare[:-1] + spare[1:] < 0).any())
+    ticks(ax, "x", labels, starts + sizes / 2 - 0.5, crowded=crowded)
     for start in starts[1:]:
         ax.axvline(start - 0.5, color=INK, linewidth=0.8)

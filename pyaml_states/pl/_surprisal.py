@@ -14,6 +14,7 @@ from ..get import process_network as get_network
 from ..methods.surprisal.support import STABLE
 from ..tl._surprisal import stored_keys
 from . import _style as style
+from ._footnote import footnote, n_drawn, n_of, n_used
 from ._networks import draw_network, spring
 from ._states import landscape_with
 
@@ -47,6 +48,7 @@ def steady_state(adata: AnnData, groupby: str | None = None, *, key: str | None 
     ax, order = style.axes(adata, ax, (7, 3)), np.argsort(groups.codes, kind="stable")
     style.scatter(ax, np.arange(len(order)), values[order], groups[order], groupby)
     ax.set(ylim=(min(0, 1.15 * np.nanmin(values)), max(0, 1.15 * np.nanmax(values))), xticks=[])
+    footnote(ax, n_drawn(values))
     return style.label_axes(ax, "Samples", "λ0")
 
 
@@ -87,6 +89,7 @@ def amplitudes(
     ax.fill_between(x, -limit, limit, step="mid", color="#dddddd", linewidth=0)
     style.scatter(ax, x, values[name].to_numpy()[order], style.groups_of(adata, groupby)[order], groupby)
     ax.set_xticks([])
+    footnote(ax, n_drawn(values[name]))
     return style.label_axes(ax, "Samples, by amplitude", f"λ{process}")
 
 
@@ -117,6 +120,7 @@ def reconstruction(adata: AnnData, *, key: str | None = None, ax: Axes | None = 
     ax.plot(share, marker="o", markersize=3, color=style.BLUE)
     ax.axvline(kept, color=style.INK, linestyle="--", linewidth=1)
     ax.set_ylim(0, 1.02)
+    footnote(ax, n_used(adata, call))
     return style.label_axes(
         ax, "Number of processes", "Share of the deviation rebuilt", f"{kept} kept, which rebuild {share[kept]:.0%}"
     )
@@ -172,6 +176,7 @@ def barcodes(adata: AnnData, groupby: str | None = None, *, key: str | None = No
     style.ticks(ax, "y", names)
     style.sample_ticks(ax, adata.obs_names[order], groups[order])
     style.legend(ax, shades, list(shades.values()), marker="s")
+    footnote(ax, n_of(len(table)))
     return style.label_axes(ax, "Samples", "Process")
 
 
@@ -201,11 +206,10 @@ def fec(adata: AnnData, groupby: str = "state_label", *, key: str | None = None,
     check_anndata(adata)
     check_variables(adata, groupby)
     ax = style.axes(adata, ax, (5.5, 4))
-    style.boxes_by_group(
-        ax,
-        np.abs(obs.numbers(adata, stored_keys(adata, key).fec)),
-        obs.factor(adata, groupby),
-    )
+    values = np.abs(obs.numbers(adata, stored_keys(adata, key).fec))
+    groups = obs.factor(adata, groupby)
+    style.boxes_by_group(ax, values, groups)
+    footnote(ax, n_drawn(values, groups))
     return style.label_axes(ax, groupby, "|FEC| / RT")
 
 
@@ -290,4 +294,5 @@ def process_network(
         c=np.where(weight > 0, style.RED, style.BLUE),
     )
     style.legend(ax, ["up", "down"], [style.RED, style.BLUE], title=f"Process {process}")
+    footnote(ax, n_used(adata, store.result(adata, "surprisal", key)))
     return ax

@@ -14,6 +14,7 @@ from .._core.errors import InputError
 from ..tl._shared import value_text
 from ..tl._survival import readable_terms, stored_unit
 from . import _style as style
+from ._footnote import UNCORRECTED, endpoint, footnote, n_with_events
 
 
 @shared_parameters
@@ -50,6 +51,7 @@ def kaplan_meier(
     for line, shade in zip(lines.values(), style.colours(len(lines)), strict=True):
         draw_curve(ax, line, shade)
     title = f"Log-rank {style.p_text(call['table']['p_value'].iloc[0])}" if call["tool"] == "logrank" else None
+    footnote(ax, _n_followed(lines), endpoint(adata, call))
     return _finish(ax, call["params"], lines, "Survival", title, risk_table)
 
 
@@ -62,10 +64,12 @@ def _cohorts(cohorts: Mapping[str, AnnData], key: str | None, risk_table: bool, 
     """A colour for each curve, and each cohort's own test."""
     lines: dict[str, pd.DataFrame] = {}
     tests = []
+    facts = []
     clocks = set()
     for name, cohort in cohorts.items():
         call, own = _survival_lines(cohort, key)
         lines |= {name if len(own) == 1 else f"{name}: {group}": line for group, line in own.items()}
+        facts.append(f"{name}: {_n_followed(own)}, {endpoint(cohort, call)}")
         clocks.add((time_label(call["params"]), call["params"].get("landmark")))
         if call["tool"] == "logrank":
             tests.append(f"{style.text(name, 20)}: log-rank {style.p_text(call['table']['p_value'].iloc[0])}")
@@ -79,6 +83,7 @@ def _cohorts(cohorts: Mapping[str, AnnData], key: str | None, risk_table: bool, 
         draw_curve(ax, line, shade)
     if tests:
         ax.text(0.98, 0.98, "\n".join(tests), transform=ax.transAxes, ha="right", va="top", fontsize=8.5)
+    footnote(ax, *facts)
     return _finish(ax, {**call["params"], "by": None}, lines, "Survival", None, risk_table)
 
 
@@ -129,11 +134,18 @@ def cumulative_incidence(
     label = f"Cumulative incidence: {event}"
     if competing:
         ax.text(0.02, 0.97, "Dashed: competing events", transform=ax.transAxes, va="top", fontsize=8.5)
+    footnote(ax, _n_followed(lines), endpoint(adata, call))
     return _finish(ax, call["params"], lines, label, title, risk_table)
 
 
 def _lines(curves: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return dict(list(curves.groupby("group", sort=False, observed=True)))
+
+
+def _n_followed(lines: dict[str, pd.DataFrame]) -> str:
+    n = sum(line["n_at_risk"].max() for line in lines.values())
+    n_events = sum(line["n_events"].sum() for line in lines.values())
+    return n_with_events(pd.DataFrame({"n": [n], "n_events": [n_events]}))
 
 
 def _finish(
@@ -158,7 +170,7 @@ def _finish(
     ax.annotate("Number at risk", (0, 0), (-18, -48), **below)
     for row, ((group, line), shade) in enumerate(zip(lines.items(), shades, strict=True)):
         drop = -62 - 13 * row
-        ax.annotate(style.text(group, 16), (0, 0), (-18, drop), ha="right", color=shade, **below)
+        ax.annotate(style.text(group, 16), (0, 0), (-18, drop), ha="right", color=shade, gid=style.BELOW, **below)
         for t in times:
             at_risk = np.max(line.loc[line["time"] >= t, "n_at_risk"].to_numpy(), initial=0)
             ax.annotate(str(at_risk), (t, 0), (0, drop), ha="center", **below)
@@ -208,7 +220,10 @@ def forest(adata: AnnData, *, key: str | None = None, per_sd: str | Sequence[str
     check_anndata(adata)
     call = latest(adata, ("cox", "fine_gray", "cox_table", "cox_screen"), key)
     table = call["table"]
+    chosen = ""
     if call["tool"] == "cox_screen":
+        if len(table) > 20:
+            chosen = f"the smallest of {len(table):,} are shown"
         table = table.dropna(subset="hr").nsmallest(20, "p_value")
     if table["hr"].isna().all():
         raise InputError("No hazard ratio of this model could be estimated, so there is nothing to draw.")
@@ -238,6 +253,7 @@ def forest(adata: AnnData, *, key: str | None = None, per_sd: str | Sequence[str
     ax.set_yticks(rows, [style.text(label, 44) for label in labels], fontsize=9)
     write_beside(ax, [_ratio_text(row) for row in table.itertuples()])
     kind = "Subdistribution hazard" if call["tool"] == "fine_gray" else "Hazard"
+    footnote(ax, n_with_events(table), endpoint(adata, call), UNCORRECTED, chosen)
     return style.label_axes(ax, f"{kind} ratio (95% interval)")
 
 
@@ -245,7 +261,7 @@ def _ratio_text(row: Any) -> str:
     if np.isnan(row.hr):
         return "not estimable"
     ratio, low, high = map(value_text, (row.hr, row.ci_low, row.ci_high))
-    return f"{ratio} ({low}–{high}), {style.p_text(row.p_value)}"
+    return f"{ratio} ({low}–{high}), {style.bare_p(row.p_value)}"
 
 
 def write_beside(ax: Axes, texts: list[str]) -> None:

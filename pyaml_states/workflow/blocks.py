@@ -15,6 +15,7 @@ from ..tl._shared import value_text
 from .findings import P_VALUES
 from .names import Names, heading
 from .step import Figure, Table
+from .widths import room
 from .wording import p_number, ratio_number
 
 MAX_ROWS = 60
@@ -59,9 +60,9 @@ def prepare(block: str | Figure | Table, names: Names) -> dict[str, Any]:
 
 
 def _figure(block: Figure, names: Names) -> dict[str, Any]:
-    from .pictures import svg  # here, since predict draws nothing and starts sooner without matplotlib
+    from .pictures import size_of, svg  # here, since predict draws nothing, and starts sooner without matplotlib
 
-    width, height = (round(96 * inches) for inches in block.size)
+    width, height = (round(96 * inches) for inches in size_of(block))
     image = base64.b64encode(svg(block, names).encode()).decode()
     return {"kind": "figure", "svg": image, "width": width, "height": height}
 
@@ -81,13 +82,18 @@ def _table(block: Table, names: Names) -> dict[str, Any]:
             content = _numbers(name, frame[[name, *limits.get(name, ())]].to_numpy(float, na_value=np.nan))
         else:
             content = {"numeric": False, "cells": [_cell(cell, names) for cell in values], "intervals": []}
-        columns.append({"title": title, **content})
+        texts = [*content["cells"], *content["intervals"]]
+        columns.append({"title": title, **content, **room(title, texts, numeric=content["numeric"])})
     labelled = not pd.api.types.is_integer_dtype(frame.index) or frame.index.name is not None
+    labels = [names.label(original(label)) for label in frame.index] if labelled else []
+    label_room = room("Name", labels, numeric=False)
     return {
         "kind": "table",
         "columns": columns,
         "corner": heading(names.label(str(frame.index.name or "name"))),
-        "labels": [names.label(original(label)) for label in frame.index] if labelled else None,
+        "labels": labels,
+        "label_classes": label_room["classes"],
+        "width": label_room["width"] * labelled + sum(column["width"] for column in columns),
         "n_rows": len(frame),
         "n_total": len(block.frame),
     }

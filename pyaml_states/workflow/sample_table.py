@@ -1,5 +1,6 @@
 """The table of samples, as the columns from which the page's script draws it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +11,12 @@ import pandas as pd
 from .._clinical import obs
 from .._core.labels import original
 from .._core.types import Array
-from ..tl._shared import value_text
+from ..tl._shared import Row, value_text
 from .card_content import Cards, Chart, Line
 from .names import heading, in_words, result_columns
 from .pages import packed
 from .step import Analysis
+from .widths import room
 
 MAX_CLINICAL_COLUMNS = 300
 RELIABILITY = "Reliability"
@@ -28,9 +30,12 @@ class Column:
     numbers: Array | None = None  # to sort, filter and export by
     shown: bool = False
     doubted: Array | None = None
+    limits: tuple["Column", ...] = ()  # of its interval, which the export puts beside it
 
     def for_page(self) -> dict[str, Any]:
         found: dict[str, Any] = {"title": self.title, "group": self.group, "shown": self.shown, **packed(self.texts)}
+        found |= room(self.title, found["levels"], numeric=self.numbers is not None)
+        found["limits"] = [limit.for_page() for limit in self.limits]
         if self.numbers is not None:
             # JSON has no infinity; the script reads it from text.
             special = {np.inf: "Infinity", -np.inf: "-Infinity"}
@@ -107,12 +112,22 @@ def _of_line(line: Line) -> Iterator[Column]:
     by_place = row.risk is not None and line.percentiles is not None  # a score's own value says little
     numbers = None if row.values.dtype == object else _rounded(row.values)
     doubted = ~line.trusted & ~pd.isna(row.values)
-    yield Column(title, "Results", line.texts, numbers, row.listed and not by_place, doubted)
+    yield Column(title, "Results", line.texts, numbers, row.listed and not by_place, doubted, _limits(row, title))
     if line.percentiles is not None:
         shown = row.listed and by_place
         yield Column(f"{name} percentile", "Results", line.places, line.percentiles.round(5), shown, doubted)
     if line.halves:
         yield Column(f"{name} half", "Results", line.halves, doubted=doubted)
+
+
+def _limits(row: Row, title: str) -> tuple[Column, ...]:
+    if row.limits is None:
+        return ()
+    found = []
+    for side, values in zip(("lower", "upper"), row.limits, strict=True):
+        texts = [row.style(value) if math.isinf(value) else "" for value in values.tolist()]  # the others are numbers
+        found.append(Column(f"{title}, {side} {row.level:.0%} limit", "Results", texts, _rounded(values)))
+    return tuple(found)
 
 
 def _votes(scores: list[Line]) -> Column:

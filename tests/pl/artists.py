@@ -1,9 +1,12 @@
 """Reading the data back from a plot, without rendering it."""
 
+import re
+
 import numpy as np
 from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from tests.helpers import close
 
@@ -15,7 +18,18 @@ GREY = "#999999"
 def draw(plot, *arguments, **options):
     ax = Figure().add_subplot()
     assert plot(*arguments, ax=ax, **options) is ax
+    assert_true_alone(ax)
     return ax
+
+
+def assert_true_alone(ax):
+    """Every plot gives its n, and says of a p or q that it shows whether that is corrected."""
+    assert re.search(r"n = [1-9]|One sample", footnote(ax))
+    words = " ".join(text.get_text() for text in ax.findobj(Text))
+    if re.search(r"\bp [=<≤]|log10 p", words):
+        assert "uncorrected" in words
+    if re.search(r"\bq [=<≤]", words):
+        assert re.search(r"\bcorrected", words)
 
 
 def same(actual, expected, atol=1e-9):
@@ -66,7 +80,13 @@ def image(ax, i=0):
 
 
 def texts(ax):
-    return [text.get_text() for text in ax.texts]
+    return [text.get_text() for text in ax.texts if text.get_gid() != "footnote"]
+
+
+def footnote(ax):
+    found = [text.get_text() for text in ax.texts if text.get_gid() == "footnote"]
+    assert len(found) == 1, "A plot gives its n in one call of pl._footnote.footnote"
+    return found[0].replace("\n", " ")
 
 
 def ticks(axis):

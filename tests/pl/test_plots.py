@@ -8,7 +8,7 @@ import pytest
 
 import pyaml_states as aml
 from tests.helpers import OS
-from tests.pl.artists import draw, legend, ticks
+from tests.pl.artists import draw, legend, texts, ticks
 
 LINKS = pd.DataFrame({"gene1": ["SIM0301"], "gene2": ["SIM0302"], "score": [0.9]})
 ARGUMENTS = {
@@ -84,6 +84,4 @@ def test_the_risk_table_counts_and_labels_stay_text(analysed):
     ax = drawn(aml.pl.kaplan_meier, analysed)
     assert ax.get_legend().get_texts()[0].get_text() == r"_\$\oops\$"
     times = analysed.obs["os_months"][::2]
-    assert [text.get_text() for text in ax.texts[2 : 2 + len(ax.get_xticks())]] == [
-        str((times >= t).sum()) for t in ax.get_xticks()
-    ]
+    assert texts(ax)[2 : 2 + len(ax.get_xticks())] == [str((times >= t).sum()) for t in ax.get_xticks()]

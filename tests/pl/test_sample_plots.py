@@ -1,6 +1,6 @@
 import pyaml_states as aml
 from tests.helpers import close
-from tests.pl.artists import draw
+from tests.pl.artists import draw, texts
 
 
 def test_the_flagged_samples_are_ringed_and_named(tmp_path):
@@ -13,5 +13,5 @@ def test_the_flagged_samples_are_ringed_and_named(tmp_path):
     points, rings = ax.collections
     close(points.get_offsets(), adata.obsm["sample_pca"])
     close(rings.get_offsets(), adata.obsm["sample_pca"].iloc[:2])
-    assert {text.get_text() for text in ax.texts} == set(adata.obs_names[:2])
+    assert set(texts(ax)) == set(adata.obs_names[:2])
     assert ax.get_title("right") == "simulated data"

@@ -26,7 +26,7 @@ def loadings(analysed):
 
 
 def tips(ax):
-    return [arrow.xy for arrow in ax.texts]
+    return [arrow.xy for arrow in ax.texts if arrow.arrow_patch]
 
 
 def test_state_space_has_the_disease_axis_upright_with_its_critical_points(analysed):

@@ -8,7 +8,7 @@ from statsmodels.duration.survfunc import CumIncidenceRight, survdiff
 
 import pyaml_states as aml
 from tests.helpers import TE, samples, survival_cohort
-from tests.pl.artists import band, draw, legend, points, same, segments, texts, ticks, xy
+from tests.pl.artists import band, draw, footnote, legend, points, same, segments, texts, ticks, xy
 
 
 @pytest.fixture
@@ -40,7 +40,10 @@ def test_kaplan_meier_draws_scipy_s_curves_intervals_and_the_censored(cohort):
         low, high = band(ax.collections[i], line[5, 0])
         assert line[5, 1] - 0.3 < low < line[5, 1] < line[4, 1] < high < line[4, 1] + 0.3
     p = survdiff(cohort.obs["time"], cohort.obs["event"], cohort.obs["centre"].to_numpy(str))[1]
-    assert ax.get_title("left") == f"Log-rank p = {p:.2g}"
+    assert ax.get_title("left") == f"Log-rank p = {p:.2g} (uncorrected)"
+    assert footnote(ax) == f"n = {cohort.n_obs}, {cohort.obs['event'].sum():.0f} events; endpoint: time/event"
+    aml.pp.set_clinical(cohort, "event", endpoint="freedom from $relapse$")
+    assert footnote(draw(aml.pl.kaplan_meier, cohort)).endswith(r"endpoint: freedom from \$relapse\$")
 
 
 def test_several_cohorts_share_one_plot_but_only_on_one_clock(cohort):

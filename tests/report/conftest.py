@@ -84,8 +84,8 @@ def open_page(browser):
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda asked: asked.url.startswith(("file:", "data:", "blob:")) or faults.append(asked.url))
         page.goto(path.as_uri() + anchor)
+        assert not faults  # now, since without its script the page would only time out
         page.add_style_tag(content=WIDE_FONT)
-        page.evaluate("dispatchEvent(new Event('resize'))")
         return page
 
     yield open_file

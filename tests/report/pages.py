@@ -55,7 +55,6 @@ def squeezed(text):
 
 def unfold(page):
     page.evaluate("document.querySelectorAll('main details').forEach(details => details.open = true)")
-    page.evaluate("dispatchEvent(new Event('resize'))")
 
 
 def serious_faults(page):

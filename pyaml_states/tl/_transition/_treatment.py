@@ -132,6 +132,7 @@ def compare_schedules(
     curves = pd.DataFrame({plan: outlook.curve for plan, outlook in outlooks.items()}, pd.Index(times, name="t"))
     params = {"group": name, "from_subject": subject, "horizon": horizon, "level": level}
     params |= {"timepoint": call["params"]["timepoint"], "endpoint": endpoint_of(row), "since": since}
+    params["n_subjects"] = int(row["n_subjects"])
     store.save(adata, key_added, "compare_schedules", params, table=table, curves=curves)
     return table
 

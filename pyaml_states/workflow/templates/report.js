@@ -6,22 +6,12 @@ function element(tag, properties = {}, ...children) {
   return made;
 }
 
-// A table that is too wide is set tighter. If that is not enough, each row becomes a block of labelled values.
-function fitTable(box) {
-  const tooWide = () => box.querySelector("table").offsetWidth > box.clientWidth + 1;
-  box.classList.remove("tight", "tighter", "stacked");
-  for (const step of ["tight", "tighter"]) if (tooWide()) box.classList.add(step);
-  if (!tooWide()) return;
-  box.classList.remove("tight", "tighter");
-  box.classList.add("stacked");
-  for (const cell of box.querySelectorAll("td")) {
-    const isLong = cell.textContent.length > 40 || /\S{13}/.test(cell.textContent);
-    cell.classList.toggle("long", isLong || !cell.dataset.title);
-    cell.classList.toggle("medium", cell.textContent.length > 14);
-  }
+function download(file, name) {
+  const link = element("a", { href: URL.createObjectURL(file), download: name });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60000);
 }
 
-const fitTables = () => document.querySelectorAll(".table").forEach(fitTable);
 const wideScreen = matchMedia("screen and (min-width: 64rem)");
 const foldContents = () => { byId("contents").open = wideScreen.matches; };
 
@@ -31,24 +21,50 @@ function markCurrentSection() {
   for (const link of links) link.ariaCurrent = link === current ? "location" : null;
 }
 
-let openedForPrint = [];
-addEventListener("beforeprint", () => {
-  openedForPrint.push(...document.querySelectorAll("main details:not([open], .screen)"));
-  for (const details of openedForPrint) details.open = true;
-  document.documentElement.classList.add("paper");
-  fitTables();
-});
-addEventListener("afterprint", () => {
-  for (const details of openedForPrint.splice(0)) details.open = false;
-  document.documentElement.classList.remove("paper");
-  fitTables();
-});
-addEventListener("resize", fitTables);
+// A new width lays the whole page out anew, and browsers then lose the reader's place. So the page keeps it.
+const FOLDED = "details:not([open]) > :not(summary)";
+let place = null;
+let isPrinting = false;
+const readingLine = () => innerHeight / 4;
+
+function notePlace() {
+  if (isPrinting || (place && place.width !== innerWidth)) return;
+  const parts = [...document.querySelectorAll("main :is(h1, h2, h3, p, li, summary, figure, tbody tr)")];
+  const part = parts.find(one => !one.closest(FOLDED) && one.getBoundingClientRect().bottom > readingLine());
+  const box = part?.getBoundingClientRect();
+  const share = box && Math.max(0, (readingLine() - box.top) / box.height);
+  place = { width: innerWidth, part: scrollY > 0 ? part : null, share };
+}
+
+function returnToPlace() {
+  if (isPrinting || place.width === innerWidth) return;
+  place.width = innerWidth;
+  if (!place.part?.isConnected) return;
+  const box = place.part.getBoundingClientRect();
+  scrollBy(0, box.top + place.share * box.height - readingLine());
+}
+
+// Paper shows what is folded, and has the list of samples last. Afterwards the page is as it was.
+function layOutForPrint() {
+  if (isPrinting) return;
+  isPrinting = true;
+  const top = scrollY;
+  const folded = [...document.querySelectorAll("main details:not([open], .screen)")];
+  for (const details of folded) details.open = true;
+  addEventListener("afterprint", () => {
+    for (const details of folded) details.open = false;
+    scrollTo(0, top);
+    isPrinting = false;
+  }, { once: true }); // added last, so that it follows the other scripts' listeners
+}
+
+addEventListener("beforeprint", layOutForPrint);
+addEventListener("resize", returnToPlace);
+addEventListener("scroll", notePlace, { passive: true });
 addEventListener("scroll", markCurrentSection, { passive: true });
-document.addEventListener("toggle", event => event.target.querySelectorAll(".table").forEach(fitTable), true);
 document.querySelector('main a[href="#skipped"]')?.addEventListener("click", () => { byId("skipped").open = true; });
 document.querySelector("nav").addEventListener("click", event => event.target.hash && foldContents());
 wideScreen.addEventListener("change", foldContents);
 foldContents();
-fitTables();
+notePlace();
 markCurrentSection();

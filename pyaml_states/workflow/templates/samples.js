@@ -8,17 +8,28 @@ const reliability = columns.find(column => column.title === "Reliability");
 const view = { filters: [], sort: null, borrowed: null, descending: false, page: 0, rows: everyone };
 const textOf = (column, sample) => column.levels[column.codes[sample]];
 const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
-for (const column of columns) {
+for (const column of columns.flatMap(one => [one, ...one.limits])) {
   column.numbers &&= column.numbers.map(value => (value === null ? NaN : Number(value)));
   column.doubted = new Set(column.doubted);
 }
 
-// A word matches from the start of a word, and a number whole: P1 does not find P10, nor male female.
+// A word matches from the start of a word, and a number whole: male does not find female, nor 76 find 176.
+// An ID is found by any part of it, unless that part is itself an ID or a word of one: P1 does not find P10.
 function matcher(column, word) {
-  const before = /^\d/.test(word) ? "(?<!\\d)" : /^\p{L}/u.test(word) ? "(?<!\\p{L})" : "";
-  const after = /\d$/.test(word) ? "(?!\\d)" : "";
-  const pattern = new RegExp(before + word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&") + after, "iu");
-  const hits = column.levels.map(level => pattern.test(level));
+  const literal = word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replaceAll("-", "[-−]");
+  const finds = pattern => {
+    const expression = new RegExp(pattern, "iu");
+    return column.levels.map(level => expression.test(level));
+  };
+  let hits;
+  if (column === columns[0] || column.title === "Subject") {
+    hits = finds(`(?<![\\p{L}\\d])${literal}(?![\\p{L}\\d])`);
+    if (!hits.includes(true)) hits = finds(literal);
+  } else {
+    const before = /^\d/.test(word) ? "(?<!\\d[.,]?)" : /^\p{L}/u.test(word) ? "(?<!\\p{L})" : "";
+    const after = /\d$/.test(word) ? "(?!\\d)" : "";
+    hits = finds(before + literal + after);
+  }
   return sample => hits[column.codes[sample]];
 }
 
@@ -37,7 +48,7 @@ function sortKeys(column) {
 }
 
 function matchingRows() {
-  const searched = columns.filter(column => column.shown && (!column.numbers || column.group === "Sample"));
+  const searched = columns.filter(column => column.shown);
   const tests = [searchIn(searched, byId("search").value), ...view.filters.map(filter => filter.test())];
   const rows = everyone.filter(sample => tests.every(test => test(sample)));
   if (!view.sort) return rows;
@@ -48,18 +59,19 @@ function matchingRows() {
 
 function headerCell(column) {
   const button = element("button", { type: "button", onclick: () => sortBy(column) }, column.title);
-  column.header = element("th", { scope: "col", className: column.numbers ? "number" : "" }, button);
+  column.header = element("th", { scope: "col", className: column.classes }, button);
   column.header.dataset.title = column.title;
   return column.header;
 }
 
 function bodyCell(column, sample) {
   const text = textOf(column, sample);
-  if (column === columns[0]) return element("th", { scope: "row" }, element("a", { href: `#card-${sample + 1}` }, text));
+  if (column === columns[0]) {
+    return element("th", { scope: "row", className: column.classes }, element("a", { href: `#card-${sample + 1}` }, text));
+  }
   const doubted = column.doubted.has(sample);
-  const cell = element("td", {}, doubted ? `${text}†` : text || "–");
+  const cell = element("td", { className: column.classes }, doubted ? `${text}†` : text || "–");
   cell.dataset.title = column.title;
-  cell.classList.toggle("number", Boolean(column.numbers));
   cell.classList.toggle("doubted", doubted || (column === reliability && /^(unreliable|out of|not AML|flagged)/.test(text)));
   return cell;
 }
@@ -67,6 +79,7 @@ function bodyCell(column, sample) {
 function drawHeader() {
   const shown = columns.filter(column => column.shown);
   byId("sample-table").tHead.replaceChildren(element("tr", {}, ...shown.map(headerCell)));
+  byId("sample-table").parentElement.style.setProperty("--width", shown.reduce((sum, column) => sum + column.width, 0));
   for (const column of columns) if (column.checkbox) column.checkbox.checked = column.shown;
 }
 
@@ -76,7 +89,6 @@ function drawRows(samples) {
   const rows = samples.map(sample => element("tr", {}, ...shown.map(column => bodyCell(column, sample))));
   table.tBodies[0].replaceChildren(...rows);
   table.hidden = !rows.length;
-  fitTable(table.parentElement);
 }
 
 function drawPage() {
@@ -89,6 +101,7 @@ function drawPage() {
   byId("pager").hidden = n <= PAGE_ROWS;
   byId("previous").ariaDisabled = first === 0;
   byId("next").ariaDisabled = last === n;
+  notePlace();
 }
 
 const isFiltered = () => view.filters.length > 0 || byId("search").value.trim() !== "";
@@ -201,27 +214,36 @@ function clearFilters() {
 // Text that a spreadsheet would run as a formula gets an apostrophe, as in samples.tsv.
 const csvText = text => `"${text.replace(/^(?=\s*[-=+@])/, "'").replaceAll('"', '""')}"`;
 
-function csvCell(column, sample) {
-  if (!column.numbers) return csvText(textOf(column, sample));
-  return isNaN(column.numbers[sample]) ? "" : String(column.numbers[sample]);
+// A column of numbers holds only numbers. What the page says of an endless value, such as "not expected", stands beside it.
+function csvColumns(column) {
+  const title = csvText(column.title);
+  if (!column.numbers) return [{ title, cell: sample => csvText(textOf(column, sample)) }];
+  const found = [{ title, cell: sample => (isFinite(column.numbers[sample]) ? column.numbers[sample] : "") }];
+  const isEndless = sample => Math.abs(column.numbers[sample]) === Infinity;
+  if (everyone.some(isEndless)) {
+    const cell = sample => (isEndless(sample) ? csvText(textOf(column, sample)) : "");
+    found.push({ title: csvText(`${column.title}, if no number`), cell });
+  }
+  return [...found, ...column.limits.flatMap(csvColumns)];
 }
 
 function exportRows() {
   if (!view.rows.length) return;
-  const ordered = [...columns.filter(column => column.shown), ...columns.filter(column => !column.shown)];
-  const lines = [ordered.map(column => csvText(column.title))];
-  for (const sample of view.rows) lines.push(ordered.map(column => csvCell(column, sample)));
-  if (data.simulated) lines.forEach((cells, index) => cells.push(index ? "TRUE" : "Simulated"));
-  const file = new Blob(["\ufeff", ...lines.map(cells => `${cells.join(",")}\r\n`)], { type: "text/csv" });
-  const link = element("a", { href: URL.createObjectURL(file), download: "samples.csv" });
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60000);
+  const ordered = [...columns.filter(column => column.shown), ...columns.filter(column => !column.shown)].flatMap(csvColumns);
+  if (data.simulated) ordered.push({ title: "Simulated", cell: () => "TRUE" });
+  const lines = [ordered.map(column => column.title)];
+  for (const sample of view.rows) lines.push(ordered.map(column => column.cell(sample)));
+  download(new Blob(["\ufeff", ...lines.map(cells => `${cells.join(",")}\r\n`)], { type: "text/csv" }), "samples.csv");
 }
 
-function turnPage(step) {
+function turnTo(page) {
   const lastPage = Math.max(0, Math.ceil(view.rows.length / PAGE_ROWS) - 1);
-  view.page = Math.min(Math.max(view.page + step, 0), lastPage);
+  if (page < 0 || page > lastPage || page === view.page) return;
+  view.page = page;
   drawPage();
+  // The new rows are read from the first.
+  const table = byId("sample-table");
+  if (table.getBoundingClientRect().top < 0) table.scrollIntoView();
 }
 
 function columnCheckbox(column) {
@@ -253,8 +275,8 @@ byId("clear").onclick = () => {
   byId("search").focus();
 };
 byId("export").onclick = exportRows;
-byId("previous").onclick = () => turnPage(-1);
-byId("next").onclick = () => turnPage(1);
+byId("previous").onclick = () => turnTo(view.page - 1);
+byId("next").onclick = () => turnTo(view.page + 1);
 for (const link of document.querySelectorAll('a[href="#unreliable"]')) {
   link.href = "#samples";
   link.onclick = () => {
@@ -264,6 +286,7 @@ for (const link of document.querySelectorAll('a[href="#unreliable"]')) {
 }
 for (const link of document.querySelectorAll("a[data-sort]")) {
   link.onclick = () => {
+    clearFilters();
     sortBy(null); // or a second click would turn the order round
     sortBy(columns.find(column => column.title === link.dataset.sort));
   };

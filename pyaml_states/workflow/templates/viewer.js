@@ -24,6 +24,7 @@ function showCard(sample) {
   byId("card-next").ariaDisabled = neighbour(1) === undefined;
   viewer.ariaLabel = `The card of ${textOf(columns[0], sample)}`;
   if (!viewer.open) viewer.showModal();
+  viewer.scrollTop = 0; // a card starts with whose it is
 }
 
 function followAddress() {
@@ -31,7 +32,10 @@ function followAddress() {
   if (sample in everyone) return showCard(sample);
   if (openSample === null) return;
   viewer.close();
-  document.querySelector(`a[href="#card-${openSample + 1}"]`)?.focus();
+  cameFromTable = false;
+  turnTo(Math.floor(view.rows.indexOf(openSample) / PAGE_ROWS)); // Next and Previous may have left the table's page
+  const link = byId("sample-table").querySelector(`a[href="#card-${openSample + 1}"]`);
+  setTimeout(() => link?.focus()); // after the browser has put back the scroll position that Back returns to
   openSample = null;
 }
 
