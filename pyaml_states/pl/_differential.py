@@ -16,6 +16,7 @@ from .._scale import Columns
 from ..tl._compare import TwoGroups, is_of_genes, strongest
 from ..tl._shared import inputs
 from . import _style as style
+from ._footnote import UNCORRECTED, footnote, n_of, n_used
 from ._heatmap import draw_heatmap, draw_tracks
 
 
@@ -76,6 +77,8 @@ def volcano(
                 style.text(label, 20), (x[name], y[name]), (0, 3), textcoords="offset points", ha="center", fontsize=8
             )
             placed.append(spot)
+    limits = f"a corrected q < {max_q:g}" + f" and a change beyond {min_log2_fc:g}" * (min_log2_fc > 0)
+    footnote(ax, n_used(adata, call), UNCORRECTED, f"colour marks {limits}")
     title = f"{(changed & (x > 0)).sum()} up, {(changed & (x < 0)).sum()} down"
     return style.label_axes(ax, "log2 fold change" if is_of_genes(call) else "Difference", "−log10 p", title)
 
@@ -132,5 +135,6 @@ def differential_heatmap(
     draw_heatmap(ax, pd.DataFrame(z[order].T, style.symbols(adata, shown.index), groups.samples[order]), "z-score", 2.5)
     style.sample_ticks(ax, list(groups.samples[order]), levels[order])
     draw_tracks(ax, adata, as_list(tracks), np.flatnonzero(groups.rows)[order])
+    footnote(ax, n_of(len(order)), "the genes were chosen for their difference", "q is corrected for all genes tested")
     n_passed = (shown["q_value"] < 0.05).sum()
     return style.label_axes(ax, "Samples", "", f"{n_passed} of these {len(shown)} genes have q < 0.05")
