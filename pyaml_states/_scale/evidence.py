@@ -241,12 +241,18 @@ class Evidence:
     @cached_property
     def likeness(self) -> Likeness:
         typical = self.values.typical
-        return typical.compare(self.probe[:, typical.columns])
+        return self._as_measured(typical.compare(self.probe[:, typical.columns]))
 
     def likeness_of_all(self) -> Likeness:
         compare = partial(_compare_block, self.values.typical, self.scale, self.pseudocount)
         real, *others = np.concatenate(map_blocks(self.values.matrix, compare), axis=1)
-        return Likeness(real > 0, *others)
+        return self._as_measured(Likeness(real > 0, *others))
+
+    def _as_measured(self, likeness: Likeness) -> Likeness:
+        """Only a batch correction takes log(x + 1) below zero. The weakest values then no longer show one read."""
+        if self.scale not in _BASES or self.values.summary.minimum >= 0:
+            return likeness
+        return likeness._replace(floor=np.full_like(likeness.floor, np.nan))
 
     @property
     def real(self) -> bool:
