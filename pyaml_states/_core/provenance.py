@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import Any
 
@@ -10,17 +10,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from . import labels
+from . import labels, variables
 from .blocks import TILE_VALUES
 from .errors import InputError
 from .text import MISSING, to_floats
 from .types import Array
-
-# In every tool, a parameter with one of these names holds columns of obs.
-COLUMN_PARAMETERS = (
-    "by", "columns", "covariates", "event", "first", "groupby", "marker", "scores", "second", "strata", "subject",
-    "time", "timepoint", "x",
-)  # fmt: skip
 
 
 class StaleError(InputError):
@@ -86,11 +80,8 @@ def require_comparable(adata: AnnData, name: str) -> None:
             )
 
 
-def _named(params: Mapping[str, Any]) -> Iterator[str]:
-    for parameter in (*COLUMN_PARAMETERS, "use"):
-        given = params.get(parameter)
-        items = given if isinstance(given, list | tuple | np.ndarray | pd.Index) else [given]
-        yield from (str(item) for item in items if isinstance(item, str))
+def _named(params: Mapping[str, Any]) -> list[str]:
+    return variables.named(params, (*sorted(variables.VARIABLE_PARAMETERS + variables.FACT_PARAMETERS), "use"))
 
 
 def _read(adata: AnnData, name: str) -> pd.DataFrame | pd.Series | None:

@@ -96,3 +96,9 @@ def to_numbers(column: pd.Series, decimal: str = ".") -> tuple[pd.Series, pd.Ser
     plain = [(thousands.sub("", cell) if grouped.fullmatch(cell) else cell).replace(decimal, ".") for cell in cells]
     numbers = pd.to_numeric(pd.Series(plain, column.index, object, column.name), errors="coerce").astype(float)
     return numbers, text[numbers.isna().to_numpy() & text.notna().to_numpy()]
+
+
+def listed(items: Iterable[object], last: str = "and") -> str:
+    """As a sentence has them: "a, b and c"."""
+    texts = [str(item) for item in items]
+    return f" {last} ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))

@@ -10,12 +10,12 @@ from ._registry import GO_BP_DIGEST, GO_BP_GMT, GO_BP_URL
 
 def hallmark() -> dict[str, list[str]]:
     """The 50 hallmark sets, version 7.1."""
-    return _built_in(read_gmt(fetch("hallmark_v7.1.gmt")))
+    return _built_in(read_gmt(fetch("hallmark_v7.1.gmt")), "hallmark")
 
 
 def cgp() -> dict[str, list[str]]:
     """The 3,405 chemical and genetic perturbations, version 2023.1: Yang's collection, with Han's six LSC sets."""
-    return _built_in(read_gmt(fetch("cgp_v2023.1.gmt")))
+    return _built_in(read_gmt(fetch("cgp_v2023.1.gmt")), "cgp")
 
 
 def go_bp() -> dict[str, list[str]]:
@@ -26,7 +26,7 @@ def go_bp() -> dict[str, list[str]]:
         collection = fetch_r_object("go_bp_v7.1.rds")
     except DownloadError:
         return _go_bp_from_msigdb()
-    return {str(name): BuiltIn(genes.tolist()) for name, genes in collection["genesets"].items()}
+    return _built_in({str(name): genes.tolist() for name, genes in collection["genesets"].items()}, "go_bp")
 
 
 def _go_bp_from_msigdb() -> dict[str, list[str]]:
@@ -34,7 +34,7 @@ def _go_bp_from_msigdb() -> dict[str, list[str]]:
     sets = read_gmt(path)
     if sets_digest(sets) != GO_BP_DIGEST:
         raise DownloadError(f"{path} does not hold the published sets. Move it away, or replace it with {GO_BP_URL}")
-    return _built_in(sets)
+    return _built_in(sets, "go_bp")
 
 
 def sets_digest(sets: dict[str, list[str]]) -> str:
@@ -54,5 +54,8 @@ def lsc_gene_sets() -> dict[str, list[str]]:
     return {name: collection[name] for name in LSC_SETS}
 
 
-def _built_in(sets: dict[str, list[str]]) -> dict[str, list[str]]:
-    return {name: BuiltIn(genes) for name, genes in sets.items()}
+def _built_in(sets: dict[str, list[str]], collection: str) -> dict[str, list[str]]:
+    found = {name: BuiltIn(genes) for name, genes in sets.items()}
+    for genes in found.values():
+        genes.collection = collection
+    return dict(found)

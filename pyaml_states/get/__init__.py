@@ -12,6 +12,7 @@ __all__ = [
     "gene_drivers",
     "gene_sets",
     "landscape",
+    "methods_text",
     "patient_pairs",
     "process_enrichment",
     "process_genes",

@@ -2,6 +2,10 @@ from ._clinical import clinical as clinical
 from ._gene_sets import gene_sets as gene_sets
 from ._gene_sets import score_drivers as score_drivers
 from ._landscape import landscape as landscape
+from ._methods.text import methods as methods
+from ._methods.text import methods_text as methods_text
+from ._methods.text import sentences as sentences
+from ._methods.text import values_text as values_text
 from ._results import call_tables as call_tables
 from ._results import samples as samples
 from ._results import table as table

@@ -30,6 +30,8 @@ _OUTDATED_SHARE = 0.005
 class BuiltIn(list[str]):
     """The genes of a built-in set, which match through aliases."""
 
+    collection = ""  # of MSigDB, for the methods paragraph
+
 
 @lru_cache(maxsize=32)
 def _read(names: tuple[str, ...]) -> Names:

@@ -1,9 +1,8 @@
 """Numbers and lists as a sentence has them."""
 
-from typing import Any
-
 import pandas as pd
 
+from .._core.text import listed as listed
 from ..tl._shared import value_text
 
 
@@ -29,8 +28,3 @@ def ratio_text(row: pd.Series) -> str:
 
 def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}" if n == 1 else f"{n:,} {noun}s"
-
-
-def listed(items: Any, last: str = "and") -> str:
-    items = [str(item) for item in items]
-    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -1,5 +1,6 @@
 """Every twin agrees, and no stored number can be wrong unless the crosscheck says so or says that it did not look."""
 
+import re
 import subprocess
 import warnings
 from collections.abc import Mapping
@@ -31,6 +32,14 @@ def saved(_analysed, tmp_path_factory):
     for name, adata in made.items():
         aml.io.write(adata, folder / f"{name}.h5ad")
     return {name: aml.io.read(folder / f"{name}.h5ad") for name in made}
+
+
+def test_every_result_has_its_sentence_in_the_methods(saved):
+    for adata in saved.values():
+        for key, call in store.results(adata).items():
+            text = aml.get.sentences(adata, [call])
+            assert text.endswith("."), key
+            assert not re.search(r"None|nan|\[|  | [,.]", text), text
 
 
 @pytest.fixture

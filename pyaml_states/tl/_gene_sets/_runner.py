@@ -17,7 +17,7 @@ from ..._core.types import Array
 from ..._scale import Columns, Expression
 from .._shared import inputs
 from .._shared.samples import GeneView, Samples
-from .._shared.sets import GeneSets, Sets, flags, resolve
+from .._shared.sets import GeneSets, Sets, collection_of, flags, resolve
 from ._model import SCORERS, GeneSetModel, options_of, stored_members, view_for
 
 MIN_GSVA_SAMPLES = 3
@@ -49,7 +49,7 @@ def run(
     members = found.sets.members
     key = key_added or tool
     model = {"genes": found.sets.genes, "indptr": members.indptr, "indices": members.indices, "spread": found.spread}
-    params = {**params, "rows": adata.obs_names[found.rows]}
+    params = {**params, "rows": adata.obs_names[found.rows], "collection": collection_of(gene_sets)}
     inputs.save(
         adata,
         found.source,

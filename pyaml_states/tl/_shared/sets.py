@@ -25,6 +25,16 @@ GeneSets: TypeAlias = Mapping[str, Iterable[str]] | pd.DataFrame | str | PathLik
 COLLECTIONS = ("cgp", "hallmark", "go_bp")  # of aml.datasets
 
 
+def collection_of(gene_sets: GeneSets) -> str | None:
+    """The built-in collection that all the sets are from, if there is one."""
+    if isinstance(gene_sets, str) and gene_sets.lower() in COLLECTIONS:
+        return gene_sets.lower()
+    if not isinstance(gene_sets, Mapping):
+        return None
+    found = {getattr(genes, "collection", "") for genes in gene_sets.values()}
+    return found.pop() or None if len(found) == 1 else None
+
+
 def as_dict(gene_sets: GeneSets) -> dict[str, list[str]]:
     if isinstance(gene_sets, str) and gene_sets.lower() in COLLECTIONS:
         return getattr(datasets, gene_sets.lower())()
