@@ -12,12 +12,12 @@ from .record import (
     mask, names_outcome, numbers, record, settle, subjects, with_role,
 )  # fmt: skip
 from .roles import ROLES
-from .words import ABBREVIATIONS, BARCODE, RELAPSE, VISIT
+from .words import ABBREVIATIONS, BARCODE, ON_CARD, RELAPSE, VISIT
 
 __all__ = [
-    "ABBREVIATIONS", "BARCODE", "DAYS_IN", "KINDS", "RELAPSE", "ROLES", "VISIT", "Mask", "Subject", "Time", "advice",
-    "are_other_endpoints", "are_signed", "as_levels", "baseline_rows", "censored_rivals", "column", "covariate",
-    "declarations", "describe", "endpoint_name", "events", "factor", "find", "first_samples", "in_levels",
+    "ABBREVIATIONS", "BARCODE", "DAYS_IN", "KINDS", "ON_CARD", "RELAPSE", "ROLES", "VISIT", "Mask", "Subject", "Time",
+    "advice", "are_other_endpoints", "are_signed", "as_levels", "baseline_rows", "censored_rivals", "column",
+    "covariate", "declarations", "describe", "endpoint_name", "events", "factor", "find", "first_samples", "in_levels",
     "is_clinical", "is_continuous", "is_numeric", "label", "level_of", "mask", "means_never", "named_as_id",
     "named_as_later", "named_unit", "names_outcome", "numbers", "outcome", "parts", "patients", "record", "risk_rank",
     "settle", "since_start", "subjects", "table", "tidy", "time_names", "time_unit", "times_and_events", "with_role",

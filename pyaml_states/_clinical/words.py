@@ -84,6 +84,7 @@ RELAPSE = _any(r"rel|relap\w*|recurren\w*|r[eé][cz]idiv\w*|rechute")
 AFTER_BASELINE = _any(rf"{RELAPSE.pattern}|post\w*|after|refractory|remission|residual")
 BATCH = _any(r"\w*batch\w*|study|plate|lane|flow ?cell|platform|instrument|sequencer|chip|operator|rin")
 MAYBE_BATCH = _any("run|site|cent(re|er)|lab|hospital|cohort|data ?set|series|protocol|prep|library|date")
+ON_CARD = _any(r"tissue|material|(specimen|sample) (type|source)|risk|eln\d*")  # columns that a card's reader looks for
 ABBREVIATIONS = {"os", "efs", "dfs", "rfs", "pfs", "wbc", "fab", "eln", "mrd", "id", "itd", "flt3", "npm1", "bm", "pb"}
 
 # Sex and genetics, which are compared with the expression

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._core.types import Array
-from ..tl._shared import Entry, Risk, Row, Shares, percent_text
+from ..tl._shared import Entry, Risk, Row, Shares, Skill, percent_text
 from .wording import listed
 
 RELIABLE = "reliable"
@@ -134,14 +134,18 @@ class Cards:
     placed: bool  # in a reference, which checks each sample's range
     caveat: str = ""  # for every result
     unplaced: list[str] = field(default_factory=list)  # by sample: why it gets no place in the cohort, though in range
-    cohort: str = ""  # which cohort a reference is
+    cohort: str = ""  # which cohort the samples are compared with
+    has_repeats: bool = False  # it has several samples of some patients
+    lacking: str = ""  # which of its results a reference does not give
     flags: list[str] = field(default_factory=list)  # by sample: what its checks found
+    passed: list[str] = field(default_factory=list)  # by sample: the checks that were made, if none found anything
+    contradictions: list[str] = field(default_factory=list)  # by sample: recorded genetics unlike its subtype
     not_aml: list[str] = field(default_factory=list)  # by sample: its lineage, if that rules out every AML result
 
     def without_results(self) -> "Cards":
         """For a page on which no sample is an AML."""
         lines = [line for line in self.lines if line.row.part == "identity"]
-        return replace(self, lines=lines, charts=[], left_out=[], caveat="")
+        return replace(self, lines=lines, charts=[], left_out=[], caveat="", lacking="")
 
     @property
     def is_aml(self) -> list[str]:
@@ -154,9 +158,23 @@ class Cards:
         return {part: lines for part, lines in found.items() if lines or (part == "composition" and self.charts)}
 
     @property
+    def folded(self) -> list[Line]:
+        """What was tested in the cohort and not borne out, and the measures that claim nothing."""
+        parts = {"other"}
+        if any(line.row.unproven for line in self.lines if line.row.part == "state"):
+            parts.add("state")  # all of it rests on the axis
+        return [line for line in self.lines if line.row.unproven or line.row.part in parts]
+
+    @property
     def scores(self) -> list[Line]:
-        """Those that put samples into halves of risk."""
-        return [line for line in self.lines if line.halves]
+        """Those that put samples into halves of risk, and have not failed to predict."""
+        return [line for line in self.lines if line.halves and not line.row.unproven]
+
+    @property
+    def skills(self) -> list[tuple[str, Skill]]:
+        """Of the scores that were tested against outcomes, each with its title."""
+        risks = [line.row.risk for line in self.lines if line.row.risk]
+        return [(risk.title, risk.skill) for risk in risks if risk.skill]
 
     @cached_property
     def reliability(self) -> list[str]:
@@ -179,7 +197,7 @@ class Cards:
 
     @cached_property
     def verdicts(self) -> list[str]:
-        """By sample, one sentence on whether the scores agree."""
+        """By sample, one sentence on where those scores put it."""
         risks = [line.row.risk for line in self.scores if line.row.risk]
         patterns = list(zip(*(line.halves for line in self.scores), strict=True))
         sentences = {pattern: _verdict(risks, pattern) for pattern in set(patterns)}
@@ -223,24 +241,16 @@ def _short_name(entry: Entry) -> str:
 def _verdict(risks: list[Risk], halves: tuple[str, ...]) -> str:
     higher = [risk for risk, half in zip(risks, halves, strict=True) if half.startswith("higher")]
     lower = [risk for risk, half in zip(risks, halves, strict=True) if half.startswith("lower")]
-    if len(higher) + len(lower) < 2:
+    if not (higher or lower):
         return ""
     if not (higher and lower):
         names = listed(risk.title for risk in higher + lower)
-        return f"{names} agree: this sample is in the cohort’s {'higher' if higher else 'lower'}-risk half."
+        half = f"the cohort’s {'higher' if higher else 'lower'}-risk half"
+        if len(higher + lower) == 1:
+            return f"The {names} score puts this sample in {half}."
+        return f"{names} agree: this sample is in {half}."
     verb = "puts" if len(higher) == 1 else "put"
     return (
         f"The scores disagree: {listed(risk.title for risk in higher)} {verb} this sample in the higher-risk half, and "
-        f"{listed(risk.title for risk in lower)} in the lower{_whom_to_believe(higher, lower)}."
+        f"{listed(risk.title for risk in lower)} in the lower."
     )
-
-
-def _whom_to_believe(higher: list[Risk], lower: list[Risk]) -> str:
-    if not any(risk.skill for risk in higher + lower):
-        return "; none was tested against outcomes in the cohort"
-    up, down = ([risk.title for risk in side if risk.skill and risk.skill.beats_chance] for side in (higher, lower))
-    if up and down:
-        return "; scores on both sides predicted better than chance in the cohort, so the risk is unsettled"
-    if up or down:
-        return f"; only {listed(up or down)} predicted better than chance in the cohort"
-    return "; none was shown to predict outcomes in the cohort"

@@ -1,17 +1,18 @@
 """One card per sample, the same for the cohort's own and for new ones. Each model says what its rows are."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._clinical import obs
 from .._core import store
 from .._core.types import Array
 from ..reference import MIN_SAMPLES, Reference, place
-from ..tl._shared import Entry, Model, Risk, Row, Shares, out_of_reach
+from ..tl._shared import Entry, Model, Row, Shares, Skill, out_of_reach
 from . import diagnosis
 from .card_content import (
     Cards,
@@ -19,8 +20,8 @@ from .card_content import (
     Line,
     span_text,
 )
-from .names import heading
-from .wording import listed
+from .names import heading, in_words
+from .wording import count, listed
 
 MAX_CARDS = 10_000
 ALIGNED = (
@@ -33,16 +34,56 @@ SAME_PIPELINE = (
 )
 NEAR_EDGE = "It is less like the cohort than nearly all the cohort’s own samples are, as another laboratory’s often is."
 OTHER_UNIT = "It is in another unit than the cohort, so whether it is like the cohort could not be checked."
+_RESULTS = {  # by the key under which run stores each
+    "surprisal": "surprisal analysis (barcode and free energy)",
+    "gsva": "GSVA scores",
+    "faime": "FAIME scores",
+    "lasso": "trained score",
+    "rxa_gsp": "RXA-GSP score",
+    "survival_probability": "chances of survival",
+    "state_space": "disease axis",
+    "critical_points": "landmarks on the axis",
+    "time_to_leukemia": "time to leukaemia",
+}
 
 
-def of_reference(adata: AnnData, reference: Reference, where: str) -> Cards:
-    """For samples that the reference has been applied to. ``where`` is what the user calls it."""
-    made = make(adata, reference.models, reference.distributions, reference.n_samples, reference.summaries)
-    size = f"{reference.n_samples:,} samples"
-    if reference.n_patients not in (None, reference.n_samples):
-        size += f" of {reference.n_patients:,} subjects"
+def reference_name(reference: Reference, where: str) -> str:
+    """``where`` is what the user calls it."""
     name = f"{where} ({reference.name})" if reference.name else where
-    return replace(made, cohort=f"{name}: {size}")
+    return f"{name}: {_size(reference.n_samples, reference.n_patients)}"
+
+
+def _size(n_samples: int, n_subjects: int | None) -> str:
+    if n_subjects in (None, n_samples):
+        return count(n_samples, "sample")
+    return f"{count(n_samples, 'sample')} of {count(n_subjects or 0, 'subject')}"
+
+
+def lacking_text(reference: Reference) -> str:
+    """Which of the cohort's results a reference cannot give, if any."""
+    if not reference.left_out:
+        return ""
+    text = f"This reference lacks the cohort’s {listed(_RESULTS.get(key, key) for key in reference.left_out)}."
+    if not reference.private:
+        text += " The cohort’s own lab can give predict its results folder, which has every model."
+    return text
+
+
+def of_reference(adata: AnnData, reference: Reference, cohort: str) -> Cards:
+    """For samples that the reference has been applied to. ``cohort`` is its :func:`reference_name`."""
+    made = make(adata, reference.models, reference.distributions, reference.n_samples, reference.summaries)
+    repeats = reference.n_patients not in (None, reference.n_samples)
+    return replace(made, cohort=f"Reference: {cohort}", has_repeats=repeats, lacking=lacking_text(reference))
+
+
+def of_cohort(made: Cards, adata: AnnData, source: str) -> Cards:
+    """For a cohort's own samples."""
+    if adata.n_obs == 1:
+        return made
+    codes = obs.subjects(adata, None, obs.mask(adata, None))[1]
+    n_subjects = None if codes is None else int(codes.max()) + 1
+    cohort = f"Cohort: {source}, {_size(adata.n_obs, n_subjects)}"
+    return replace(made, cohort=cohort, has_repeats=n_subjects is not None)
 
 
 def make(
@@ -94,7 +135,8 @@ def make(
     placed = bool(len(coverage) and adata.n_vars)
     made = Cards(names, n_cohort, lines, charts, outside.tolist(), left_out, placed, caveat, unplaced.tolist())
     lineages = np.where(not_aml, adata.obs["lineage"] if not_aml.any() else "", "").tolist()
-    made = replace(made, flags=diagnosis.flags(adata), not_aml=lineages)
+    made = replace(made, flags=diagnosis.flags(adata), passed=diagnosis.passed(adata), not_aml=lineages)
+    made = replace(made, contradictions=diagnosis.contradictions(adata))
     return made.without_results() if not_aml.all() else made
 
 
@@ -121,29 +163,42 @@ def _unplaced(adata: AnnData, outside: Array) -> Array:
     return np.select([far & adata.obs["reference_distance"].isna(), far], [OTHER_UNIT, NEAR_EDGE], "")
 
 
-def best_first(cards: Cards) -> list[Line]:
-    """The scores that were tested against outcomes."""
-    skills = {line: line.row.risk.skill for line in cards.lines if line.row.risk and line.row.risk.skill}
-    return sorted(skills, key=lambda line: -skills[line].concordance[0])
+def which_to_believe(scores: Sequence[tuple[str, Skill]]) -> str:
+    """Sentences on the scores that were tested, each given with its title: alone, and beyond the clinical factors."""
+    first = scores[0][1]
+    endpoint = first.endpoint or "the outcome"
+    proven = [title for title, skill in scores if skill.beats_chance]
+    others = [title for title, _ in scores if title not in proven]
+    text = f"No score on its own was shown to predict {endpoint} in the cohort."
+    if proven:
+        text = f"Taken alone, {listed(proven)} predicted {endpoint} better than chance in the cohort"
+        if others:
+            text += f"; {listed(others)} {'was' if len(others) == 1 else 'were'} not shown to"
+        text += "."
+    if first.adds is None:
+        return text
+    if adding := [title for title, skill in scores if skill.adds]:
+        return f"{text} {listed(adding)} added to {factors_text(first)}."
+    nothing = "It was not" if len(scores) == 1 else "None was"
+    return f"{text} {nothing} shown to add to {factors_text(first)}."
 
 
-def which_to_believe(scores: list[Line]) -> str:
-    """One sentence on the scores that were tested."""
-    risks = [line.row.risk for line in scores if line.row.risk]
-    proven = [risk.title for risk in risks if risk.skill and risk.skill.beats_chance]
-    others = [risk.title for risk in risks if risk.title not in proven]
-    if not proven:
-        return "No score was shown to predict the outcome in this cohort."
-    text = f"Taken alone, {listed(proven)} predicted the outcome better than chance"
-    return f"{text}; {listed(others)} {'was' if len(others) == 1 else 'were'} not shown to." if others else f"{text}."
+def factors_text(skill: Skill) -> str:
+    return listed(map(in_words, skill.factors)) or "the clinical factors"
 
 
-def skill_words(risk: Risk) -> str:
-    if risk.skill is not None and risk.skill.beats_chance:
-        return "Better than chance"
-    if risk.skill is None and risk.prognostic:
+def skill_words(skill: Skill | None, prognostic: bool = True) -> str:
+    if skill is not None and skill.beats_chance:
+        return "Predicts"
+    if skill is None and prognostic:
         return "Not tested"
     return "Not shown to predict"
+
+
+def adds_words(skill: Skill) -> str:
+    if skill.adds is None:
+        return ""
+    return "Adds" if skill.adds else "Not shown to add"
 
 
 def estimate_text(triple: Array, digits: int = 2) -> str:
@@ -173,9 +228,11 @@ def _with_source(row: Row, rows: list[Row]) -> Row:
     source = next((other for other in rows if row.source and other.column == row.source), None)
     if source is None:
         return row
-    meaning = f"From the {source.label} alone. {row.meaning}"
+    skill = source.risk and source.risk.skill
+    ignored = f", without {factors_text(skill)}" if skill and skill.factors else ""
+    meaning = f"From the {source.label} alone{ignored}. {row.meaning}"
     warning = f"{row.warning} {source.warning}".strip()
-    if source.risk and source.risk.skill and not source.risk.skill.beats_chance:
+    if skill and not skill.beats_chance:
         warning += f" The {source.label} was not shown to predict in the cohort."
     return replace(row, meaning=meaning, warning=warning.strip())
 
@@ -185,6 +242,8 @@ def _line(row: Row, percentiles: pd.DataFrame, points: Mapping[str, pd.DataFrame
     trusted = (np.array(doubts) == "") & ~pd.isna(row.values)
     if row.column not in percentiles:
         return Line(row, None, "", doubts, trusted)
+    if row.part == "composition":  # its remark is a place among other patients, which would read as a second answer
+        row = replace(row, remarks=None)
     spread = ""
     if len(known := points.get(row.column, pd.DataFrame())):
         spread = span_text(row, *row.scale * np.interp([5, 95], known["percentile"], known["value"]))

@@ -1,5 +1,6 @@
 """The whole analysis on simulated data, with no R and no download; or on published data."""
 
+import posixpath
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -26,12 +27,18 @@ def demo(out: Path, overwrite: bool, tell: Tell, *, real: bool = False) -> list[
     # LSCA's signature is a download.
     steps = [step for step in STEPS if real or step is not fractions.LSCA_INPUT]
     outcomes = []
-    for example in _published() if real else _simulated():
+    examples = _published() if real else _simulated()
+    for example in examples:
         folder = out / example.folder
         tell("", f"{example.source}: the report will be {folder / 'report.html'}")
         options = replace(example.options, overwrite=overwrite)
-        outcomes += run(example.adata, folder, options, tell, steps=steps, source=example.source)
+        links = [(other.source, _address(example, other)) for other in examples if other is not example]
+        outcomes += run(example.adata, folder, options, tell, steps=steps, source=example.source, links=links)
     return outcomes
+
+
+def _address(start: Example, other: Example) -> str:
+    return posixpath.relpath(f"/{other.folder}/report.html", f"/{start.folder}")
 
 
 def _simulated() -> list[Example]:
@@ -74,19 +81,22 @@ def _published() -> list[Example]:
         group="cytogenetic_risk",
         network_genes=patients.var_names[patients.var["predictor"]].tolist(),
     )
+    mice = datasets.cml_mice()
+    arms = {"A": "oncogene off", "B": "untreated", "C": "control", "D": "nilotinib"}
+    mice.obs["arm"] = mice.obs["Group"].astype(str).map(arms)
     series = Options(
         state="CML_space",
         disease_side="low",
-        group="Group",
-        disease="B",
+        group="arm",
+        disease="untreated",
         subject="mouse_id",
         timepoint="sample_weeks",
         death_time="end_weeks",
         death_event="died",
-        dosing=["A:6-", "D:6-10"],
+        dosing=["oncogene off:6-", "nilotinib:6-10"],
     )
     return [
         Example("", "Sorted leukaemic stem cells and blasts (Corces et al. 2016, GSE74246)", cells, by_type),
         Example("survival", "Adults with AML (Bullinger et al. 2004)", patients, survival),
-        Example("time_series", "Mice with CML (Frankhouser et al. 2024)", datasets.cml_mice(), series),
+        Example("time_series", "Mice with CML (Frankhouser et al. 2024)", mice, series),
     ]

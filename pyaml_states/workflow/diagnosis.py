@@ -63,6 +63,23 @@ def flags(adata: AnnData) -> list[str]:
     return adata.obs["sample_flags"].tolist() if has_run(adata, "check_samples") else [""] * adata.n_obs
 
 
+def passed(adata: AnnData) -> list[str]:
+    """For each sample in which nothing is amiss, the checks that could be made of it."""
+    if not has_run(adata, "check_samples"):
+        return [""] * adata.n_obs
+    checked = adata.uns["check_samples"]["checked"]
+    texts = []
+    for position, (flag, is_other) in enumerate(zip(flags(adata), not_aml(adata), strict=True)):
+        texts.append("" if flag or is_other else listed(name for name, made in checked.items() if made[position]))
+    return texts
+
+
+def contradictions(adata: AnnData) -> list[str]:
+    """For each sample whose subtype is not that of the clinical table, what the table has."""
+    recorded = adata.uns["subtype"]["disagreements"]["recorded"].to_dict() if has_run(adata, "subtype") else {}
+    return [str(recorded.get(name, "")) for name in adata.obs_names]
+
+
 def flagged(adata: AnnData) -> str:
     names = adata.obs_names[adata.obs["sample_flags"] != ""]
     causes = listed(f"{check} in {n:,}" for check, n in adata.uns["check_samples"]["checks"]["n_flagged"].items() if n)
@@ -113,19 +130,14 @@ def card_rows(adata: AnnData) -> list[Row]:
 
 
 def _subtype_row(adata: AnnData) -> Row:
-    recorded = adata.uns["subtype"]["disagreements"]["recorded"].to_dict()
     columns = (adata.obs[name] for name in ("subtype", "subtype_reason", "subtype_genes"))
     remarks = []
-    for name, chance, call, why, genes in zip(
-        adata.obs_names, adata.obsm["subtype"].max(axis=1), *columns, strict=True
-    ):
+    for chance, call, why, genes in zip(adata.obsm["subtype"].max(axis=1), *columns, strict=True):
         if call == NO_CALL:
             remark = f"{why[:1].upper()}{why[1:]}."
         else:
             remark = f"Probability {percent_text(100 * chance)}. "
             remark += f"Raised: {genes}." if genes else "None of the seven subtypes."
-        if name in recorded:
-            remark += f" The clinical table disagrees: {recorded[name]}."
         remarks.append(remark)
     meaning = "The genetic class that the expression looks like. Confirm it by a genetic test."
     calls = adata.obs["subtype"].to_numpy(object)

@@ -25,6 +25,10 @@ _COLUMNS = {
     "confounded": bool,
     "headline": object,  # the text's first sentence, with its evidence
     "caution": object,  # its last ones, on what else may explain it
+    "endpoint": object,  # for a finding on survival
+    "claim": object,
+    "column": object,
+    "opposite": bool,
 }
 
 
@@ -44,11 +48,14 @@ def both_p_values(test: pd.Series) -> str:
     )
 
 
-def judge(stated: list[tuple[str, Finding]], caveat: Callable[[Finding], str] = lambda _: "") -> pd.DataFrame:
+def judge(
+    stated: list[tuple[str, Finding]], caveat: Callable[[Finding], str] = lambda _: "", endpoint: str = ""
+) -> pd.DataFrame:
     """A row per finding, given with its step's title. ``holds`` is true only of a test that passes the correction."""
     findings = [finding for _, finding in stated]
     uncorrected = np.array([finding.p_value for finding in findings], dtype=float)
-    corrected = dict(zip(findings, _holm(uncorrected), strict=True))
+    weights = np.array([finding.weight for finding in findings], dtype=float)
+    corrected = dict(zip(findings, _holm(uncorrected, weights), strict=True))
     rows = []
     for title, finding in stated:
         if _unfounded(finding, corrected):
@@ -58,7 +65,8 @@ def judge(stated: list[tuple[str, Finding]], caveat: Callable[[Finding], str] = 
         headline = _words(finding, p_value)
         text = " ".join(filter(None, [headline, finding.detail, doubts]))
         evidence = (finding.p_value, finding.n, finding.n_events)
-        rows.append((title, text, p_value, p_value < LEVEL, *evidence, bool(doubts), headline, doubts))
+        about = (endpoint if finding.survival else "", finding.claim, finding.column, finding.opposite)
+        rows.append((title, text, p_value, p_value < LEVEL, *evidence, bool(doubts), headline, doubts, *about))
     return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
 
 
@@ -68,12 +76,12 @@ def _unfounded(finding: Finding, corrected: dict[Finding, float]) -> bool:
     return given is not None and (corrected.get(given, np.nan) >= LEVEL or _unfounded(given, corrected))
 
 
-def _holm(p_values: np.ndarray) -> np.ndarray:
-    """Holm's correction, which holds however the tests depend on each other."""
-    # Not statsmodels' multipletests, which stops to collect the whole process's garbage.
-    rising = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+def _holm(p_values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Holm's correction in its weighted form (1979), which holds however the tests depend on each other."""
+    rising = np.argsort(p_values / weights)[: np.count_nonzero(~np.isnan(p_values))]
+    remaining = np.cumsum(weights[rising][::-1])[::-1]
     corrected = p_values.copy()
-    corrected[rising] = np.maximum.accumulate(p_values[rising] * np.arange(len(rising), 0, -1)).clip(max=1)
+    corrected[rising] = np.maximum.accumulate((p_values / weights)[rising] * remaining).clip(max=1)
     return corrected
 
 

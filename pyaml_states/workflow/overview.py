@@ -1,4 +1,4 @@
-"""The report's first screen: what was analysed, and whether the data are sound."""
+"""The report's first screen: what was analysed, and whether these are the right samples."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ def facts(analysis: Analysis) -> list[tuple[str, str]]:
             times, events = np.where(again, np.nan, [times, events])
         if np.isnan(times).any():
             found.append((f"{(~np.isnan(times)).sum():,}", "with outcomes"))
-        found.append((f"{np.nansum(events):,.0f}", "events"))
+        found.append((f"{np.nansum(events):,.0f}", f"events ({analysis.endpoint})"))
         if (events == 0).any():
             median = np.median(times[events == 0])
             follow_up = clinical.when(analysis, median.round() if median >= 20 else median.round(2))
@@ -69,7 +69,7 @@ def checks(analysis: Analysis, outcomes: list[Outcome]) -> list[Check]:
     found += _of_sample_checks(analysis, outcomes)
     found += _of_covariates(analysis, outcomes)
     found += _of_samples(analysis)
-    found += _of_results(analysis.cards) if analysis.cards else []
+    found += _of_results(analysis.cards, bool(outcomes)) if analysis.cards else []
     return sorted(found, key=lambda check: ("failed", "warning", "sound").index(check.status))
 
 
@@ -139,12 +139,13 @@ def _of_variation(analysis: Analysis, outcome: Outcome) -> Check:
     return Check("warning", text, outcome.anchor)
 
 
-def _of_results(cards: Cards) -> Iterator[Check]:
+def _of_results(cards: Cards, has_findings: bool) -> Iterator[Check]:
     rows = [line.row for line in cards.lines if not line.row.source]
     if rough := [row.label for row in rows if row.lacks_genes]:
         yield Check("warning", f"Approximate, as genes are missing: {listed(rough)}.", "samples")
     for row in rows:
-        if row.warning and not row.lacks_genes:
+        # How well a time series was predicted is among its findings.
+        if row.warning and not row.lacks_genes and not (has_findings and row.part == "state"):
             yield Check("warning", f"{row.label}: {row.warning}", "samples")
     for text in cards.left_out:
         yield Check("warning", text, "samples")

@@ -31,6 +31,8 @@ def predict(reference_path: Path, expression: Path, out: Path, options: Options,
             reference = Reference.load(reference_path)
             if reference.private and not reference.from_results:
                 warn(f"{reference_path} is private: patients' profiles can be rebuilt from it. Do not share it.")
+            if reference.left_out:
+                warn(cards.lacking_text(reference))
             analysis = Analysis(_read(expression, options, reference), options, expression.name, reference)
             if options.time and options.subset and analysis.adata.n_obs == reference.n_samples:
                 validation.refuse_own_cohort(analysis)  # once it is cut down, its means no longer give it away
@@ -40,13 +42,14 @@ def predict(reference_path: Path, expression: Path, out: Path, options: Options,
             diagnosis.examine(analysis)
             series = series_options.new_animals(analysis, reference)
             reference.apply(adata, layer=options.layer, align=options.align, **series)
-        pages = validation.pages(analysis, tell) if options.time else None
+        cohort = cards.reference_name(reference, _short(reference_path))
+        pages = validation.pages(analysis, tell, cohort) if options.time else None
         _mark_chances(adata, reference)
         with folder.staged(adata) as draft:
             if pages:
                 pages.write(adata, draft)
             tables.write_tsv(get.samples(adata), draft / "samples.tsv", adata)
-            _write_cards(analysis, reference, draft, _short(reference_path), validated=bool(pages))
+            _write_cards(analysis, reference, draft, cohort, validated=bool(pages))
     unplaced = sum(map(bool, analysis.cards.unplaced)) if analysis.cards else 0
     others = f", and {unplaced} not known to be like the cohort" if unplaced else ""
     tell("done", f"{adata.n_obs} sample(s), of which {adata.obs['out_of_range'].sum()} out of range{others}")
@@ -114,9 +117,9 @@ def _mark_chances(adata: AnnData, reference: Reference) -> None:
             adata.obs[f"{model.name}_reliable"] = ~(model.withheld(adata).any(axis=1) | diagnosis.not_aml(adata))
 
 
-def _write_cards(analysis: Analysis, reference: Reference, folder: Path, where: str, *, validated: bool) -> None:
+def _write_cards(analysis: Analysis, reference: Reference, folder: Path, cohort: str, *, validated: bool) -> None:
     adata = analysis.adata
-    analysis.cards = cards.of_reference(adata, reference, where)
+    analysis.cards = cards.of_reference(adata, reference, cohort)
     files = [(name, outputs.card_name(number, name)) for number, name in enumerate(adata.obs_names, 1)]
     # A file of its own, so that one can be sent on without the others.
     for (_, file), page in zip(files, card_pages(analysis), strict=True):
@@ -124,6 +127,6 @@ def _write_cards(analysis: Analysis, reference: Reference, folder: Path, where: 
     if adata.n_obs > 1:
         from . import report  # which imports every step
 
-        validation = outputs.VALIDATION if validated else ""
-        page = report.render(analysis, [], title="New samples", validation=validation, card_files=files)
+        links = [("How well the reference predicts in these samples", outputs.VALIDATION)] if validated else []
+        page = report.render(analysis, [], title="New samples", reference=cohort, links=links, card_files=files)
     (folder / "report.html").write_text(page, encoding="utf-8")

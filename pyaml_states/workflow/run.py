@@ -30,10 +30,12 @@ def run(
     *,
     steps: Sequence[Step] = STEPS,
     source: str = "Given in memory",
+    links: Sequence[tuple[str, str]] = (),
 ) -> list[Outcome]:
     """Analyse a cohort and write the outputs. A step that fails does not stop the others.
 
-    ``source`` is what the report calls a cohort that comes from no file.
+    ``source`` is what the report calls a cohort that comes from no file. ``links`` are other reports that it
+    points to, each as a title and a relative address.
     """
     inputs = [] if isinstance(expression, AnnData) else [expression, *options.clinical]
     with outputs.claimed(out, outputs.FILES, options.overwrite, inputs) as folder:
@@ -48,13 +50,15 @@ def run(
         folder.require_room(analysis.adata)
         outcomes = analyse(analysis, tell, steps=steps)
         outcomes[0].notes[:0] = notes
-        _write(folder, analysis, outcomes)
+        _write(folder, analysis, outcomes, links)
     if any(outcome.step is reference.STEP and outcome.status == "done" for outcome in outcomes):
         tell("next", f"For new samples: pyaml-states predict {shlex.quote(str(out))} NEW_SAMPLES --out DIR")
     return outcomes
 
 
-def _write(folder: outputs.Folder, analysis: Analysis, outcomes: list[Outcome]) -> None:
+def _write(
+    folder: outputs.Folder, analysis: Analysis, outcomes: list[Outcome], links: Sequence[tuple[str, str]]
+) -> None:
     adata = analysis.adata
     with progress("Writing"), folder.staged(adata) as draft:
         tables.write_tsv(get.samples(adata), draft / "samples.tsv", adata)
@@ -65,7 +69,10 @@ def _write(folder: outputs.Folder, analysis: Analysis, outcomes: list[Outcome]) 
             analysis.reference.save(draft / "reference.h5ad")
         # Of one patient there is nothing to say but the card, unless a step failed.
         is_alone = adata.n_obs == 1 and all(outcome.status != "failed" for outcome in outcomes)
-        page = next(card_pages(analysis)) if is_alone and analysis.cards else report.render(analysis, outcomes)
+        if is_alone and analysis.cards:
+            page = next(card_pages(analysis))
+        else:
+            page = report.render(analysis, outcomes, links=links)
         (draft / "report.html").write_text(page, encoding="utf-8")
 
 
@@ -76,13 +83,14 @@ def analyse(
     tell = cache(partial(tell))  # each message once: every survival step names the same samples as left out
     analysis.words |= {column: words for step in steps for column, words in step.words.items()}
     steps = [step for step in steps if analysis.adata.n_vars or not step.needs_genes]
-    outcomes = [_run_step(step, analysis, tell, draw) for step in steps]
+    outcomes = [_run_step(step, analysis, tell, draw) for step in steps if not step.after_findings]
     stated = [(outcome.title, finding) for outcome in outcomes for finding in outcome.stated]
-    table = findings.judge(diagnosis.with_cautions(analysis, stated), partial(confounders.caveat, analysis))
+    endpoint = analysis.endpoint if any(finding.survival for _, finding in stated) else ""
+    table = findings.judge(diagnosis.with_cautions(analysis, stated), partial(confounders.caveat, analysis), endpoint)
     store.save(analysis.adata, "findings", "run", {"correction": "holm", "level": findings.LEVEL}, table=table)
     for outcome in outcomes:
         outcome.findings = table.loc[table["step"] == outcome.title, "text"].tolist()
-    return outcomes
+    return outcomes + [_run_step(step, analysis, tell, draw) for step in steps if step.after_findings]
 
 
 def _run_step(step: Step, analysis: Analysis, tell: Tell, draw: bool) -> Outcome:
@@ -95,6 +103,7 @@ def _run_step(step: Step, analysis: Analysis, tell: Tell, draw: bool) -> Outcome
                 outcome.blocks = [blocks.prepare(block, names) for block in section.blocks]
             outcome.stated = section.findings
             outcome.methods = section.methods
+            outcome.illustrates = section.illustrates
         except (SkipStep, DownloadError) as reason:
             outcome.status, outcome.message = "skipped", str(reason)
         except Exception as error:  # even a fault of ours must not cost the other steps' results

@@ -62,13 +62,9 @@ def identity(analysis: Analysis) -> dict[str, str]:
     return columns
 
 
-def subtitles(analysis: Analysis) -> list[str]:
-    """For each sample's card, whose it is."""
-    parts = [
-        [f"{title}: {text}" if text else "" for text in _clinical(analysis.adata.obs[name], title, "").texts]
-        for title, name in identity(analysis).items()
-    ]
-    return [" · ".join(filter(None, own)) for own in zip(*parts, strict=True)] or [""] * analysis.adata.n_obs
+def texts(values: pd.Series) -> list[str]:
+    """A clinical column as the pages write it."""
+    return _clinical(values, "", "").texts
 
 
 def columns(analysis: Analysis) -> list[dict[str, Any]]:

@@ -17,7 +17,7 @@ from .._core.types import Array
 from ..io import read_text
 from ..pp import common_keys, species, symbol_share
 from ..reference import Reference
-from ..tl._shared import as_dict
+from ..tl._shared import Claim, as_dict
 from .card_content import Cards
 from .options import Options
 from .variation import Variation
@@ -65,6 +65,11 @@ class Finding:
     groupby: str | None = None
     survival: bool = False
     given: "Finding | None" = None  # a finding that it builds on: if that one's test fails, it is no headline
+    weight: float = 1  # its share of the error rate; less for each of several alike tests
+    # For a verdict that the cards repeat: what it claims, of which column, and whether the effect runs the wrong way.
+    claim: Claim | Literal[""] = ""
+    column: str = ""
+    opposite: bool = False
 
 
 @dataclass
@@ -72,6 +77,7 @@ class Section:
     findings: list[Finding] = field(default_factory=list)  # for the top of the report
     blocks: list[str | Figure | Table] = field(default_factory=list)
     methods: str = ""
+    illustrates: list[tuple[str, str]] = field(default_factory=list)  # other steps' findings, by claim and column
 
 
 @dataclass
@@ -87,6 +93,7 @@ class Step:
     writes: str = ""
     words: Mapping[str, str] = field(default_factory=dict)  # what the pages call its columns
     terms: Sequence[Term] = ()
+    after_findings: bool = False  # it needs their verdicts, and so has no findings of its own
 
 
 @dataclass
@@ -101,6 +108,7 @@ class Outcome:
     blocks: list[dict[str, Any]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     methods: str = ""
+    illustrates: list[tuple[str, str]] = field(default_factory=list)
 
     @property
     def title(self) -> str:
@@ -122,6 +130,7 @@ class Analysis:
     # The risk scores so far, the main one first: column and title.
     markers: dict[str, str] = field(default_factory=dict)
     words: dict[str, str] = field(default_factory=dict)  # what the steps call their columns
+    tested: set[str] = field(default_factory=set)  # the claims that have been tested of every score
     axis: Finding | None = None  # that the groups separate, for the findings that build on it
     variation: Variation | None = None
     cards: Cards | None = None

@@ -44,8 +44,11 @@ class Pages:
             raise InputError(f"The validation is incomplete: {listed(self.failed)} failed. The rest is written.")
 
 
-def pages(analysis: Analysis, tell: Tell) -> Pages:
-    """The validation of samples that the reference has been applied to. Its tables are stored with them."""
+def pages(analysis: Analysis, tell: Tell, cohort: str = "") -> Pages:
+    """The validation of samples that the reference has been applied to. Its tables are stored with them.
+
+    ``cohort`` says which the reference is.
+    """
     reference = _reference(analysis)
     refuse_own_cohort(analysis)
     analysis.markers = {name: title for name, title in _scores(reference).items() if name in analysis.adata.obs}
@@ -55,7 +58,9 @@ def pages(analysis: Analysis, tell: Tell) -> Pages:
         )
     outcomes = analyse(analysis, tell, steps=_steps())
     failed = [outcome.title for outcome in outcomes if outcome.status == "failed"]
-    return Pages(report.render(analysis, outcomes, title=TITLE), _figures(analysis), failed)
+    links = [("These samples’ results and cards", "report.html")]
+    page = report.render(analysis, outcomes, title=TITLE, reference=cohort, links=links)
+    return Pages(page, _figures(analysis), failed)
 
 
 def refuse_own_cohort(analysis: Analysis) -> None:
@@ -70,9 +75,9 @@ def refuse_own_cohort(analysis: Analysis) -> None:
 def _steps() -> list[Step]:
     return [
         Step("The two cohorts", _describe, "The data"),
-        Step("Added value", _add_value, "Outcome", 10),
+        Step("Discrimination", comparison.compare, "Outcome", 10),
+        Step("Added value", _add_value, "Outcome", 20),
         Step("Survival", _compare_groups, "Outcome", 40),
-        Step("Discrimination", comparison.compare, "Outcome", 20),
         Step("Calibration", _calibrate, "Outcome", 30, terms=_TERMS),
     ]
 
@@ -152,14 +157,14 @@ def _calibrate(analysis: Analysis) -> Section:
     table = tl.calibration(adata, model.name, **analysis.outcome)
     row = table.loc[(table["predicted"] - table["observed"]).abs().idxmax()]  # a good time must not hide a bad one
     when = row.name if model.unit else f"time {row.name}"
-    verdict = "within chance of each other"
+    verdict = "which agrees with the prediction"
     if not row["observed_low"] <= row["predicted"] <= row["observed_high"]:
         verdict = (
             f"so the chances are too {'hopeful' if row['predicted'] > row['observed'] else 'gloomy'} for this cohort"
         )
     text = (
-        f"At {when}, predicted survival is {row['predicted']:.0%} and observed survival {row['observed']:.0%} (95% "
-        f"interval {row['observed_low']:.0%} to {row['observed_high']:.0%}), {verdict}."
+        f"At {when}, {row['predicted']:.0%} were predicted to have had no event, and {row['observed']:.0%} had none "
+        f"(95% interval {row['observed_low']:.0%} to {row['observed_high']:.0%}), {verdict}."
     )
     detail = (
         f"The calibration slope is {row['slope']:.2f} ({row['slope_low']:.2f} to {row['slope_high']:.2f}), where 1 is "
@@ -187,7 +192,6 @@ def _add_value(analysis: Analysis) -> Section:
     covariates = clinical.covariates(analysis)
     section = comparison.added_section(analysis, analysis.markers, covariates)
     if not covariates:
-        section.findings.clear()  # the log-rank test has said as much
         section.blocks.insert(0, "To ask whether a score adds to age and ELN risk, name them with --covariates.")
     return section
 

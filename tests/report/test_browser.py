@@ -37,7 +37,7 @@ def exported(page):
 @WIDTHS
 def test_the_first_screen_says_what_was_analysed_and_what_failed(open_page, path, width):
     page = open_page(path, width)
-    for text in ("What was analysed", "Are the data sound?", "Broken failed."):
+    for text in ("Are these the right samples?", "Broken failed."):
         assert page.get_by_text(text, exact=True).bounding_box()["y"] < 800
     page.get_by_role("link", name="Broken failed.").click()
     message = page.locator("#step-broken .failed")
@@ -118,7 +118,7 @@ def test_the_keyboard_sorts_opens_a_card_and_comes_back(open_page, path, samples
             break
     page.keyboard.press("Enter")
     assert page.locator("[aria-sort=descending]").inner_text() == "pLSC6 percentile"
-    for _ in range(3):
+    for _ in range(2):
         page.keyboard.press("Tab")
     first, second = samples["plsc6"].nlargest(2).index
     assert page.evaluate(focused) == first
@@ -192,6 +192,8 @@ def test_an_out_of_range_card_says_so_and_gives_no_place(open_page, new_cards, w
     assert clipped(page) == [] and serious_faults(page) == []
     assert len(printed(page)) == 1
     usual = open_page(new_cards / "card_2_usual.html", width)
+    for fold in usual.locator(".folded summary").all():
+        fold.click()
     assert usual.locator(".alarm:visible").count() == 0 and usual.locator(".place:visible").count() >= 5
     assert shown(open_page(new_cards / "report.html", width), "Reliability") == ["reliable", "reliable", "out of range"]
 

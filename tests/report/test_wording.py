@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -38,11 +39,13 @@ def cohort():
     return adata[adata.obs["group"] == "AML"].copy()
 
 
-def test_every_step_has_its_place_and_the_adjusted_answer_leads(cohort_report):
+def test_every_step_has_its_place_and_the_summary_asks_four_questions(cohort_report):
     places = {(step.chapter, step.rank) for step in STEPS if step.chapter != "Other results"}
     assert len(places) == len(STEPS)
-    links = [link.text for link in parsed(cohort_report[0] / "report.html").select("#summary .findings a")]
-    assert links.index("Hazard ratios") < links.index("Survival")
+    questions = [heading.text for heading in parsed(cohort_report[0] / "report.html").select("#summary h2")]
+    assert questions == [
+        "Are these the right samples?", "What are they?", "What differs?", "What predicts os_months/os_status?",
+    ]  # fmt: skip
 
 
 def test_no_raw_column_name_shows(cohort_report):
@@ -88,7 +91,7 @@ def test_a_section_explains_the_terms_that_it_uses():
     ]
 
 
-def test_a_card_says_when_scores_disagree_and_which_predicted(cohort):
+def test_a_score_that_did_not_predict_has_no_vote_on_a_card(cohort):
     cohort.obsm["truth"] = pd.DataFrame({"risk": -cohort.obs["os_months"], "parity": np.arange(cohort.n_obs) % 7})
     aml.tl.score(cohort, {"risk": 1}, use="truth", key_added="good")
     aml.tl.score(cohort, {"parity": 1}, use="truth", key_added="noise")
@@ -96,9 +99,11 @@ def test_a_card_says_when_scores_disagree_and_which_predicted(cohort):
     models = {key: ScoreModel.load(cohort, cohort.uns[key]) for key in ("good", "noise")}
     points = {key: exact_points(cohort.obs[key].to_numpy()) for key in models}
     made = cards.make(cohort, models, points, cohort.n_obs)
+    assert ["higher-risk" in text for text in made.verdicts] == (cohort.obs["good_group"] == "high").tolist()
+    assert [line.row.column for line in made.folded] == ["noise"]
+    untested = cards.make(cohort, {key: replace(model, skill=None) for key, model in models.items()}, points, 99)
     differ = (cohort.obs["good_group"] != cohort.obs["noise_group"]).tolist()
-    assert [text.startswith("The scores disagree") for text in made.verdicts] == differ
-    assert made.verdicts[differ.index(True)].endswith("only Good predicted better than chance in the cohort.")
+    assert [text.startswith("The scores disagree") for text in untested.verdicts] == differ
     close(made.lines[0].row.risk.skill.concordance, table.loc["good", ["concordance", "ci_low", "ci_high"]], 1e-12)
     close(made.lines[0].percentiles, 100 * (cohort.obs["good"].rank() - 1) / (cohort.n_obs - 1), 1)
 
@@ -107,7 +112,7 @@ def test_how_a_score_predicted_is_forgotten_when_the_outcomes_change(cohort):
     aml.tl.score(cohort, {"SIM0001": 1})
     aml.tl.concordance(cohort, "score", **OS)
     cohort.obs["os_months"] = cohort.obs["os_months"].to_numpy()[::-1]
-    assert cards.skill_words(cards_of(cohort).lines[0].row.risk) == "Not tested"
+    assert cards_of(cohort).lines[0].row.risk.skill is None
 
 
 def test_a_score_of_unreliable_fractions_gets_no_place_or_half(cohort):

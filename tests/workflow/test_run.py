@@ -82,7 +82,7 @@ def test_demo_needs_no_r_or_download_and_says_simulated(tmp_path, monkeypatch):
     page = (tmp_path / "demo/report.html").read_text()
     assert "Simulated data" in page and "research use" in page and "://" not in page
     assert tsv(tmp_path / "demo/samples.tsv")["simulated"].all()
-    assert all(text in page for text in ("Leukaemic share", "Which score to believe", "The scores disagree"))
+    assert all(text in page for text in ("Leukaemic share", "predicted overall survival", "higher-risk half"))
     assert "Not shown to predict" in page  # APS's simulated genes have no effect on survival
     assert "Chance of leukaemia within" in (tmp_path / "demo/time_series/report.html").read_text()
     for folder in ("demo", "demo/time_series"):
@@ -187,7 +187,8 @@ def test_a_killed_run_leaves_earlier_outputs_whole(command, tmp_path):
     cli(*command)
     before = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
     code = (
-        "import os; from pyaml_states.workflow import report; report.render = lambda *_: os.kill(os.getpid(), 9); "
+        "import os; from pyaml_states.workflow import report; "
+        "report.render = lambda *_, **__: os.kill(os.getpid(), 9); "
         "from pyaml_states.cli import app; app()"
     )
     assert (

@@ -116,6 +116,7 @@ def check_samples(
         },
         obsm={f"{prefix}sample_pca": pd.DataFrame(components, adata.obs_names, ["PC1", "PC2"])},
         prefix=prefix,
+        checked={name: own.checked for name, own in found.items()},
         checks=pd.DataFrame.from_dict(rows, orient="index", columns=["n", "n_flagged", "needs"]),
     )
     return adata if copy else None

@@ -32,4 +32,6 @@ class RxaModel(ScoreModel, tools=("rxa_gsp",)):
         tests = store.results(adata, "concordance").values()
         prognostic = any((test["table"]["ci_low"].reindex(columns) > 0.5).any() for test in tests)
         skill = stored_skill(adata, model.name)
+        if skill and skill.predicts is not None:  # a run's verdict stands
+            prognostic = skill.predicts or bool(skill.adds)
         return replace(model, trained_on=pd.Index(call["params"]["rows"]), prognostic=prognostic, skill=skill)

@@ -3,6 +3,7 @@ from .card import Entry as Entry
 from .card import Risk as Risk
 from .card import Row as Row
 from .card import Shares as Shares
+from .card import Skill as Skill
 from .card import out_of_reach as out_of_reach
 from .card import percent_text as percent_text
 from .card import value_text as value_text
@@ -29,3 +30,6 @@ from .sets import resolve as resolve
 from .sharing import Sharing as Sharing
 from .training import ScoreKeys as ScoreKeys
 from .training import is_cross_validated as is_cross_validated
+from .verdicts import Claim as Claim
+from .verdicts import is_borne_out as is_borne_out
+from .verdicts import stored_finding as stored_finding

@@ -1,7 +1,7 @@
 """What a model says of its samples on their cards. Each entry holds one result, for all the samples."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -46,24 +46,31 @@ class Skill:
     """How well a score predicted in its cohort. Each triple is an estimate and its 95% limits."""
 
     concordance: Array
-    p_value: float  # against chance, corrected for the number of scores that were judged together
+    p_value: float  # of the concordance, corrected for the number of scores that were judged together
     n: int
     n_events: int | None = None  # a shared file does not say
     gain: Array | None = None  # in concordance, over the clinical covariates
+    endpoint: str = ""
+    factors: tuple[str, ...] = ()  # those covariates
+    # The verdicts among a run's findings: whether it predicted on its own, and whether it added to the factors.
+    predicts: bool | None = None
+    adds: bool | None = None
 
     @property
     def beats_chance(self) -> bool:
+        if self.predicts is not None:
+            return self.predicts
         return bool(self.concordance[1] > 0.5 and self.p_value < 0.05)
 
     def shareable(self, noise: Noise) -> "Skill":
         """With the same verdict. The number of events, or exact figures, would tell an added patient's outcome."""
         draws = noise.of(self.concordance).normal(2)
         concordance = _blurred(self.concordance, self.n, draws[0], 2)
-        if self.beats_chance:
+        if self.beats_chance and self.predicts is None:
             concordance = concordance.clip(0.51)
         gain = None if self.gain is None else _blurred(self.gain, self.n, draws[1], 3)
         bound = 0.049 if self.beats_chance else 1.0
-        return Skill(concordance, bound, self.n, gain=gain)
+        return replace(self, concordance=concordance, p_value=bound, n_events=None, gain=gain)
 
 
 def _blurred(triple: Array, n: int, draw: float, digits: int) -> Array:
@@ -116,6 +123,7 @@ class Row(Entry):
     remarks: Sequence[str] | None = None  # by sample
     risk: Risk | None = None
     source: str = ""  # the column of the one other row that it is computed from
+    unproven: bool = False  # it was tested in the cohort, and not borne out
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -10,6 +10,7 @@ from scipy.special import ndtr
 
 from ..._clinical import obs
 from ..._core import store
+from ..._core.labels import original
 from ..._core.types import Array
 from ...datasets import TITLES
 from ...methods.privacy import shortest_between
@@ -19,6 +20,8 @@ from .._shared.model import Call, CannotFreezeError, Model
 from .._shared.samples import GeneView, Samples, Slots
 from .._shared.sharing import Sharing
 from .._shared.training import ScoreKeys
+from .._shared.verdicts import Claim, is_borne_out, stored_finding
+from ._endpoint import stored_endpoint
 
 NATURAL_LOG_CPM = {"linclass7"}
 LEARNED = ("Trained", "RXA-GSP")  # from the cohort's own outcomes
@@ -160,6 +163,7 @@ class ScoreModel(Model, tools=("score",)):
                 lacks_genes=bool(lacking),
                 risk=risk if self.of_risk else None,
                 listed=self.of_risk and self.prognostic,
+                unproven=self.of_risk and self.skill is not None and not (self.skill.beats_chance or self.skill.adds),
             )
         ]
 
@@ -179,25 +183,39 @@ class ScoreModel(Model, tools=("score",)):
 
 def stored_skill(adata: AnnData, score: str) -> Skill | None:
     """From the latest evaluation of the score, which for a trained one is of its held-out values."""
-    row = _latest_row(adata, "concordance", score)
+    call, row = _latest(adata, "concordance", score)
     if row is None:
         return None
-    added = _latest_row(adata, "added_value", score)
-    gain = ["concordance_gain", "concordance_gain_low", "concordance_gain_high"]
     with np.errstate(divide="ignore", invalid="ignore"):
         z = np.abs(row["concordance"] - 0.5) / np.float64(row["se"])
-    return Skill(
+    skill = Skill(
         concordance=row[["concordance", "ci_low", "ci_high"]].to_numpy(float),
-        p_value=float(np.fmin(2 * ndtr(-z) * row["n_scores"], 1)),
+        p_value=float(np.fmin(2 * ndtr(-z) * len(call["table"]), 1)),
         n=int(row["n"]),
         n_events=int(row["n_events"]),
-        gain=None if added is None else added[gain].to_numpy(float),
+        endpoint=stored_endpoint(adata, call["params"]),
+        predicts=_verdict(adata, call, "alone", score),
+    )
+    call, row = _latest(adata, "added_value", score)
+    if row is None or not len(call["params"]["covariates"]) or stored_endpoint(adata, call["params"]) != skill.endpoint:
+        return skill
+    return replace(
+        skill,
+        gain=row[["concordance_gain", "concordance_gain_low", "concordance_gain_high"]].to_numpy(float),
+        factors=tuple(map(original, call["params"]["covariates"])),
+        adds=_verdict(adata, call, "beyond", score),
     )
 
 
-def _latest_row(adata: AnnData, tool: str, score: str) -> pd.Series | None:
+def _verdict(adata: AnnData, call: Call, claim: Claim, score: str) -> bool | None:
+    finding = stored_finding(adata, call, claim, score)
+    return None if finding is None else is_borne_out(finding)
+
+
+def _latest(adata: AnnData, tool: str, score: str) -> tuple[Call, pd.Series | None]:
+    """The latest call of the tool that has a row for the score, and that row."""
     for call in reversed(store.results(adata, tool).values()):
         names = [name for name in (ScoreKeys(score).twin.score, score) if name in call["table"].index]
         if names and not store.stale_cause(adata, call):
-            return call["table"].assign(n_scores=len(call["table"])).loc[names[0]]
-    return None
+            return call, call["table"].loc[names[0]]
+    return {}, None

@@ -16,6 +16,7 @@ from .._shared.card import Entry, Row, value_text
 from .._shared.model import Call, Model
 from .._shared.samples import GeneView, Samples, Slots
 from .._shared.sharing import Sharing
+from .._shared.verdicts import stored_finding
 from ._shared_axes import noisy_axes
 
 SAME = 1e-10  # of the cohort's range: only the very same sample has a projection this close
@@ -60,6 +61,7 @@ class StateModel(Model, tools=("state_space",)):
     # The origin's own coordinates. As a profile it would hold the exact value of a gene that one patient expresses.
     offset: Array
     is_disease_axis: bool = True
+    unproven: bool = False  # among a run's findings, it did not hold
     # For the samples with held-out places: their projections, and how far those lie above the places.
     optimism: Array | None = None
 
@@ -74,6 +76,7 @@ class StateModel(Model, tools=("state_space",)):
         x = StateKeys(call["name"]).x
         # In a time series most samples may precede the disease, so its groups need not separate.
         in_series = any(fit["params"]["x"] == x for fit in store.results(adata, "fit_dynamics").values())
+        finding = stored_finding(adata, call, "axis", x)
         return cls(
             name=call["name"],
             genes=GeneView.find(adata, call, "log", fitted.index),
@@ -81,6 +84,7 @@ class StateModel(Model, tools=("state_space",)):
             axes=axes,
             offset=fitted["origin"].to_numpy() @ axes,
             is_disease_axis=in_series or not lacks_separation(call),
+            unproven=finding is not None and bool(finding["p_value"] >= 0.05),
             optimism=_optimism(adata, call),
         )
 
@@ -121,7 +125,8 @@ class StateModel(Model, tools=("state_space",)):
         meaning = "The direction of expression that parts the groups. Controls average 0; higher is further from them."
         x = self.keys.x
         values = adata.obs[x].to_numpy()
-        return [Row(part="state", label=self.label, meaning=meaning, values=values, column=x, listed=True)]
+        row = Row(part="state", label=self.label, meaning=meaning, values=values, column=x, listed=True)
+        return [replace(row, unproven=self.unproven)]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -6,15 +6,19 @@ import pandas as pd
 from ... import pl, tl
 from ..._clinical import obs
 from ...methods.stats import q_values
-from ...tl._shared import is_cross_validated
+from ...tl._shared import Claim, is_cross_validated
 from ...tl._survival import default_horizons, readable_terms
 from .. import clinical_options as clinical
 from ..findings import TEST_COLUMNS, both_p_values, calibrated
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
-from ..wording import listed
-from .survival import caveats, used_values
+from ..wording import listed, ratio_text
+from .survival import caveats, has_own_score, used_values
 
 MIN_EVENTS = 10
+# The scores are alike, so each counts as a part of a finding: four of them, tested both ways, count as three.
+WEIGHTS = {"alone": 1 / 2, "beyond": 1 / 4}
+ALONE = "scores_alone"
+_RATIOS = ["hr", "ci_low", "ci_high", *TEST_COLUMNS, "n", "n_events"]
 
 
 def _titles(analysis: Analysis) -> dict[str, str]:
@@ -33,10 +37,19 @@ def compare(analysis: Analysis) -> Section:
     names = list(titles)
     arguments = {**analysis.outcome, "landmark": analysis.options.landmark}
     table = tl.concordance(adata, names, **arguments)
-    figures = listed(f"{value:.2f} for the {titles[name]} score" for name, value in table["concordance"].items())
+    # Not the concordance's own test, whose small p-values are too small where events are few.
+    tests = tl.added_value(
+        adata, names, None, **clinical.follow_up(analysis), n_boot=0, engine=analysis.options.engine, key_added=ALONE
+    )
+    ratios = _per_sd(analysis, tests, titles)
     section = Section(
-        blocks=[Table("Each score alone", table.rename(index=titles).drop(columns=["se", "df"]))],
-        methods="Scores were judged by Harrell’s concordance and by time-dependent AUC with "
+        [_alone_finding(analysis, ratios.iloc[i], name, table.loc[name]) for i, name in enumerate(names)],
+        [
+            Table(f"Each score alone, for {analysis.endpoint}", ratios.filter(_RATIOS)),
+            Table("Concordance", table.rename(index=titles).drop(columns=["se", "df"]), folded=True),
+        ],
+        f"Each score was tested against {analysis.endpoint} in a Cox model of its own "
+        f"({'; '.join(tests['test'].unique())}), and described by Harrell’s concordance and by time-dependent AUC with "
         "inverse-probability-of-censoring weights.",
     )
     horizons = clinical.horizons(analysis) or default_horizons(adata, adata.uns["concordance"]["params"])
@@ -62,9 +75,60 @@ def compare(analysis: Analysis) -> Section:
             ),
             Figure("How the scores correlate.", partial(pl.score_correlations, adata, names), (7.5, 3.6), folded=True),
         ]
-    text = f"Concordance with survival, where 0.5 is chance, is {figures}."
-    section.findings.append(Finding(text, n=table["n"].iloc[0], n_events=table["n_events"].iloc[0]))
+    _choose_lead(analysis, section.findings)
+    analysis.tested.add("alone")
     return section
+
+
+def _choose_lead(analysis: Analysis, findings: list[Finding]) -> None:
+    """The later figures show the user's own score, or else the one with the clearest evidence."""
+    findings.sort(key=lambda one: (one.opposite, np.nan_to_num(one.p_value or 0, nan=1)))
+    order = [one.column for one in findings]
+    if has_own_score(analysis):
+        order.insert(0, next(iter(analysis.markers)))
+    analysis.markers = {column: analysis.markers[column] for column in order}
+
+
+def _per_sd(analysis: Analysis, table: pd.DataFrame, titles: dict[str, str]) -> pd.DataFrame:
+    return readable_terms(analysis.adata, table.rename(index=titles).assign(covariate=table.index), table.index)
+
+
+def _finding(analysis: Analysis, claim: Claim, name: str, row: pd.Series, texts: tuple[str, str, str]) -> Finding:
+    """``texts`` follow the score's name if it holds and if not, and then in either case."""
+    column = name if name in analysis.markers else name.removesuffix("_cv")
+    score = f"The {analysis.markers[column]} score"
+    key = ALONE if claim == "alone" else "added_value"
+    holds, otherwise, detail = texts
+    opposite = bool(row["hr"] < 1)
+    if opposite:
+        holds += ", but the wrong way round: higher scores fared better"
+    if not np.isnan(row["hr"]):
+        detail = f"The hazard ratio per standard deviation is {ratio_text(row)}. {detail}"
+    if name != column:
+        detail += " It is judged by its cross-validated values."
+    return Finding(
+        f"{score} {holds}.",
+        p_value=calibrated(row),
+        otherwise=f"{score} {otherwise}.",
+        n=row["n"],
+        n_events=row["n_events"],
+        detail=f"{detail}{caveats(analysis, column, key)}{both_p_values(row)}",
+        values=used_values(analysis, name, key),
+        survival=True,
+        weight=WEIGHTS[claim],
+        claim=claim,
+        column=column,
+        opposite=opposite,
+    )
+
+
+def _alone_finding(analysis: Analysis, row: pd.Series, name: str, concordance: pd.Series) -> Finding:
+    texts = (
+        f"predicts {analysis.endpoint} on its own",
+        f"is not shown to predict {analysis.endpoint} on its own",
+        f"The concordance is {concordance['concordance']:.2f}, where 0.5 is chance.",
+    )
+    return _finding(analysis, "alone", name, row, texts)
 
 
 def _by_score(table: pd.DataFrame, titles: dict[str, str]) -> pd.DataFrame:
@@ -94,14 +158,18 @@ def added_section(analysis: Analysis, titles: dict[str, str], covariates: list[s
     tests = "; ".join(table["test"].unique())
     gains = ["concordance_base", "concordance", "concordance_gain", "concordance_gain_low", "concordance_gain_high"]
     headings = dict(zip(gains, ["without", "with", "gain", "ci_low", "ci_high"], strict=True))
-    ratios = ["hr", "ci_low", "ci_high", *TEST_COLUMNS, "q_value", "n", "n_events"]
     shown = table.rename(index=titles)
-    per_sd = readable_terms(adata, shown.assign(covariate=table.index), table.index)
+    per_sd = _per_sd(analysis, table, titles)
+    findings = []
+    if covariates:
+        for position in np.argsort(calibrated(table).to_numpy(), kind="stable"):
+            findings.append(_added_finding(analysis, per_sd.iloc[position], table.index[position], known))
+        analysis.tested.add("beyond")
     return Section(
-        [_added_finding(analysis, table, titles, known)],
+        findings,
         [
             Figure(f"What each score adds to {known}.", partial(pl.added_value, adata), (7.5, 1.6 + 0.6 * len(table))),
-            Table(f"Each score beside {known}", per_sd.filter(ratios)),
+            Table(f"Each score beside {known}, for {analysis.endpoint}", per_sd.filter(_RATIOS)),
             Table("Concordance, corrected for optimism", shown[gains].rename(columns=headings)),
         ],
         f"What each score adds to {known} was tested between nested Cox models ({tests}). Gains in "
@@ -109,31 +177,18 @@ def added_section(analysis: Analysis, titles: dict[str, str], covariates: list[s
     )
 
 
-def _added_finding(analysis: Analysis, table: pd.DataFrame, titles: dict[str, str], known: str) -> Finding:
-    """On the clearest score, whose p allows for that choice."""
-    row = table.iloc[int(calibrated(table).fillna(2).to_numpy().argmin())]
-    score = f"the {titles[row.name]} score"
-    column = next(name for name, title in analysis.markers.items() if title == titles[row.name])
-    against = ", but in the direction opposite to its prediction" if row["hr"] < 1 else ""
-    nothing = "None of the scores clearly adds" if len(table) > 1 else f"T{score[1:]} does not clearly add"
-    return Finding(
-        f"T{score[1:]} adds to {known}{against}.",
-        p_value=np.minimum(calibrated(row) * len(table), 1),
-        otherwise=f"{nothing} to {known}.",
-        n=row["n"],
-        n_events=row["n_events"],
-        detail=(
-            f"With {score}, concordance goes from {row['concordance_base']:.3f} to {row['concordance']:.3f} (95% "
-            f"interval of the gain {row['concordance_gain_low']:.3f} to {row['concordance_gain_high']:.3f})."
-            f"{caveats(analysis, column, 'added_value')}{both_p_values(row)}"
-        ),
-        values=used_values(analysis, column, "added_value"),
-        survival=True,
+def _added_finding(analysis: Analysis, row: pd.Series, name: str, known: str) -> Finding:
+    texts = (
+        f"predicts {analysis.endpoint} beyond {known}",
+        f"is not shown to predict {analysis.endpoint} beyond {known}",
+        f"With it, concordance goes from {row['concordance_base']:.3f} to {row['concordance']:.3f} (95% interval of "
+        f"the gain {row['concordance_gain_low']:.3f} to {row['concordance_gain_high']:.3f}).",
     )
+    return _finding(analysis, "beyond", name, row, texts)
 
 
 _TERMS = (
     ("Optimism", "optimism", "How much better a model looks in the patients that it was fitted to than in new ones."),
 )  # fmt: skip
-STEP = Step("Comparing the scores", compare, "Outcome", 40, options=("time",))
+STEP = Step("Each score alone", compare, "Outcome", 5, options=("time",))
 ADDED = Step("Added value", add_value, "Outcome", 10, terms=_TERMS, options=("covariates",))

@@ -1,12 +1,14 @@
 from functools import partial
 
+import numpy as np
+
 from ... import pl, tl
 from ..._core.arguments import as_list
 from .. import clinical_options as clinical
 from ..findings import both_p_values, calibrated
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
 from ..wording import listed
-from .survival import caveats, grouping, term_finding, term_table, used_values
+from .survival import caveats, grouping, n_candidates, term_finding, term_table, used_values
 
 
 def compare(analysis: Analysis) -> Section:
@@ -47,7 +49,7 @@ def _incidence(analysis: Analysis, event: str) -> Section:
         test = call["test"].iloc[0]
         finding = Finding(
             f"The cumulative incidence of {event} differs between the {title}.",
-            p_value=calibrated(test),
+            p_value=np.minimum(calibrated(test) * n_candidates(analysis, by), 1),
             otherwise=f"The cumulative incidence of {event} does not clearly differ between the {title}.",
             n=test["n"],
             n_events=test["n_events"],

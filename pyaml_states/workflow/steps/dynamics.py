@@ -129,7 +129,7 @@ def _validate(analysis: Analysis, section: Section, fit: pd.Series) -> None:
     endpoint, since = _ENDPOINTS[summary["endpoint"]]
     detail = (
         f"From {since}, {summary['expected_events']:.1f} cases were expected and {summary['n_events']} seen "
-        f"({p_text(summary['p_value'])})."
+        f"(uncorrected {p_text(summary['p_value'])})."
     )
     unit = _unit(analysis)
     verdict = _verdict(call["errors"]["all_visits"], summary["n_events"], unit, endpoint)

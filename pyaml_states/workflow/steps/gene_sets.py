@@ -10,7 +10,7 @@ from ..._core.errors import InputError
 from ...datasets import LSC_SETS
 from ...tl._gene_sets import MAX_KERNEL_SAMPLES, MIN_GROUP, MIN_GSVA_SAMPLES
 from ...tl._shared import resolve
-from ..findings import N_PERM, TEST_COLUMNS, calibrated
+from ..findings import N_PERM, TEST_COLUMNS
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
 from ..wording import listed, p_text
 
@@ -156,32 +156,14 @@ def score_module(analysis: Analysis) -> Section:
     analysis.markers[name] = "RXA-GSP"
     weights: pd.DataFrame = adata.uns[name]["weights"]
     return Section(
-        [_risk_finding(analysis, name)],
-        [
-            "Only a second cohort can show whether this score beats one of random gene sets.",
+        illustrates=[("alone", name)],
+        blocks=[
+            "A risk score was trained on the module (RXA-GSP), and is tested with the other scores. Only a second "
+            "cohort can show whether it beats one of random gene sets.",
             Table("The score’s sets", weights.filter(["role", "coef", *TEST_COLUMNS]).head(20), folded=True),
         ],
-        "An RXA-GSP score was trained on the module and its prognostic outside sets, and assessed by ten-fold "
-        "cross-validation.",
-    )
-
-
-def _risk_finding(analysis: Analysis, name: str) -> Finding:
-    adata = analysis.adata
-    held_out = f"{name}_cv"
-    row = tl.concordance(adata, held_out, **analysis.outcome, key_added=f"{name}_concordance").iloc[0]
-    model = tl.cox(adata, held_out, **analysis.outcome, engine=analysis.options.engine, key_added=f"{name}_cox")
-    score = "A risk score trained on the module (RXA-GSP)"
-    return Finding(
-        f"{score} predicts survival in cross-validation.",
-        p_value=calibrated(model).iloc[0],
-        otherwise=f"{score} does not clearly predict survival in cross-validation.",
-        n=row["n"],
-        n_events=row["n_events"],
-        detail=f"Its concordance is {row['concordance']:.2f} (95% interval {row['ci_low']:.2f} to "
-        f"{row['ci_high']:.2f}), where 0.5 is chance.",
-        values=adata.obs[held_out],
-        survival=True,
+        methods="An RXA-GSP score was trained on the module and its prognostic outside sets, and assessed by "
+        "ten-fold cross-validation.",
     )
 
 

@@ -45,11 +45,11 @@ def _survival_finding(analysis: Analysis, name: str) -> Finding:
     adata = analysis.adata
     arguments = {**analysis.outcome, "mask_obs": analysis.patients, "engine": analysis.options.engine}
     row = tl.logrank(adata, name, **arguments, key_added="ccc_logrank").iloc[0]
-    halves = "between samples with more and less hierarchical gene networks"
+    halves = "Samples with more and less hierarchical gene networks"
     return Finding(
-        f"Survival differs {halves}.",
+        f"{halves} differ in {analysis.endpoint}.",
         p_value=calibrated(row),
-        otherwise=f"Survival does not clearly differ {halves}.",
+        otherwise=f"{halves} do not clearly differ in {analysis.endpoint}.",
         n=row["n"],
         n_events=row["n_events"],
         values=adata.obs[name].where(analysis.patients),

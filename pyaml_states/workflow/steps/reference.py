@@ -23,6 +23,7 @@ def freeze(analysis: Analysis) -> Section:
     if adata.n_obs <= cards.MAX_CARDS:
         models = {key: part.model for key, part in parts.kept.items()}
         analysis.cards = cards.make(adata, models, reference.marker_points(adata, parts), adata.n_obs)
+        analysis.cards = cards.of_cohort(analysis.cards, adata, analysis.source)
     if not parts.kept:
         raise SkipStep("No step gave a result that a new sample could be placed in.")
     if not adata.n_vars:
@@ -44,4 +45,5 @@ def freeze(analysis: Analysis) -> Section:
     return Section(blocks=[_HOW, f"{_SHARED} {left_out}" if frozen.left_out else _SHARED])
 
 
-STEP = Step("Reference for new samples", freeze, "The data", 30, needs_genes=False)  # it makes the cards too
+# It makes the cards too.
+STEP = Step("Reference for new samples", freeze, "The data", 30, needs_genes=False, after_findings=True)

@@ -12,7 +12,7 @@ from ...io import read_weights
 from ...reference import MIN_SAMPLES
 from ...tl._survival import used_hemlin9
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
-from ..wording import listed
+from ..wording import count, listed
 
 _SOURCES = {
     "lsca": "LSCA (Han et al. 2024) from the fractions", "lsc17": "LSC17 (Ng et al. 2016)",
@@ -71,19 +71,17 @@ def _n_unreliable(adata: AnnData, column: str) -> int:
 def _add_main_score(analysis: Analysis, section: Section, column: str, title: str) -> None:
     adata = analysis.adata
     groups = adata.obs[f"{column}_group"].value_counts()
-    text = (
-        f"By the {title} score, {groups['high']} samples are in the higher-risk half and {groups['low']} in the "
-        f"lower, split at this cohort’s median ({adata.uns[column]['cutoff']:.3g})."
-    )
+    scores = f"{listed(analysis.markers.values())} score{'s' * (len(analysis.markers) > 1)}"
+    text = f"Each card has the sample’s {scores}, and its place in this cohort."
     details = []
     if groups.sum() < MIN_SAMPLES:
-        text = f"The {title} score of each sample is in samples.tsv."
+        text = f"Each card has the sample’s {scores}."
         details.append(
             f"With under {MIN_SAMPLES} samples, a split at their median says nothing about risk: place them in a "
             "larger cohort with pyaml-states predict."
         )
     if n_unreliable := _n_unreliable(adata, column):
-        details.append(f"Marked unreliable, as their fractions are: {n_unreliable}.")
+        details.append(f"The {title} score is unreliable in {count(n_unreliable, 'sample')}, as the fractions are.")
     if not analysis.patients.all():
         details.append(f"The {(~analysis.patients).sum()} controls are not scored.")
     section.findings.append(Finding(text, n=int(adata.obs[column].count()), detail=" ".join(details)))

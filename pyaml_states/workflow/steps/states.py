@@ -87,6 +87,8 @@ def _axis_finding(row: pd.Series, control: str, disease: str, groupby: str) -> F
         n=row["n"],
         detail="" if np.isnan(row["p_value"]) else f"The cross-validated AUC is {row['cv_auc']:.2f}; 0.5 is chance.",
         groupby=groupby,
+        claim="axis",
+        column="state_x",
     )
 
 
@@ -103,6 +105,8 @@ def _progression_finding(row: pd.Series, control: str, disease: str, groupby: st
         n=row["n"],
         detail=f"One of them rises further on it than a control in {row['cv_auc']:.0%} of pairs; 50% is chance.",
         groupby=groupby,
+        claim="axis",
+        column="state_x",
     )
 
 

@@ -38,9 +38,28 @@ def grouping(analysis: Analysis) -> tuple[str, str]:
     return by, f"groups of {by}"
 
 
+def has_own_score(analysis: Analysis) -> bool:
+    """Whether the first score is one that the user trained or gave."""
+    return next(iter(analysis.markers.values())).lower() in ("trained", "risk")
+
+
+def n_candidates(analysis: Analysis, column: str) -> int:
+    """Among how many scores the outcomes chose this one. A further test of it must allow for that choice."""
+    is_chosen = column in analysis.markers and "alone" in analysis.tested and not has_own_score(analysis)
+    return len(analysis.markers) if is_chosen else 1
+
+
+def _why_this_score(analysis: Analysis) -> str:
+    title = next(iter(analysis.markers.values()))
+    text = f"This section shows the {title} score"
+    if not has_own_score(analysis) and len(analysis.markers) > 1:
+        text += f", which has the clearest evidence of the {len(analysis.markers)}"
+    return f"{text}. The verdict is the one above: the p-values below are not corrected, and are no further findings."
+
+
 def used_values(analysis: Analysis, column: str, key: str) -> pd.Series | None:
     """A score in the samples that a stored call used, for the check of confounders."""
-    if column not in analysis.markers:
+    if column.removesuffix("_cv") not in analysis.markers:
         return None
     adata = analysis.adata
     return adata.obs[column].where(adata.obs_names.isin(adata.uns[key]["params"]["rows"]))
@@ -90,7 +109,7 @@ def compare_groups(analysis: Analysis) -> Section:
     row = tl.logrank(adata, by, **arguments, engine=analysis.options.engine).iloc[0]
     groups = clinical.worded(analysis, adata.uns["logrank"]["groups"], "median_time")
     medians = listed(f"{median} for {group}" for group, median in groups["median_time"].items())
-    detail = f"Median survival is {medians}.{caveats(analysis, by, 'logrank')}"
+    detail = f"The median time to the event is {medians}.{caveats(analysis, by, 'logrank')}"
     if analysis.options.covariates:
         detail += " This comparison does not allow for the covariates."
     if row["n_events"] < FEW_EVENTS:
@@ -98,7 +117,7 @@ def compare_groups(analysis: Analysis) -> Section:
     finding = Finding(
         _difference(analysis, by, title, row["hr"]),
         p_value=calibrated(row),
-        otherwise=f"This cohort shows no clear difference in survival between the {title}.",
+        otherwise=f"This cohort shows no clear difference in {analysis.endpoint} between the {title}.",
         n=row["n"],
         n_events=row["n_events"],
         detail=detail + both_p_values(row),
@@ -111,24 +130,39 @@ def compare_groups(analysis: Analysis) -> Section:
         methods += ", allowing for several samples a patient"
     if not row["test"].endswith("log-rank"):
         methods += f" (p-value: {row['test']})"
-    return Section(
+    section = Section(
         [finding],
         [
-            Figure(f"Kaplan–Meier curves of the {title}, with 95% intervals. Ticks mark censoring.", draw, (7.5, 5)),
+            Figure(
+                f"Kaplan–Meier curves of {analysis.endpoint} in the {title}, with 95% intervals. Ticks mark censoring.",
+                draw,
+                (7.5, 5),
+            ),
             Table("The groups", groups),
             *left_out(analysis, "logrank"),
         ],
         f"{methods}.{clinical.scope(analysis)}",
     )
+    if by in analysis.markers and "alone" in analysis.tested:
+        _illustrate(analysis, section, "alone")
+        section.blocks.insert(1, detail)
+    return section
+
+
+def _illustrate(analysis: Analysis, section: Section, claim: str) -> None:
+    """A second test of a claim that has been tested would give it a second verdict."""
+    section.findings.clear()
+    section.illustrates.append((claim, next(iter(analysis.markers))))
+    section.blocks.insert(0, _why_this_score(analysis))
 
 
 def _difference(analysis: Analysis, by: str, title: str, ratio: float) -> str:
     if by not in analysis.markers or np.isnan(ratio):
-        return f"Survival differs between the {title}."
-    opening = f"Patients with a high {analysis.markers[by]} score had"
+        return f"The {title} differ in {analysis.endpoint}."
+    opening = f"In {analysis.endpoint}, patients with a high {analysis.markers[by]} score fared"
     if ratio > 1:
-        return f"{opening} shorter survival than those with a low one."
-    return f"{opening} longer survival than those with a low one, which is the opposite of what the score predicts."
+        return f"{opening} worse than those with a low one."
+    return f"{opening} better than those with a low one, which is the opposite of what the score predicts."
 
 
 def fit_hazards(analysis: Analysis) -> Section:
@@ -161,14 +195,18 @@ def _model(analysis: Analysis, terms: list[str], onset: dict[str, str]) -> Secti
     arguments |= {"baseline": clinical.baselines(analysis, terms), "onset": onset, "engine": engine}
     table = tl.cox(adata, terms, **arguments)
     kind = "cause-specific Cox model" if analysis.options.competing else "Cox model"
-    what = "the rate of the event" if analysis.options.competing else "survival"
-    caption = f"The {kind} (concordance {table['concordance'].iloc[0]:.2f})"
+    what = f"the rate of {analysis.endpoint}" if analysis.options.competing else analysis.endpoint
+    caption = f"The {kind} of {analysis.endpoint} (concordance {table['concordance'].iloc[0]:.2f})"
     section = Section([term_finding(analysis, table, terms, "cox", what)], [term_table(analysis, caption, table)])
     if table["hr"].notna().any():
-        caption = "Hazard ratios, per unit unless stated (SD: standard deviation). Right of 1 is worse."
+        caption = f"Hazard ratios for {analysis.endpoint}, per unit unless stated (SD: standard deviation). "
+        caption += "Right of 1 is worse."
         draw = partial(pl.forest, adata, key="cox", per_sd=list(analysis.markers))
         section.blocks.insert(0, Figure(caption, draw, (7.5, 1.3 + 0.36 * len(table))))
     section.blocks += left_out(analysis, "cox")
+    claim = "beyond" if len(terms) > 1 else "alone"
+    if analysis.markers and claim in analysis.tested and not onset:  # no other model has a covariate that begins later
+        _illustrate(analysis, section, claim)
     if len(terms) + len(onset) > 1:
         both = tl.cox_table(adata, terms, **arguments)
         caption = "The covariates with p ≤ 0.05 together, and each alone"
@@ -203,7 +241,7 @@ def term_finding(analysis: Analysis, table: pd.DataFrame, terms: list[str], key:
     main = terms[0] if terms else ""
     if main in analysis.markers:
         row = shown.iloc[0]
-        p_value = calibrated(row)
+        p_value = np.minimum(calibrated(row) * n_candidates(analysis, main), 1)
         subject = f"the {analysis.markers[main]} score"
         ratio = f"The hazard ratio, per standard deviation of the score, is {ratio_text(row)}."
         doubt = f"{subject} has no clear effect on {what}"

@@ -46,11 +46,8 @@ def train(analysis: Analysis) -> Section:
     column = analysis.free("lasso")
     tl.score(adata, table, layer=options.layer, key_added=column, mask_obs=analysis.patients)
     analysis.markers = {column: "trained", **analysis.markers}
-    text = (
-        f"The LASSO selected {len(chosen)} of the {features}. On held-out patients the trained score's concordance is "
-        f"{table['cv_concordance'].iloc[0]:.2f}, where 0.5 is chance."
-    )
-    section.findings.append(Finding(text, **counts))
+    section.illustrates.append(("alone", column))
+    section.findings.append(Finding(f"The LASSO selected {len(chosen)} of the {features}.", **counts))
     section.blocks += [
         Table("The trained score's weights", chosen.sort_values("coef", ascending=False)),
         "The other sections judge this score by its held-out values. To test it in another cohort, run: pyaml-states "
@@ -74,26 +71,25 @@ def fit_probabilities(analysis: Analysis) -> Section:
     tl.survival_model(adata, column, **analysis.outcome, at=clinical.horizons(analysis))
     return Section(
         blocks=[
-            f"Each card gives the chance of survival from the {title} score alone, counted from time 0. It predicted "
-            "better than chance here. A shared reference keeps this model's baseline hazard at these times only, with "
-            "noise.",
+            f"Each card gives its chances for {analysis.endpoint} from the {title} score alone, counted from time 0. "
+            "They take no account of the clinical factors. A shared reference keeps this model's baseline hazard at "
+            "these times only, with noise.",
             Figure("The chance of survival by score, with 95% intervals.", partial(pl.survival_probabilities, adata)),
         ],
         methods=f"Chances of survival are from a Cox model of the {title} score, with intervals on the log–log scale.",
+        illustrates=[("alone", column)],
     )
 
 
 def _predicting_score(analysis: Analysis) -> str:
-    """Among the scores that beat chance, the user's own, or else the one with the highest concordance."""
+    """The first that predicted: the user's own, or else the one with the clearest evidence."""
     skills = {column: stored_skill(analysis.adata, column) for column in analysis.markers}
     if not any(skills.values()):
         raise SkipStep("No score could be tested against the outcomes, so none gives chances.")
-    proven = {column: skill.concordance[0] for column, skill in skills.items() if skill and skill.beats_chance}
-    if not proven:
-        raise SkipStep("No score was shown to predict in this cohort, so none gives chances.")
-    first = next(iter(analysis.markers))
-    own = analysis.markers[first] == "trained" or analysis.options.weights is not None
-    return first if own and first in proven else max(proven, key=proven.__getitem__)
+    for column, skill in skills.items():
+        if skill and skill.beats_chance:
+            return column
+    raise SkipStep("No score was shown to predict in this cohort, so none gives chances.")
 
 
 _TERMS = (
@@ -107,4 +103,5 @@ PROBABILITIES = Step(
     80,
     writes=r"survival_probability(_low|_high)?:.+",
     options=("train|horizons",),
+    after_findings=True,
 )
