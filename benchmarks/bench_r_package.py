@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 
 import pyaml_states as aml
 from r_shims.install import rscript
@@ -36,6 +37,14 @@ rbind(`no earlier result` = fresh, `with three stored results` = timed(se))
 """
 
 
+def with_r_package(code: str) -> pd.DataFrame:
+    """The last value of R code that has the package, installed for this Python."""
+    with TemporaryDirectory() as library:
+        variables = os.environ | {"R_LIBS": library, "PYAMLSTATES_PYTHON": sys.executable}
+        subprocess.run([rscript(), INSTALL], env=variables, check=True, capture_output=True)
+        return plain_r(f'.libPaths(c("{Path(library).as_posix()}", .libPaths()))\n{code}')
+
+
 def main() -> None:
     adata = aml.datasets.simulate_cohort(200, 20_000)
     own = []
@@ -43,9 +52,6 @@ def main() -> None:
         start = time.process_time()
         aml.tl.score(adata, {"SIM0001": 1, "SIM0400": -2})
         own.append(time.process_time() - start)
-    with TemporaryDirectory() as library:
-        variables = os.environ | {"R_LIBS": library, "PYAMLSTATES_PYTHON": sys.executable}
-        subprocess.run([rscript(), INSTALL], env=variables, check=True, capture_output=True)
-        times = plain_r(f'.libPaths(c("{Path(library).as_posix()}", .libPaths()))\n{TIMING}')
+    times = with_r_package(TIMING)
     for what, (cpu, clock) in times.iterrows():
         print(f"aml_score, {what}: {cpu:.2f} CPU s ({clock:.2f} s by the clock); in Python: {np.median(own):.2f} CPU s")

@@ -95,6 +95,7 @@ CALLS = {
     "tl.cell_type_expression": "(a, signature)",
     "Reference.from_adata": "(a).apply(a.copy(), key_added='new')",
 }
+NEED_REAL_GENES = ("tl.check_samples", "tl.subtype", "tl.drug_response")  # the part "interfaces" times these
 PEERS = {
     "io.read": ("pandas", "pd.read_csv(folder / 'counts.tsv', sep='\\t', index_col=0)"),
     "tl.logrank": ("survival", "aml.tl.logrank(a, 'score', **OS, engine='r')"),
@@ -201,7 +202,7 @@ def commands(folder: Path) -> dict[str, str]:
 
 
 def main() -> None:
-    assert {f"tl.{name}" for name in aml.tl.__all__} <= set(CALLS)
+    assert {f"tl.{name}" for name in aml.tl.__all__} <= {*CALLS, *NEED_REAL_GENES}
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["anndata", __name__])
     with tempfile.TemporaryDirectory() as root:

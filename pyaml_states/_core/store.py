@@ -97,8 +97,9 @@ def save(
     if key in ours:
         discard(adata, key)
     for slot, items in given.items():
+        held = getattr(adata, slot) if items else {}  # anndata checks every table whenever obsm is asked for
         for name, value in items.items():
-            getattr(adata, slot)[name] = plain(value) if isinstance(value, pd.DataFrame) else value
+            held[name] = plain(value) if isinstance(value, pd.DataFrame) else value
     adata.uns[key] = entry
     note(adata)
 
@@ -123,9 +124,10 @@ def discard(adata: AnnData, key: str) -> None:
     """Remove a stored call, with the columns and tables that are still its own."""
     call = adata.uns[key]
     for slot, names in call["slots"].items():
+        held = getattr(adata, slot)
         for name in names:
-            if name in getattr(adata, slot) and writer(adata, slot, name) is call:
-                del getattr(adata, slot)[name]
+            if name in held and writer(adata, slot, name) is call:
+                del held[name]
     del adata.uns[key]
 
 

@@ -127,6 +127,8 @@ def stored(adata: AnnData, layer: str | None) -> Scale | None:
 
 def _parts_are_alike(library: Array, stamp: Array) -> bool:
     """Logarithms per 10,000 that were joined with some per million must be brought to one total."""
+    if (stamp == stamp[0]).all():
+        return True
     totals = pd.Series(library).groupby(stamp).median()
     return not totals.gt(0).all() or is_same_total(totals.min(), totals.max())
 
@@ -176,10 +178,11 @@ def _key(layer: str | None) -> str:
 
 
 def _table(adata: AnnData, layer: str | None) -> dict[str, Array] | None:
+    found = adata.obsm.get(_key(layer))
     # Transposing an AnnData puts the genes' ranges here.
-    if _key(layer) not in adata.obsm or adata.obsm[_key(layer)].shape[1] != len(_COLUMNS):
+    if found is None or found.shape[1] != len(_COLUMNS):
         return None
-    rows = np.array(adata.obsm[_key(layer)], dtype=np.float64)
+    rows = np.array(found, dtype=np.float64)
     rows[~(rows[:, 0] > 0)] = np.nan  # an outer join fills in the samples that had no record
     return dict(zip(_COLUMNS, np.ascontiguousarray(rows.T), strict=True))
 
