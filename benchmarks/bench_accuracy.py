@@ -68,19 +68,12 @@ def modules() -> None:
     )
 
 
-def known_mixtures(n_genes: int | None = None) -> Iterator[tuple[AnnData, np.ndarray, dict[float, AnnData]]]:
-    """For each donor: the sorted cells, which are the other donors', and this one's mixtures by a platform's SD.
-
-    ``n_genes`` keeps only the genes that vary most among the other donors' cells.
-    """
-    every = aml.datasets.corces2016()
-    every = every[every.obs["cell_type"].isin(TYPES)].copy()
-    for seed, donor in enumerate(every.obs["donor"].unique()):
-        training = (every.obs["donor"] != donor).to_numpy()
-        cells = every
-        if n_genes:
-            cpm = 1e6 * every.X[training] / every.X[training].sum(axis=1, keepdims=True)
-            cells = every[:, np.sort(np.argsort(-np.log2(cpm + 1).var(axis=0))[:n_genes])].copy()
+def known_mixtures() -> Iterator[tuple[AnnData, np.ndarray, dict[float, AnnData]]]:
+    """For each donor: the sorted cells, which of them are other donors', and this one's mixtures by a platform's SD."""
+    cells = aml.datasets.corces2016()
+    cells = cells[cells.obs["cell_type"].isin(TYPES)].copy()
+    for seed, donor in enumerate(cells.obs["donor"].unique()):
+        training = (cells.obs["donor"] != donor).to_numpy()
         bulks = {}
         for platform in (0, 0.8):
             bulk = aml.tl.pseudobulk_mixtures(cells, "cell_type", mask_obs=~training, rng=seed)
