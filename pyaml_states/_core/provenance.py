@@ -85,7 +85,7 @@ def _named(params: Mapping[str, Any]) -> list[str]:
 
 
 def _read(adata: AnnData, name: str) -> pd.DataFrame | pd.Series | None:
-    if name in adata.obsm and name not in adata.obs:
+    if name not in adata.obs and name in adata.obsm:  # obsm is slow to ask
         found = adata.obsm[name]
         return found if isinstance(found, pd.DataFrame) else labels.table(adata, name)
     try:

@@ -46,6 +46,13 @@ class Value:
 
     raw: Any
 
+    @staticmethod
+    def decoded(text: bytes | None, encoding: int) -> Any:
+        """One of R's strings, by its flags for the encoding; NaN for NA."""
+        if text is None:
+            return np.nan
+        return text.decode("latin-1" if encoding & _LATIN1 else "utf-8", errors="replace")
+
     @property
     def node(self) -> Any:
         return self.raw.referenced_object or self.raw
@@ -226,9 +233,9 @@ def _with_index(table: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
 
 
 def _text(node: Any) -> Any:
-    if node.value is None:
-        return np.nan
-    return node.value.decode("latin-1" if node.info.gp & _LATIN1 else "utf-8", errors="replace")
+    if isinstance(node, str | float):  # the R package's parser decodes as it reads
+        return node
+    return Value.decoded(node.value, node.info.gp)
 
 
 def _distinct(names: list[Any], stem: str) -> Iterator[str]:

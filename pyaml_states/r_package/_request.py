@@ -21,7 +21,6 @@ _PAIR_OF_INTEGERS = struct.Struct("2i")
 
 class _Info(NamedTuple):
     type: RObjectType
-    gp: int  # a string's encoding
 
 
 class _Node(NamedTuple):
@@ -32,18 +31,18 @@ class _Node(NamedTuple):
     referenced_object: None = None
 
 
-def parse(data: bytearray) -> Value:
+def parse(data: memoryview) -> Value:
     """The arrays are views of ``data``."""
     return Value(_Reader(data).node())
 
 
 @cache
 def _info(flags: int) -> _Info:
-    return _Info(RObjectType(flags & 0xFF), flags >> 12)
+    return _Info(RObjectType(flags & 0xFF))
 
 
 class _Reader:
-    def __init__(self, data: bytearray) -> None:
+    def __init__(self, data: memoryview) -> None:
         self.data = data
         self.position = _HEADER_BYTES
         self.symbols: list[_Node] = []
@@ -87,13 +86,14 @@ class _Reader:
         self.position += 4
         return struct.unpack_from("i", self.data, self.position - 4)[0]
 
-    def _strings(self, count: int) -> list[_Node]:
+    def _strings(self, count: int) -> list[Any]:
+        """As text, since a node for each gene's name would keep the garbage collector busy."""
         found = []
         end = self.position
         for _ in range(count):
             flags, length = _PAIR_OF_INTEGERS.unpack_from(self.data, end)
             start = end + 8
             end = start + max(length, 0)
-            found.append(_Node(_info(flags), self.data[start:end] if length >= 0 else None))
+            found.append(Value.decoded(self.data[start:end].tobytes() if length >= 0 else None, flags >> 12))
         self.position = end
         return found

@@ -51,7 +51,7 @@ def _answer(request: Path, reply: Path) -> None:
         warnings.filterwarnings("ignore", category=DeprecationWarning)
         warnings.filterwarnings("ignore", category=ResourceWarning)
         try:
-            fields = _call(_request.parse(bytearray(np.fromfile(request, np.uint8))).items())
+            fields = _call(_request.parse(np.fromfile(request, np.uint8).data).items())
             fields = {name: objects.to_r(value) for name, value in fields.items()}
         except Exception as error:
             fields = {"error": _condition(error, _ERROR_CLASSES) | {"traceback": traceback.format_exc()}}

@@ -80,7 +80,8 @@ exchange <- function(request) {
   dir.create(folder, mode = "0700")
   on.exit(unlink(folder, recursive = TRUE))
   path <- file.path(folder, "request")
-  writeBin(serialize(request, NULL, xdr = FALSE, version = 2), path)
+  connection <- file(path, "wb")
+  tryCatch(serialize(request, connection, xdr = FALSE, version = 2), finally = close(connection))
   # After an interrupt Python is still at work, and its reply would be taken for the next call's.
   is_answered <- FALSE
   on.exit(if (!is_answered) stop_worker(), add = TRUE, after = FALSE)
