@@ -68,7 +68,13 @@ def check_samples(
 
     See Also
     --------
-    subtype, pl.sample_checks
+    subtype : The genetic subtype of an AML.
+    pl.sample_checks : Plot the checks.
+
+    References
+    ----------
+    - Bolouri et al. 2018, Nat Med. https://doi.org/10.1038/nm.4439
+    - Corces et al. 2016, Nat Genet. https://doi.org/10.1038/ng.3646
 
     Examples
     --------
