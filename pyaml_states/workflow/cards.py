@@ -163,15 +163,15 @@ def _unplaced(adata: AnnData, outside: Array) -> Array:
     return np.select([far & adata.obs["reference_distance"].isna(), far], [OTHER_UNIT, NEAR_EDGE], "")
 
 
-def which_to_believe(scores: Sequence[tuple[str, Skill]]) -> str:
+def which_to_believe(scores: Sequence[tuple[str, Skill]], where: str = "the cohort") -> str:
     """Sentences on the scores that were tested, each given with its title: alone, and beyond the clinical factors."""
     first = scores[0][1]
     endpoint = first.endpoint or "the outcome"
     proven = [title for title, skill in scores if skill.beats_chance]
     others = [title for title, _ in scores if title not in proven]
-    text = f"No score on its own was shown to predict {endpoint} in the cohort."
+    text = f"No score on its own was shown to predict {endpoint} in {where}."
     if proven:
-        text = f"Taken alone, {listed(proven)} predicted {endpoint} better than chance in the cohort"
+        text = f"Taken alone, {listed(proven)} predicted {endpoint} better than chance in {where}"
         if others:
             text += f"; {listed(others)} {'was' if len(others) == 1 else 'were'} not shown to"
         text += "."

@@ -102,7 +102,7 @@ def _of_sample_checks(analysis: Analysis, outcomes: list[Outcome]) -> Iterator[C
     n_unclear = int(np.sum(adata.obs["lineage"] == "unclear"))
     if not_aml.any():
         text = f"There is no AML result for {diagnosis.named(adata, not_aml)}."
-        if not not_aml.all():
+        if outcomes and not not_aml.all():
             text += " Such samples still count in the cohort’s statistics: leave them out with --samples or --subset."
         yield Check("warning", text, anchor)
     elif n_unclear < adata.n_obs:

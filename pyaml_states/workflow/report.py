@@ -9,7 +9,6 @@ from anndata import AnnData
 from .._core import store
 from . import blocks, glossary, overview, sample_table, summary
 from .card_form import card_context, card_form
-from .cards import which_to_believe
 from .names import Names
 from .pages import TEMPLATES
 from .step import Analysis, Chapter, Outcome
@@ -50,7 +49,7 @@ def render(
         openings=openings,
         identity=summary.identity(analysis, outcomes),
         scores=scores,
-        believe=which_to_believe([(score.title, score.skill) for score in scores]) if scores else "",
+        believe=summary.which_scores(scores, of_reference=not outcomes),
         chapters=_chapters(shown),
         skipped=[outcome for outcome in outcomes if outcome.status == "skipped"],
         terms=used,

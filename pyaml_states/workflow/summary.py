@@ -10,6 +10,7 @@ from ..tl._shared import Skill
 from ..tl._survival import MEANINGS, stored_skill
 from ..tl._transition import clock_unit
 from . import diagnosis, findings
+from .cards import which_to_believe
 from .names import Names
 from .step import Analysis, Outcome
 from .steps import dynamics
@@ -104,7 +105,15 @@ def scores(analysis: Analysis, found: list[Headline]) -> list[Score]:
         for line in analysis.cards.lines:
             if line.row.risk and line.row.risk.skill:
                 rows.append(Score(line.row.risk.title, line.row.meaning, line.row.risk.skill))
-    return sorted(rows, key=lambda row: (not row.skill.beats_chance, -row.skill.concordance[0]))
+        rows.sort(key=lambda row: -row.skill.concordance[0])
+    return sorted(rows, key=lambda row: not row.skill.beats_chance)
+
+
+def which_scores(rows: list[Score], *, of_reference: bool) -> str:
+    if not rows:
+        return ""
+    where = "the reference’s cohort" if of_reference else "these samples"
+    return which_to_believe([(row.title, row.skill) for row in rows], where)
 
 
 def identity(analysis: Analysis, outcomes: list[Outcome]) -> list[str]:

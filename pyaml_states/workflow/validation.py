@@ -157,7 +157,7 @@ def _calibrate(analysis: Analysis) -> Section:
     table = tl.calibration(adata, model.name, **analysis.outcome)
     row = table.loc[(table["predicted"] - table["observed"]).abs().idxmax()]  # a good time must not hide a bad one
     when = row.name if model.unit else f"time {row.name}"
-    verdict = "which agrees with the prediction"
+    verdict = "a gap that chance could give"
     if not row["observed_low"] <= row["predicted"] <= row["observed_high"]:
         verdict = (
             f"so the chances are too {'hopeful' if row['predicted'] > row['observed'] else 'gloomy'} for this cohort"

@@ -134,3 +134,17 @@ def test_the_demos_reports_lead_to_each_other(tmp_path, monkeypatch):
     for path in pages:
         links = parse(path.read_text(encoding="utf-8")).select("#links a")
         assert {(path.parent / link["href"]).resolve() for link in links} == pages - {path} != set()
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_a_cards_name_stays_in_view(open_page, cohort_report, new_cards, width):
+    on_top = """name => {
+      const box = name.getBoundingClientRect();
+      return [box.top + 4, box.bottom - 4].every(y => document.elementFromPoint(box.left + 9, y) === name);
+    }"""
+    in_report = open_page(cohort_report[0] / "report.html", width, "#card-5")
+    for page in (in_report, open_page(new_cards / "card_2_usual.html", width)):
+        page.set_viewport_size({"width": width, "height": 500})
+        page.locator(".card .key.last").scroll_into_view_if_needed()
+        assert page.locator(".card header").bounding_box()["y"] < 0
+        assert page.locator(".card .name").evaluate(on_top)

@@ -1,14 +1,12 @@
 from functools import partial
 
-import numpy as np
-
 from ... import pl, tl
 from ..._core.arguments import as_list
 from .. import clinical_options as clinical
 from ..findings import both_p_values, calibrated
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
 from ..wording import listed
-from .survival import caveats, grouping, n_candidates, term_finding, term_table, used_values
+from .survival import caveats, grouping, term_finding, term_table, used_values
 
 
 def compare(analysis: Analysis) -> Section:
@@ -45,11 +43,14 @@ def _incidence(analysis: Analysis, event: str) -> Section:
         columns = ["group", "time", "n_at_risk", "incidence", "ci_low", "ci_high"]
         at_horizons = clinical.worded(analysis, call["table"][columns]).set_index("group")
         section.blocks.append(Table(f"The cumulative incidence of {event}", at_horizons))
-    if by:
+    if by in analysis.markers and "alone" in analysis.tested:
+        # The regression below tests the same claim, with the score's whole range.
+        section.blocks.insert(0, f"The curves show the {title}. Their p is not corrected, and is no further finding.")
+    elif by:
         test = call["test"].iloc[0]
         finding = Finding(
             f"The cumulative incidence of {event} differs between the {title}.",
-            p_value=np.minimum(calibrated(test) * n_candidates(analysis, by), 1),
+            p_value=calibrated(test),
             otherwise=f"The cumulative incidence of {event} does not clearly differ between the {title}.",
             n=test["n"],
             n_events=test["n_events"],
