@@ -15,6 +15,7 @@ END = "<!-- to here -->"
 
 TITLES = {
     "beat_aml": "Beat AML",
+    "contrasts": "Genes and sets that pass by chance",
     "deconvolution": "Cell-type fractions",
     "progression": "The disease axis of a time series",
     "workflow": "A whole run",
@@ -25,6 +26,9 @@ TUNING = {
     "beat_aml": "None of these rows was used to choose a rule. They were first measured after the rules were fixed.",
     "comparisons": "The `compare_groups` rows with unequal sizes or spreads, and those with skewed or linear values, "
     "were used to choose when it pools the groups' variances. The other rows were not used to choose a rule.",
+    "contrasts": "A run counts as false if any gene has q < 0.05 by Wilcoxon's tests, or any of 500 sets of CGP. "
+    "Unless the row says otherwise, TARGET has 4,000 random genes. Its plain comparison was used to choose the test of "
+    "the sets, and its pairs with a batch the degrees of freedom for such pairs. The other rows chose no rule.",
     "deconvolution": "The mixtures of GSE74246's blasts were used to set the interval of the leukaemic share, and "
     "TARGET trained the marrow model. The other rows were used while the methods were developed.",
     "dynamics": IN_VIEW,

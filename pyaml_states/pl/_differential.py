@@ -13,7 +13,7 @@ from .._core.arguments import as_list, check_counts, check_numbers
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_range
 from .._scale import Columns
-from ..tl._compare import TwoGroups, is_of_genes, strongest
+from ..tl._compare import TwoGroups, is_of_genes, strength, strongest
 from ..tl._shared import inputs
 from . import _style as style
 from ._footnote import UNCORRECTED, footnote, n_of, n_used
@@ -68,7 +68,7 @@ def volcano(
     ax = style.axes(adata, ax)
     for rows, shade in ((~changed, style.PALE), (changed & (x < 0), style.BLUE), (changed & (x > 0), style.RED)):
         style.cloud(ax, x[rows], y[rows], shade, style.point_size(len(x)))
-    named = y[changed].nlargest(10 * n_labels).index
+    named = strength(table).abs()[changed].nlargest(10 * n_labels).index
     placed: list[tuple[float, float]] = []
     for name, label in zip(named, style.symbols(adata, named), strict=True):
         spot = x[name] / np.ptp(x), y[name] / np.ptp(y)
@@ -87,10 +87,10 @@ def volcano(
 def differential_heatmap(
     adata: AnnData, *, key: str | None = None, n_genes: int = 30, tracks: Sequence[str] = (), ax: Axes | None = None
 ) -> Axes:
-    """The clearest genes of :func:`tl.differential` on each side, as z-scores of their log expression.
+    """The strongest genes of :func:`tl.differential` on each side, as z-scores of their log expression.
 
-    The values are not adjusted for covariates. The genes are chosen for their difference, so they part the groups even
-    where none passes: the title says how many do.
+    The genes are chosen by log2 fold change × −log p, those with q < 0.05 first. They therefore part the groups even
+    where none passes: the title says how many do. The values are not adjusted for covariates.
 
     Parameters
     ----------

@@ -23,12 +23,12 @@ def test_a_volcano_of_scores_has_no_limit_on_the_fold_change(adata):
         aml.pl.differential_heatmap(adata)
 
 
-def test_the_heat_map_has_each_side_s_clearest_genes_with_the_controls_first(adata):
+def test_the_heat_map_has_each_side_s_strongest_genes_with_the_controls_first(adata):
     table = aml.tl.differential(adata, "group", "AML", control="healthy", mask_obs=np.arange(60) != 59)
     ax = draw(aml.pl.differential_heatmap, adata, n_genes=6)
     genes = ticks(ax.yaxis)
     assert list(np.sign(table.loc[genes, "log2_fc"])) == [1, 1, 1, -1, -1, -1]
-    assert table.loc[genes[0], "p_value"] == table.loc[table["log2_fc"] > 0, "p_value"].min()
+    assert genes[0] == (table["log2_fc"] * -np.log10(table["p_value"])).idxmax()
     counts = adata.to_df()[:59]
     z = stats.zscore(np.log2(1e6 * counts[genes].div(counts.sum(axis=1), axis=0) + 1).to_numpy(), ddof=1)
     healthy = (adata.obs["group"] == "healthy").to_numpy()[:59]

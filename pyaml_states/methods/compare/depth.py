@@ -6,6 +6,8 @@ from ..._core.types import Array
 
 MIN_READS = 10
 MIN_SHARE = 0.7  # of the smaller group
+# Of the reads. Genes that were picked from a library may all have moved one way, and then their median ratio has too.
+MIN_PART = 0.5
 MIN_GENES = 100  # a median of fewer ratios is less sure than the total
 
 
@@ -25,13 +27,15 @@ def effective_sizes(counts: Array, library: Array) -> Array:
 
     Unlike totals, they do not follow the few genes, such as the globins, that can take much of a library.
     """
-    everywhere = counts.min(axis=0) > 0
-    if everywhere.sum() < MIN_GENES:
+    everywhere = np.flatnonzero(counts.min(axis=0) > 0)
+    n = len(everywhere)
+    if n < MIN_GENES:
         return library
-    ratios = np.log(counts.compress(everywhere, axis=1))
-    ratios -= ratios.mean(axis=0)
-    # Sorting is quicker than numpy's median, which selects twice.
-    ratios.sort(axis=1)
-    n = ratios.shape[1]
-    sizes = np.exp(ratios[:, [(n - 1) // 2, n // 2]]).mean(axis=1)
+    # A sample at a time, so that no second matrix is made.
+    typical = np.exp(sum(np.log(own[everywhere]) for own in counts) / len(counts))
+    sizes = np.empty(len(counts))
+    for sample, own in enumerate(counts):
+        ratios = own[everywhere] / typical
+        ratios.partition(n // 2)  # numpy's median would select twice, and far more slowly
+        sizes[sample] = (ratios[: (n + 1) // 2].max() + ratios[n // 2]) / 2
     return sizes * np.exp(np.mean(np.log(library / sizes)))

@@ -86,11 +86,6 @@ def understates(variances: Array, sizes: Array) -> Any:
     return own @ variances / own.sum() > MAX_INFLATION * (pooled @ variances) / pooled.sum()
 
 
-def can_understate(sizes: Array) -> bool:
-    """Groups of much the same size cannot, even if only one of them varies."""
-    return bool(understates(np.eye(len(sizes)), sizes).any())
-
-
 def welch(means: Array, variances: Array, sizes: Array) -> tuple[Any, Any, Any]:
     """t, its degrees of freedom and its p, from a row for each of two groups."""
     errors = variances / sizes

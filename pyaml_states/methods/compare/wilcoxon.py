@@ -1,11 +1,12 @@
 """Wilcoxon's tests of thousands of features at once, with pairs and covariates. Values are features × samples."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from math import comb
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtr
 
 from ..._core.types import Array
 from ..ranking import doubled_ranks
@@ -15,7 +16,7 @@ from .design import Part
 from .groups import signed_z
 from .textbook import EXACT_BELOW, RANK_SUM, SIGNED_RANK
 
-TILE = 2**16  # values that are tested together, so that they stay in the processor's cache
+TILE = 2**15  # values that are tested together, so that they stay in the processor's cache
 
 
 class Tests(NamedTuple):
@@ -56,19 +57,15 @@ def name(parts: list[Part]) -> str:
 
 def smallest_p(parts: list[Part]) -> float:
     """The p of a feature that parts the groups completely."""
-    perfect = []
-    for part in parts:
-        values = np.arange(1.0, len(part.tested) + 1) + len(part.tested) * part.tested
-        if part.is_adjusted:
-            perfect.append(_test(values[None], part).p_value[0])
-        elif part.paired:
-            perfect.append(2 * 0.5 ** len(values))
-        else:
-            perfect.append(2 / comb(len(values), part.sizes[0]))
-    return float(two_sided(design.weights(parts) @ signed_z(np.array(perfect), 1)))
+    return float(two_sided(design.weights(parts) @ signed_z([_smallest_p(part) for part in parts], 1)))
 
 
-def scores(values: Array, paired: bool) -> Array:
+def _smallest_p(part: Part) -> float:
+    n = len(part.tested)
+    return 2 / (2**n if part.paired else comb(n, part.sizes[0]))
+
+
+def _scores(values: Array, paired: bool) -> Array:
     """Twice the ranks, about 0. Changes have signed ranks, among those that are not 0."""
     if not paired:
         return doubled_ranks(values) - (values.shape[1] + 1.0)
@@ -78,63 +75,119 @@ def scores(values: Array, paired: bool) -> Array:
 
 def _with_gaps(values: Array, part: Part) -> Tests:
     """Each feature is tested on the subjects that have it."""
-    n = len(values)
-    numbers = np.full((4, n), np.nan)
-    found = Tests(numbers[0], np.full(n, name([part]), dtype=object), *numbers[1:], np.zeros(n, dtype=int))
-    has_gap = np.isnan(values.sum(axis=1))
-    complete = np.flatnonzero(~has_gap)
-    height = 1 + TILE // values.shape[1]
-    for start in range(0, len(complete), height):
-        rows = complete[start : start + height]
-        _fill(found, rows, _test(values[rows], part))
-    patterns, pattern = np.unique(~np.isnan(values[has_gap]), axis=0, return_inverse=True)
+    found = _test(values, part)
+    gapped = np.flatnonzero(np.isnan(values.sum(axis=1)))
+    for column in (found.difference, found.z, found.p_value, found.p_value_textbook):
+        column[gapped] = np.nan
+    found.n[gapped] = 0
+    patterns, pattern = np.unique(~np.isnan(values[gapped]), axis=0, return_inverse=True)
     for number, known in enumerate(patterns):
-        rows = np.flatnonzero(has_gap)[pattern.ravel() == number]
+        rows = gapped[pattern.ravel() == number]
         own = part.subset(known)
         if min(own.sizes) > 0 and own.is_estimable:
-            _fill(found, rows, _test(values[np.ix_(rows, known)], own))
+            for column, some in zip(found, _test(values[np.ix_(rows, known)], own), strict=True):
+                column[rows] = some
     return found
 
 
-def _fill(whole: Tests, rows: Array, some: Tests) -> None:
-    for column, values in zip(whole, some, strict=True):
-        column[rows] = values
-
-
 def _test(values: Array, part: Part) -> Tests:
-    ranks = scores(np.ascontiguousarray(values), part.paired)
-    test = np.full(len(values), name([part]), dtype=object)
+    test = np.empty(len(values), dtype=object)
+    test.fill(name([part]))
     with np.errstate(divide="ignore", invalid="ignore"):  # a feature that does not vary has no test
-        z, textbook = _textbook(ranks, part)
-        p_value = textbook
+        if part.paired:
+            z, textbook = _signed_rank(_in_tiles(_signed_sums, values), part)
+            p_value = textbook.copy()
+        else:
+            sums = _in_tiles(partial(_sums_by_group, case=part.tested.astype(np.int64)), values)
+            z, textbook = _rank_sum(sums, part)
+            p_value = np.maximum(textbook, _separate_variances_p(sums, part))
+            test[p_value > textbook] = f"Welch t{location.ON_NORMAL_SCORES}"
         if part.is_adjusted:
-            z = _adjusted_z(ranks, part)
-            p_value = two_sided(z)
-        elif not part.paired:
-            separate = _separate_variances_p(ranks, part)
-            test[separate > textbook] = f"Welch t{location.ON_NORMAL_SCORES}"
-            p_value = np.where(separate > textbook, separate, textbook)
+            adjusted = _adjusted_signed_rank if part.paired else _adjusted_rank_sum
+            z, p_value = _in_tiles(partial(adjusted, part=part), values)
+            p_value = np.maximum(p_value, _smallest_p(part))  # ranks cannot show more, whatever the approximation says
+            test.fill(name([part]))
     return Tests(values @ part.effect, test, z, p_value, textbook, np.full(len(values), len(part.tested)))
 
 
-def _textbook(ranks: Array, part: Part) -> tuple[Array, Array]:
-    """z, and the p of ``wilcox.test``: exact for few values without ties, and else normal, corrected for continuity."""
-    n = ranks.shape[1]
-    squares = np.einsum("ij,ij->i", ranks, ranks)
-    # `excess` is the statistic less its mean. Ties, and changes of 0, lower the sum of squares.
-    if part.paired:
-        excess = ranks.sum(axis=1) / 4
-        spread = np.sqrt(squares) / 4
-        untied = squares == 2 * n * (n + 1) * (2 * n + 1) // 3
-    else:
-        excess = ranks @ part.tested / 2
-        spread = np.sqrt(squares * np.prod(part.sizes) / (n * (n - 1))) / 2
-        untied = squares == (n**3 - n) // 3
+def _in_tiles(work: Callable[[Array], Array], values: Array) -> Array:
+    """The work's results for each feature, along their last axis."""
+    height = 1 + TILE // values.shape[1]
+    starts = range(0, len(values), height)
+    return np.concatenate([work(np.ascontiguousarray(values[start : start + height])) for start in starts], axis=-1)
+
+
+def _signed_sums(changes: Array) -> Array:
+    ranks = _scores(changes, paired=True)
+    return np.array([ranks.sum(axis=1), np.einsum("ij,ij->i", ranks, ranks)])
+
+
+def _sums_by_group(values: Array, case: Array) -> Array:
+    """The sums of :func:`_terms` over the group and over everyone: 2 × terms × features."""
+    n = len(case)
+    terms = _terms(n)
+    # Without ties, it is enough to know which places in the sorted row are the group's. So each value's last bit is
+    # replaced by its group, and sorted along with it. That is quicker than ranking.
+    marked = (values + 0.0).view(np.int64)  # −0 becomes 0
+    marked &= ~1
+    marked |= case
+    marked.view(np.float64).sort(axis=1)
+    in_group = (marked & 1).astype(float)
+    marked >>= 1
+    n_ties = np.count_nonzero(marked[:, 1:] == marked[:, :-1], axis=1)
+    by_place = np.ascontiguousarray(terms[:, 2 : 2 * n + 1 : 2])
+    sums = np.empty((2, len(terms), len(values)))
+    sums[0] = by_place @ in_group.T
+    sums[1] = by_place.sum(axis=1, keepdims=True)
+    tied = np.flatnonzero(n_ties)
+    if not len(tied):
+        return sums
+    # Most ties are zeros. They need no ranking either, since they share the mean of the first places.
+    some = values[tied]
+    n_lowest = np.count_nonzero(some == some.min(axis=1, keepdims=True), axis=1)
+    lowest_in_group = in_group[tied] * (np.arange(n) < n_lowest[:, None])
+    shared = terms[:, n_lowest + 1]
+    sums[0][:, tied] += shared * lowest_in_group.sum(axis=1) - by_place @ lowest_in_group.T
+    sums[1][:, tied] += shared * n_lowest - by_place.cumsum(axis=1)[:, n_lowest - 1]
+    others = tied[n_ties[tied] >= n_lowest]
+    if len(others):
+        own = terms.take(doubled_ranks(values[others]), axis=1)
+        sums[:, :, others] = np.moveaxis(own @ np.column_stack([case, np.ones(n)]), 2, 0)
+    return sums
+
+
+@cache
+def _terms(n: int) -> Array:
+    """For each doubled rank of ``n`` values: itself about 0, its square, its normal score, and the square of that."""
+    doubled = np.arange(2 * n + 1)
+    normal = ndtri(doubled.clip(1) / (2 * n + 2))
+    return np.array([doubled - n - 1, (doubled - n - 1) ** 2, normal, normal**2])
+
+
+def _signed_rank(sums: Array, part: Part) -> tuple[Array, Array]:
+    total, squares = sums
+    n = len(part.tested)
+    # Ties, and changes of 0, lower the sum of squares.
+    return _textbook(total / 4, np.sqrt(squares) / 4, squares == 2 * n * (n + 1) * (2 * n + 1) // 3, part.sizes)
+
+
+def _rank_sum(sums: Array, part: Part) -> tuple[Array, Array]:
+    total, squares = sums[0, 0], sums[1, 1]
+    n = len(part.tested)
+    spread = np.sqrt(squares * np.prod(part.sizes) / (n * (n - 1))) / 2
+    return _textbook(total / 2, spread, squares == (n**3 - n) // 3, part.sizes)
+
+
+def _textbook(excess: Array, spread: Array, untied: Array, sizes: tuple[int, ...]) -> tuple[Array, Array]:
+    """z and the p of ``wilcox.test``, from the statistic less its mean, and its SD.
+
+    The p is exact for few values without ties. Otherwise it is the normal one, with a correction for continuity.
+    """
     p_value = two_sided((np.abs(excess) - 0.5).clip(0) / spread)
-    if max(part.sizes) < EXACT_BELOW:
-        lower_tail = _lower_tail(part.sizes)
+    if max(sizes) < EXACT_BELOW:
+        lower_tail = _lower_tail(sizes)
         statistic = np.rint((len(lower_tail) - 1) / 2 - np.abs(excess[untied])).astype(int)
-        p_value[untied] = np.minimum(2 * lower_tail[statistic], 1)
+        p_value[untied] = np.minimum(2 * lower_tail[statistic.clip(0)], 1)
     return excess / spread, p_value
 
 
@@ -156,33 +209,55 @@ def _lower_tail(sizes: tuple[int, ...]) -> Array:
     return np.cumsum(ways[few]) / ways[few].sum()
 
 
-def _adjusted_z(ranks: Array, part: Part) -> Array:
-    """Quade's (1967) analysis of covariance: the ranks' residuals from the covariates, against the group's.
+def _adjusted_rank_sum(values: Array, part: Part) -> Array:
+    """z and p by Quade's (1967) analysis of covariance: the ranks' residuals from the covariates, against the group's.
 
     The residuals' variance may depend on the covariates, as it does where a gene is silent in one batch. For one factor
     this is the exact variance of a shuffle within its levels (Mantel 1963).
     """
     basis = part.basis
+    ranks = _scores(values, paired=False)
     residuals = ranks - (ranks @ basis) @ basis.T
-    weights = part.contrast**2
-    if not part.paired:
-        weights = (basis @ (weights @ basis)).clip(0)
-    leverage = np.square(basis).sum(axis=1)
-    variance = np.square(residuals) @ (weights / np.maximum(1 - leverage, design.NEGLIGIBLE))
-    return np.where(variance > design.NEGLIGIBLE, residuals @ part.contrast / np.sqrt(variance), np.nan)
+    weights = (basis @ (part.contrast**2 @ basis)).clip(0)
+    variance = np.square(residuals) @ (weights / _freedom(basis))
+    z = np.where(variance > design.NEGLIGIBLE, residuals @ part.contrast / np.sqrt(variance), np.nan)
+    return np.array([z, two_sided(z)])
 
 
-def _separate_variances_p(ranks: Array, part: Part) -> Array:
+def _adjusted_signed_rank(changes: Array, part: Part) -> Array:
+    """z and p of the intercept, when the signed ranks are regressed on the covariates' changes (Conover and Iman 1981).
+
+    The pairs that tell most may vary more than the others, so the test is made with the pooled variance and with the
+    sandwich estimate, and the larger p stands.
+    """
+    direction = part.contrast / np.linalg.norm(part.contrast)
+    model = np.column_stack([part.basis, direction])
+    df = len(model) - model.shape[1]
+    ranks = _scores(changes, paired=True)
+    squares = np.square(ranks - (ranks @ model) @ model.T)
+    estimate = ranks @ direction
+    pooled = 2 * stdtr(df, -np.abs(estimate) / np.sqrt(squares.sum(axis=1) / df))
+    # The sandwich rests on the pairs that tell most, and has only as many degrees of freedom (Satterthwaite).
+    n_telling = 1 / np.sum(direction**4)
+    sandwich = 2 * stdtr(n_telling - 1, -np.abs(estimate) / np.sqrt(squares @ (direction**2 / _freedom(model))))
+    p_value = np.maximum(pooled, sandwich)
+    return np.array([np.where(np.isnan(p_value), np.nan, signed_z(p_value, estimate)), p_value])
+
+
+def _freedom(basis: Array) -> Array:
+    """The share of each subject's variance that its residual keeps: 1 less its leverage."""
+    return np.maximum(1 - np.square(basis).sum(axis=1), design.NEGLIGIBLE)
+
+
+def _separate_variances_p(sums: Array, part: Part) -> Array:
     """Welch's p on normal scores where the smaller group is the more spread out, as in ``location``; else 0."""
     sizes = np.array(part.sizes)
-    p_value = np.zeros(len(ranks))
-    if sizes.min() < 2 or not location.can_understate(sizes):
+    p_value = np.zeros(sums.shape[-1])
+    if sizes.min() < 2:
         return p_value
-    n = sizes.sum()
-    normal = ndtri(np.arange(2 * n + 2) / (2 * n + 2)).take(ranks.astype(np.intp) + (n + 1))
-    averaging = np.array([1 - part.tested, part.tested]) / sizes[:, None]
-    means = averaging @ normal.T
-    variances = (averaging @ np.square(normal).T - means**2).clip(0) * (sizes / (sizes - 1))[:, None]
+    by_group = np.array([sums[1] - sums[0], sums[0]]) / sizes[:, None, None]
+    means = by_group[:, 2]
+    variances = (by_group[:, 3] - means**2).clip(0) * (sizes / (sizes - 1))[:, None]
     wide = location.understates(variances, sizes) & (variances.sum(axis=0) > design.NEGLIGIBLE)
     p_value[wide] = location.welch(means[:, wide], variances[:, wide], sizes[:, None])[2]
     return p_value

@@ -86,12 +86,14 @@ def correlated_p(
     if fixed is not None and fixed.size:
         centred = _without(centred, fixed)
     unit = _unit_rows(centred)
-    if design is None and _is_coherent(unit, chosen, strata, rng):
-        design = np.linalg.svd(unit[chosen], full_matrices=False)[2][:1].T
     signal = 0.0
     if design is not None:
         signal = _signal(unit[np.concatenate(strata)], design, fixed, subject, rng)
         unit = _unit_rows(_without(unit, design if fixed is None else np.hstack([design, fixed])))
+    elif _is_coherent(unit, chosen, strata, rng):
+        # Found in these same values, so its strength is no evidence of a true effect.
+        axis = np.linalg.svd(unit[chosen], full_matrices=False)[2][0]
+        unit = _unit_rows(_without(unit, axis[:, None]))
     mean, variance = _moments(members, unit, chosen, strata, signal, n_draws, rng)
     return mean, _tail(members @ chosen.astype(float), np.diff(members.indptr), mean, variance)
 

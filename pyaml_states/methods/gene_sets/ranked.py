@@ -14,7 +14,6 @@ from scipy.special import stdtr
 
 from ..._core.types import Array
 from ..compare import design
-from ..stats import two_sided
 
 MAX_LEADING = 20
 
@@ -74,15 +73,15 @@ def _student_p(excess: Array, sampling: Array, gene_t: Array) -> Array:
     return np.where(sampling > 0, 2 * stdtr(n - 2, -np.sqrt(between / within)), np.nan)
 
 
-def leading(members: sparse.csr_array, z: Array, rising: Array) -> list[Array]:
-    """Each set's strongest genes on its own side, of those with p < 0.05, as positions."""
-    clear = np.flatnonzero(two_sided(z) < 0.05)
-    order = clear[np.argsort(z[clear], kind="stable")]
-    by_z = members[:, order]
-    by_z.sort_indices()
+def leading(members: sparse.csr_array, strength: Array, rising: Array) -> list[Array]:
+    """Each set's strongest genes on its own side, as positions. ``strength`` has a sign; 0 leaves a gene out."""
+    clear = np.flatnonzero(strength)
+    order = clear[np.argsort(strength[clear], kind="stable")]
+    in_order = members[:, order]
+    in_order.sort_indices()
     found = []
-    for up, (start, stop) in zip(rising, pairwise(by_z.indptr), strict=True):
-        genes = order[by_z.indices[start:stop]]
-        own_side = genes[z[genes] > 0][::-1] if up else genes[z[genes] < 0]
+    for up, (start, stop) in zip(rising, pairwise(in_order.indptr), strict=True):
+        genes = order[in_order.indices[start:stop]]
+        own_side = genes[strength[genes] > 0][::-1] if up else genes[strength[genes] < 0]
         found.append(own_side[:MAX_LEADING])
     return found

@@ -10,6 +10,7 @@ from ._differential import METHODS as METHODS
 from ._differential import contrast as contrast
 from ._differential import differential as differential
 from ._differential import is_of_genes as is_of_genes
+from ._differential import strength as strength
 from ._differential import strongest as strongest
 from ._differential import too_few_subjects as too_few_subjects
 from ._two_groups import TwoGroups as TwoGroups

@@ -170,10 +170,15 @@ def is_of_genes(call: Mapping[str, Any]) -> bool:
     return "use" not in call["params"] and "columns" not in call["params"]
 
 
+def strength(table: pd.DataFrame) -> pd.Series:
+    """Change × −log p. A rank test gives the same p to every gene that parts the groups, however little it changes."""
+    return -table["log2_fc"] * np.log(table["p_value"].clip(1e-300))
+
+
 def strongest(table: pd.DataFrame, n: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The ``n`` clearest rows that rise, and those that fall. Where p ties, the larger change leads."""
+    """The ``n`` strongest rows that rise, and those that fall. Those that pass come first."""
     tested = table.dropna(subset="p_value")
-    tested = tested.iloc[np.lexsort((-tested["log2_fc"].abs(), tested["p_value"]))]
+    tested = tested.iloc[np.lexsort((-strength(tested).abs(), tested["q_value"] >= LEVEL))]
     return tested[tested["log2_fc"] > 0].head(n), tested[tested["log2_fc"] < 0].head(n)
 
 

@@ -83,7 +83,7 @@ class TwoGroups:
         keep = np.ones(values.shape[1], dtype=bool)
         if filter_genes and source.scale in PLUS_ONE:
             keep = _some(depth.expressed(values >= 1, self.case))
-        return values.T[keep], keep
+        return inputs.narrowed(values, keep).T, keep
 
     def _log_cpm(self, source: Expression, columns: Any, filter_genes: bool, normalize: str) -> tuple[Array, Array]:
         counts = source.values("counts", columns, self.rows)
@@ -94,12 +94,11 @@ class TwoGroups:
         if filter_genes:
             keep = _some(depth.well_counted(counts, library, self.case))
         counts = inputs.narrowed(counts, keep)
-        # Genes that were picked from a library may all have moved one way, and then their median ratio has too.
-        if normalize == "RLE" and totals.sum() > library.sum() / 2:
+        if normalize == "RLE" and totals.sum() > depth.MIN_PART * library.sum():
             library = depth.effective_sizes(counts, library)
         counts *= (1e6 / library)[:, None]
         counts += 1
-        return np.log2(counts.T, order="C"), keep
+        return np.log2(counts, out=counts).T, keep
 
 
 def _some(keep: Array) -> Array:

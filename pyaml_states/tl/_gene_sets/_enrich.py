@@ -134,6 +134,11 @@ def enrich(
         origin = method.Origin(groups.case[:, None].astype(float), groups.fixed, groups.cluster)
     values = log_values(adata, sets, layer, rows) if n_draws else None
     table = enrichment(sets, chosen, values=values, origin=origin, n_draws=n_draws, rng=rng)
+    if n_draws and origin.design is None and table["q_value"].min() >= 0.05 > q_values(table["p_value_textbook"]).min():
+        warn(
+            "No set passes once the genes' correlation is allowed for, though some do in the hypergeometric test. If "
+            "the list came from comparing groups of these samples, name their column in groupby: that has more power."
+        )
     params = {
         "n_genes": int(chosen.sum()),
         "n_background": len(chosen),

@@ -12,10 +12,9 @@ from ..._core import store
 from ..._core.errors import InputError
 from ..._core.labels import named_test
 from ..._core.types import Array
-from ...methods.compare.groups import signed_z
 from ...methods.gene_sets import ranked as method
 from ...methods.stats import q_values
-from .._compare import TwoGroups, is_of_genes
+from .._compare import TwoGroups, is_of_genes, strength
 from .._shared import inputs
 from .._shared.sets import Sets
 
@@ -80,8 +79,6 @@ def ranked_enrichment(
     if not is_tested[keep].all():
         values = values[is_tested[keep]]
     keep = keep & is_tested
-    side = table["log2_fc" if params["method"] == "edger" else "statistic"]  # edgeR's statistics have no sign
-    z = signed_z(table["p_value"].to_numpy(), side.to_numpy())[keep]
     members = _members(adata, sets, keep)
     size = np.diff(members.indptr)
     used = (size >= min_size) & (size <= (max_size or np.inf))
@@ -90,7 +87,8 @@ def ranked_enrichment(
     members = members[np.flatnonzero(used)]
     found = method.leaning(members, values, parts)
     genes = names[keep].to_numpy()
-    leading = [genes[own].tolist() for own in method.leading(members, z, found.t > 0)]
+    clear = strength(table).where(table["p_value"] < 0.05, 0).to_numpy()[keep]
+    leading = [genes[own].tolist() for own in method.leading(members, clear, found.t > 0)]
     result = pd.DataFrame(
         {
             "direction": np.where(found.t > 0, "up", "down").astype(object),
@@ -103,7 +101,7 @@ def ranked_enrichment(
         },
         index=sets.names[used],
     )
-    return result.iloc[np.lexsort((-np.abs(found.t), found.p_value))], len(z)
+    return result.iloc[np.lexsort((-np.abs(found.t), found.p_value))], len(genes)
 
 
 def _members(adata: AnnData, sets: Sets, keep: Array) -> sparse.csr_array:
