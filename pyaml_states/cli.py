@@ -189,7 +189,9 @@ def run(
     event: Event = None,
     event_value: EventValue = None,
     endpoint: Endpoint = None,
-    covariates: Annotated[str | None, _option("Columns to adjust the Cox model for.", "COL,...")] = None,
+    covariates: Annotated[
+        str | None, _option("Columns, such as age or a batch, to allow for in survival and between groups.", "COL,...")
+    ] = None,
     strata: Annotated[
         str | None, _option("Columns whose groups each get their own baseline hazard.", "COL,...")
     ] = None,
@@ -233,7 +235,13 @@ def run(
         ),
     ] = None,
     group: Annotated[str | None, _option("The column of groups to compare.", "COL")] = None,
-    control: Annotated[str | None, _option("The healthy or baseline group.", "LEVEL")] = None,
+    control: Annotated[str | None, _option("The group that the others are compared with.", "LEVEL")] = None,
+    healthy: Annotated[
+        bool,
+        typer.Option(
+            "--healthy", help="The controls are healthy: find the disease axis, and give them no risk scores."
+        ),
+    ] = False,
     disease: Annotated[
         str | None, _option("The untreated disease group. By default, all but the controls.", "LEVEL")
     ] = None,

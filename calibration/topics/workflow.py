@@ -35,6 +35,7 @@ def any_finding(studies: tuple[Design, ...], rng: Generator, planted: bool) -> b
     options = Options(
         group="group",
         control="a",
+        healthy=True,
         subject="subject",
         time="time",
         event="event",

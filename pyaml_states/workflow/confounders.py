@@ -134,7 +134,8 @@ def caveat(analysis: Analysis, finding: Finding) -> str:
         linked = [
             candidate
             for candidate in variation.candidates
-            if candidate.name != about and association(candidate.design, target).p_value < LINK_LEVEL
+            if candidate.name not in (about, *finding.allowed_for)
+            and association(candidate.design, target).p_value < LINK_LEVEL
         ]
         for candidate in [one for one in linked if one.technical][:MAX_NAMED]:
             sentences.append(_technical_caveat(candidate, about, target, values))

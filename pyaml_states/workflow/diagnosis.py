@@ -120,7 +120,7 @@ def card_rows(adata: AnnData) -> list[Row]:
     rows = []
     if has_run(adata, "check_samples"):
         lineages = adata.obs["lineage"].to_numpy(object)
-        meaning = "From marker genes. Healthy marrow is myeloid too."
+        meaning = "From marker genes. Normal marrow is myeloid too."
         rows.append(Row(label="Lineage", meaning=meaning, part="identity", values=lineages))
     if has_run(adata, "subtype"):
         rows.append(_subtype_row(adata))

@@ -8,11 +8,13 @@ from .._core.errors import InputError, check_choice
 
 _NEEDS: dict[str, tuple[str, ...]] = {
     "time": ("event",),
-    **dict.fromkeys(("event", "covariates", "strata", "baseline", "onset", "landmark"), ("time",)),
+    "covariates": ("time|control",),
+    **dict.fromkeys(("event", "strata", "baseline", "onset", "landmark"), ("time",)),
     **dict.fromkeys(("known_at_start", "train", "horizons", "endpoint"), ("time",)),
     "competing": ("event_value",),
     "control": ("group",),
     "disease": ("control",),
+    "healthy": ("control",),
     "timepoint": ("subject",),
     "state": ("timepoint", "disease_side"),
     "disease_side": ("state",),
@@ -60,6 +62,7 @@ class Options:
     horizons: str | None = None
     group: str | None = None
     control: str | None = None
+    healthy: bool = False
     disease: str | None = None
     subject: str | None = None
     timepoint: str | None = None
@@ -99,10 +102,21 @@ class Options:
             raise InputError(f"--component must be a number such as 2, or best; not {self.component!r}.")
         if self.for_new_samples:
             needs = {name: needs[name] for name in needs if name not in ("timepoint", "dosing", "treatment_start")}
+            needs["covariates"] = ("time",)
         for given, others in needs.items():
             for needed in others:
-                if self.has(given) and not self.has(needed):
-                    raise InputError(f"--{given} needs --{needed} too.".replace("_", "-"))
+                if self.has(given) and not any(map(self.has, needed.split("|"))):
+                    raise InputError(f"--{given} needs --{needed} too.".replace("_", "-").replace("|", " or --"))
+        # Each of these says that the controls are healthy, as plainly as the flag does.
+        if self.control is not None and not self.healthy:
+            about_disease = any(map(self.has, ("disease", "component", "marker"))) or self.is_time_series
+            self.healthy = about_disease or str(self.control).strip().casefold() == "healthy"
+
+    @property
+    def is_time_series(self) -> bool:
+        """Visits that are themselves the groups are a comparison of pairs."""
+        return self.timepoint is not None and self.timepoint != self.group
 
     def has(self, option: str) -> bool:
-        return getattr(self, option) not in (None, [])
+        value = getattr(self, option)
+        return value is not False and value not in (None, [])

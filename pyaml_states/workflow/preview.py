@@ -53,6 +53,8 @@ def _show_inputs(analysis: Analysis, tell: Tell) -> None:
 
 def _show_steps(analysis: Analysis, steps: Sequence[Step], tell: Tell) -> None:
     for step in steps:
+        if not step.suits(analysis.options):
+            continue
         wanted = [option.split("|") for option in step.options]
         lacking = ["--" + " or --".join(own) for own in wanted if not any(map(analysis.options.has, own))]
         if step.needs_genes and not analysis.adata.n_vars:

@@ -83,6 +83,7 @@ def analyse(
     tell = cache(partial(tell))  # each message once: every survival step names the same samples as left out
     analysis.words |= {column: words for step in steps for column, words in step.words.items()}
     steps = [step for step in steps if analysis.adata.n_vars or not step.needs_genes]
+    steps = [step for step in steps if step.suits(analysis.options)]
     outcomes = [_run_step(step, analysis, tell, draw) for step in steps if not step.after_findings]
     stated = [(outcome.title, finding) for outcome in outcomes for finding in outcome.stated]
     endpoint = analysis.endpoint if any(finding.survival for _, finding in stated) else ""

@@ -24,8 +24,9 @@ from .variation import Variation
 
 # In the order of a reader's questions, which is not the order in which the steps have to run.
 Chapter = Literal[
-    "The leukaemia", "Composition", "Outcome", "Disease state", "Genes and networks", "Other results", "The data"
-]
+    "The leukaemia", "Composition", "What differs", "Outcome", "Disease state", "Genes and networks", "Other results",
+    "The data",
+]  # fmt: skip
 Term = tuple[str, str, str]  # the term, a pattern that finds it in a text, and its meaning
 SCORE_ENDS = ("_group", "_reliable", "_trained", "_cv", "_cv_group")
 
@@ -64,6 +65,7 @@ class Finding:
     values: pd.Series | None = None  # numbers or labels from expression, by sample; missing for samples not used
     groupby: str | None = None
     survival: bool = False
+    allowed_for: Sequence[str] = ()  # the columns that its test adjusts for, and which therefore cannot explain it
     given: "Finding | None" = None  # a finding that it builds on: if that one's test fails, it is no headline
     weight: float = 1  # its share of the error rate; less for each of several alike tests
     # For a verdict that the cards repeat: what it claims, of which column, and whether the effect runs the wrong way.
@@ -88,12 +90,16 @@ class Step:
     rank: int = 0  # within the chapter, the lowest first
     _: KW_ONLY
     needs_genes: bool = True  # False if a table of states, with no matrix, will do
+    needs_healthy: bool = False  # it speaks of disease, and so is left out of a comparison with any other control
     options: tuple[str, ...] = ()  # those that it cannot do without, for --dry-run to say; "a|b" is either
     # A pattern for its columns of samples.tsv, but for those that `Analysis.free` names. A user's are set aside.
     writes: str = ""
     words: Mapping[str, str] = field(default_factory=dict)  # what the pages call its columns
     terms: Sequence[Term] = ()
     after_findings: bool = False  # it needs their verdicts, and so has no findings of its own
+
+    def suits(self, options: Options) -> bool:
+        return not self.needs_healthy or options.control is None or options.healthy or options.state is not None
 
 
 @dataclass
@@ -208,8 +214,8 @@ class Analysis:
 
     @cached_property
     def patients(self) -> Array:
-        """Everyone but the controls that have no outcome: risk groups are split at the patients' median."""
-        if self.options.control is None or self.options.group is None:
+        """Everyone but the healthy controls that have no outcome: risk groups are split at the patients' median."""
+        if not self.options.healthy or self.options.group is None:
             return np.ones(self.adata.n_obs, dtype=bool)
         controls = obs.in_levels(obs.factor(self.adata, self.options.group), self.options.control, self.options.group)
         return ~(controls & np.isnan(obs.outcome(self.adata, **self.outcome)[0]) if self.options.time else controls)

@@ -12,6 +12,7 @@ from xlsxwriter.exceptions import FileCreateError
 from .. import get
 from .._core import store
 from ..get import call_tables
+from ..tl._compare import is_of_genes
 from ..tl._survival import stored_endpoint
 from .tables import labelled
 
@@ -27,7 +28,12 @@ def write_workbook(adata: AnnData, path: Path) -> None:
             for name, table in call_tables(call).items()
             if name not in _INTERNAL and len(table)
         }
-    fitting = {name: table for name, table in sheets.items() if name == "samples" or table.size <= MAX_SHEET_CELLS}
+    genes = {
+        key: _tested(sheets[key]) for key, call in store.results(adata, "differential").items() if is_of_genes(call)
+    }
+    sheets |= genes
+    always = {"samples", *genes}
+    fitting = {name: table for name, table in sheets.items() if name in always or table.size <= MAX_SHEET_CELLS}
     about = {
         "Use": "For research use only",
         **({"Data": "Simulated"} if store.noted(adata, "simulated") else {}),
@@ -45,6 +51,12 @@ def write_workbook(adata: AnnData, path: Path) -> None:
                 _add_sheet(book, name, table)
     except FileCreateError as error:
         raise error.args[0] from error  # the disk's own error, which the command words plainly
+
+
+def _tested(genes: pd.DataFrame) -> pd.DataFrame:
+    """A comparison's genes, the clearest first, with the columns that a reader sorts by. results.h5ad has the rest."""
+    tested = genes.dropna(subset="p_value").sort_values("p_value", kind="stable")
+    return tested[["log2_fc", "mean_log2", "p_value", "q_value"]]
 
 
 def _add_sheet(book: Workbook, name: str, table: pd.DataFrame) -> None:

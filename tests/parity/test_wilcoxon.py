@@ -26,3 +26,18 @@ def test_equals_wilcox_test_on_edger_s_median_ratios(n, paired):
     table = aml.tl.differential(adata, "group", "AML", control="healthy", subject=subject, filter_genes=False)
     expected = plain_r(SCRIPT.format(paired=str(paired).upper()), x=adata.X, d=adata.obs[["group"]])
     close(table[["p_value_textbook", "log2_fc"]][:150], expected, 1e-8)
+
+
+def test_the_crosscheck_repeats_the_rank_tests_and_notices_a_change():
+    adata = aml.datasets.simulate_cohort(50, 1000)
+    adata.obs["who"] = [f"p{i % 40}" for i in range(50)]
+    adata.layers["tpm"] = adata.X / adata.X.sum(axis=1, keepdims=True) * 1e6
+    sides = {"groupby": "group", "group": "AML", "control": "healthy"}
+    aml.tl.differential(adata, **sides, subject="who", covariates="sex", key_added="adjusted")
+    aml.tl.differential(adata, **sides, subject=False, layer="tpm", key_added="linear")
+    aml.tl.differential(adata, **sides, subject=False, columns=["age", "true_fractions:stem"], key_added="columns")
+    aml.tl.enrich(adata, aml.tl.differential(adata, **sides, subject=False), aml.datasets.simulate_gene_sets(10, 1000))
+    table = aml.crosscheck(adata)
+    assert table["verdict"].str.startswith("agrees").all() and not table.attrs["failed"], table.to_string()
+    adata.uns["differential"]["table"]["log2_fc"] *= 1.01
+    assert aml.crosscheck(adata).loc["differential", "verdict"] == "differs"

@@ -53,7 +53,9 @@ def cells(data, tmp_path_factory):
     held_out = every.obs["donor"] == "SU654"
     write(every[~held_out], folder / "cohort", ["group", "donor"])
     write(every[held_out], folder / "new")
-    said = command(folder, "run cohort.tsv --clinical cohort.csv --group group --control progenitor --out lab")
+    said = command(
+        folder, "run cohort.tsv --clinical cohort.csv --group group --control progenitor --healthy --out lab"
+    )
     assert "pyaml-states predict lab NEW_SAMPLES" in said.splitlines()[-2]
     return folder
 

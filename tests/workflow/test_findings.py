@@ -58,7 +58,9 @@ def test_tested_findings_share_one_correction():
 def test_findings_speak_of_the_users_groups_and_survive_a_file(tmp_path):
     adata = aml.datasets.simulate_cohort(80)
     adata.obs["arm"] = np.where(adata.obs["group"] == "healthy", "sham", "influenza")
-    table, page = headlines(adata, group="arm", control="sham", gene_sets=aml.datasets.simulate_gene_sets())
+    table, page = headlines(
+        adata, group="arm", control="sham", healthy=True, gene_sets=aml.datasets.simulate_gene_sets()
+    )
     text = " ".join(table["text"])
     assert "runs from sham to influenza" in text and "SIMULATED_DISEASE_UP" in text
     assert not any(word in text for word in ("leukaemi", "healthy", "disease", "RANDOM"))
@@ -77,7 +79,7 @@ def test_random_arms_of_a_time_series_give_no_axis():
 
 @pytest.mark.parametrize("name", ["plate", "freezer"])
 def test_a_batch_that_makes_a_finding_is_named_beside_it(name):
-    table, _ = headlines(batched(np.random.default_rng(0), 0.85, name), group="arm", control="sham")
+    table, _ = headlines(batched(np.random.default_rng(0), 0.85, name), group="arm", control="sham", healthy=True)
     row = table[table["step"] == "Disease axis"].iloc[0]
     assert row["holds"] and row["confounded"] and name in row["text"]
 
@@ -88,7 +90,7 @@ def test_a_batch_that_is_balanced_casts_no_doubt():
     adata.obs["arm"] = np.resize(["infected", "sham"], 80)
     adata.X[::2, :50] += 1.5
     aml.pp.set_scale(adata, "log2")
-    table, _ = headlines(adata, group="arm", control="sham")
+    table, _ = headlines(adata, group="arm", control="sham", healthy=True)
     assert table["holds"].any() and not table["confounded"].any()
     assert "Expression varies with plate" in table["text"][0]
 
@@ -98,7 +100,7 @@ def test_depth_that_follows_the_groups_is_named():
     depth = np.where(np.arange(40) < 20, 0.05, 1) * rng.uniform(0.8, 1.2, 40)
     adata = matrix(rng.poisson(np.outer(depth, rng.lognormal(2.5, 1.5, 2000))), "counts")
     adata.obs["arm"] = np.where(np.arange(40) < 20, "old", "new")
-    table, _ = headlines(adata, group="arm", control="new")
+    table, _ = headlines(adata, group="arm", control="new", healthy=True)
     assert "sequencing depth goes with arm" in table[table["step"] == "Disease axis"]["text"].iloc[0]
 
 

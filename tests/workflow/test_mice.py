@@ -69,7 +69,15 @@ def test_dosing_that_cannot_be_read_is_named(states, dosing, cause):
 
 def test_mouse_counts_meet_human_gene_sets_without_a_map(data, tmp_path):
     mice = data / "mouse"
-    options = ["--clinical", mice / "GSE96870_samples.csv", "--group", "infection", "--control", "NonInfected"]
+    options = [
+        "--clinical",
+        mice / "GSE96870_samples.csv",
+        "--group",
+        "infection",
+        "--control",
+        "NonInfected",
+        "--healthy",
+    ]
     result = cli("run", mice / "GSE96870_counts.csv.gz", *options, "--gene-sets", "hallmark", "--out", tmp_path)
     assert result.exit_code == 0, result.output
     adata = aml.io.read(tmp_path / "results.h5ad")

@@ -58,7 +58,7 @@ def test_columns_named_like_results_are_kept(cohort, tmp_path):
 
 def test_numbered_groups_are_not_split_at_their_median_and_give_no_axis(cohort, tmp_path):
     cohort.obs["code"] = np.arange(30) % 3 + 1
-    steps(cohort, tmp_path, group="code", control="1", **OS)
+    steps(cohort, tmp_path, group="code", control="1", healthy=True, **OS)
     assert cohort.uns["logrank"]["groups"].index.tolist() == ["1", "2", "3"]
     page = (tmp_path / "report.html").read_text()
     assert "No axis of expression clearly separates" in page and "Controls average 0; higher" not in page

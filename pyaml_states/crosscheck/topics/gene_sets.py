@@ -67,6 +67,9 @@ def _rescaled(job: Job, reply: Reply, *, whole: bool) -> Reply:
 @twin_of("enrich")
 def enrich(job: Job) -> Iterator[Comparison]:
     table = job.call["table"]
+    if "differential" in job.params:
+        yield job.q_values()
+        raise NoTwin("the sets' genes are not stored, and R has no such test")
     reply = twins.run(
         "overlap_tail",
         overlap=table["overlap"],

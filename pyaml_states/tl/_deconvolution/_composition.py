@@ -141,7 +141,7 @@ class CompositionModel(Model, tools=("composition",)):
         return [
             share(
                 label="Leukaemic share",
-                meaning="The RNA from leukaemic cell types. It is no blast count: healthy progenitors count too.",
+                meaning="The RNA from leukaemic cell types. It is no blast count: normal progenitors count too.",
                 style=percent_text,
                 unit="%",
             ),

@@ -5,6 +5,7 @@ from . import (
     competing,
     composition,
     diagnosis,
+    differences,
     dynamics,
     fractions,
     gene_sets,
@@ -38,6 +39,9 @@ STEPS = [
     gene_sets.STEP,
     gene_sets.MODULES,
     gene_sets.RISK,
+    differences.SCORES,
+    differences.GENES,  # after the scores, since plots take the latest call
+    differences.SETS,
     comparison.STEP,
     comparison.ADDED,
     survival.HAZARDS,

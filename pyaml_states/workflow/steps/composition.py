@@ -21,8 +21,8 @@ MEANING = (
     "(stem and progenitor) to 1 (monocyte)."
 )
 LIMIT = (
-    "The leukaemic share is no blast count. Healthy stem and progenitor cells count as leukaemic, and so do some "
-    "normal monocytes: it can neither diagnose leukaemia nor measure residual disease."
+    "The leukaemic share is no blast count. Normal stem and progenitor cells count as leukaemic, and so do some "
+    "normal monocytes: it can neither diagnose leukaemia nor measure residual leukaemia."
 )
 ARRAYS = (
     "Arrays tend to read less leukaemic and more mature than sequencing. They get neither intervals nor percentiles: "
@@ -67,8 +67,9 @@ def compose(analysis: Analysis) -> Section:
         section.blocks.append(
             Figure(f"Mean composition by {group}.", partial(pl.composition, adata, group), (7.5, 4.6))
         )
-    # Visits of the same patients have their own, paired test.
-    if group and not (visits and obs.column(adata, group).name == visits[0]):
+    # Visits of the same patients have their own, paired test; and so have groups with a control.
+    is_visit = bool(visits and group and obs.column(adata, group).name == visits[0])
+    if group and not is_visit and analysis.options.control is None:
         _add_group_test(analysis, section, group)
     return section
 
@@ -99,7 +100,7 @@ def _overview(analysis: Analysis, counted: np.ndarray) -> Finding:
         text = f"The median leukaemic share of the RNA is {share:.0%}, with a range of {lowest:.0%} to {highest:.0%}"
     if not np.isnan(maturity):
         text += f"; maturity is {maturity:.2f}, on a scale from 0 (stem and progenitor) to 1 (monocyte)"
-    details = ["Healthy progenitors would count as leukaemic too."]
+    details = ["Normal progenitors would count as leukaemic too."]
     low, high = (analysis.adata.obs[f"composition_leukemic_{end}"][counted].iloc[0] for end in ("low", "high"))
     if len(values) == 1 and not np.isnan(low):
         details.insert(0, f"The share’s 95% interval is {low:.0%} to {high:.0%}.")

@@ -229,5 +229,6 @@ STEP = Step(
     writes="state_(label|velocity)|time_to_(leukemia|remission|relapse)(_low|_high|_probability|_given)?",
     words={"time_to_leukemia": "time to leukaemia", "time_to_relapse": "time to relapse"},
     terms=_TERMS,
+    needs_healthy=True,
     options=("timepoint",),
 )

@@ -86,7 +86,12 @@ def _relate_to_risk(analysis: Analysis, section: Section, stem: list[str]) -> No
             )
         )
     if analysis.options.engine == "r":
-        changes = tl.differential(adata, f"{main}_group", "high", control="low", method="limma", use="gsva")
+        key = (
+            "differential" if analysis.options.control is None else "differential_gsva"
+        )  # the groups' genes come first
+        changes = tl.differential(
+            adata, f"{main}_group", "high", control="low", method="limma", use="gsva", key_added=key
+        )
         changes = changes.rename(columns={"log2_fc": "difference"})  # scores are no logarithms
         section.blocks.append(
             Table(
@@ -100,7 +105,7 @@ def _relate_to_risk(analysis: Analysis, section: Section, stem: list[str]) -> No
 def find_module(analysis: Analysis) -> Section:
     adata, options = analysis.adata, analysis.options
     if options.group is None or options.control is None or "faime" not in store.results(adata):
-        raise SkipStep("This needs gene-set scores, --group and --control.")
+        raise SkipStep("This needs gene-set scores, --group, --control and --healthy.")
     groups = obs.factor(adata, options.group)
     large = [name for name, n in groups.value_counts().items() if n >= MIN_GROUP]
     if len(large) < 2 or options.control not in large or adata.obsm["faime"].shape[1] <= 20:
@@ -182,5 +187,14 @@ STEP = Step(
     words={"pam": "cluster"},
     terms=_TERMS,
 )
-MODULES = Step("Dynamic network mechanisms", find_module, "Genes and networks", 30, options=("control",))
-RISK = Step("A risk score from the module", score_module, "Genes and networks", 40, options=("control", "time"))
+MODULES = Step(
+    "Dynamic network mechanisms", find_module, "Genes and networks", 30, needs_healthy=True, options=("healthy",)
+)
+RISK = Step(
+    "A risk score from the module",
+    score_module,
+    "Genes and networks",
+    40,
+    needs_healthy=True,
+    options=("healthy", "time"),
+)

@@ -27,7 +27,7 @@ def find_axis(analysis: Analysis) -> Section:
     if options.state is not None:
         raise SkipStep("--state gives the coordinate.")
     if options.group is None or options.control is None:
-        raise SkipStep("Pass --group and --control, to name the healthy samples.")
+        raise SkipStep("Pass --group, --control and --healthy, to name the healthy samples.")
     levels = obs.factor(adata, options.group).categories
     if options.timepoint and options.disease is None and len(levels) > 2:
         raise InputError(
@@ -190,7 +190,7 @@ def require_axis(analysis: Analysis) -> None:
     call = store.results(analysis.adata).get("state_space")
     if call is None or lacks_separation(call):
         how = "subjects that progress along it" if analysis.options.timepoint else "groups that separate"
-        raise SkipStep(f"This needs a disease axis: --group and --control, with {how}.")
+        raise SkipStep(f"This needs a disease axis: --group, --control and --healthy, with {how}.")
 
 
 def find_events(analysis: Analysis) -> Section:
@@ -282,7 +282,12 @@ AXIS = Step(
     writes="state_(x|label|optimism)|X_state:.+",
     words={"state_x": "disease axis", "state_label": "nearest state"},
     terms=_TERMS,
-    options=("control",),
+    needs_healthy=True,
+    options=("healthy",),
 )
-EVENTS = Step("Genes that change between states", find_events, "Disease state", 30, options=("control",))
-PATHWAYS = Step("Genes and pathways along the axis", trace_pathways, "Disease state", 40, options=("control",))
+EVENTS = Step(
+    "Genes that change between states", find_events, "Disease state", 30, needs_healthy=True, options=("healthy",)
+)
+PATHWAYS = Step(
+    "Genes and pathways along the axis", trace_pathways, "Disease state", 40, needs_healthy=True, options=("healthy",)
+)
