@@ -105,7 +105,7 @@ def surprisal(rng: np.random.Generator) -> None:
     log += rng.normal(0, 0.3, log.shape)
     peer = seconds(partial(np.linalg.svd, log, full_matrices=False), 2)  # its faster shape
     for layout, stored in layouts(np.exp(log.T)).items():
-        frame = pd.DataFrame(stored.T, copy=False).rename(index="g{}".format, columns="s{}".format)
+        frame = pd.DataFrame(stored.T, [f"g{i}" for i in range(54_480)], [f"s{i}" for i in range(497)], copy=False)
         ours = seconds(lambda frame=frame: aml.tl.surprisal(AnnData(frame.T), n_processes=12))
         compare(f"surprisal, a frame of 54,480 genes × 497 stored {layout}", ours, "NumPy's thin SVD", peer)
 

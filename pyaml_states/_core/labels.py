@@ -47,7 +47,11 @@ def original(name: Any) -> str:
 
 
 def restored(table: pd.DataFrame) -> pd.DataFrame:
-    return table.set_axis([original(name) for name in table.columns.tolist()], axis=1)
+    names = table.columns.tolist()
+    are_text = table.columns.inferred_type == "string"
+    if are_text and STAND_IN not in "".join(names) and _RESERVED_BACK.keys().isdisjoint(names):
+        return table.set_axis(table.columns.rename(None), axis=1)
+    return table.set_axis([original(name) for name in names], axis=1)
 
 
 def folded(text: str) -> str:

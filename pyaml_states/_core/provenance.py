@@ -117,7 +117,7 @@ def _by_row(cells: Array) -> Array:
     """A hash of each sample's cells, which are columns × samples."""
     keys = _column_keys(len(cells))
     rows = np.zeros(cells.shape[1], dtype=np.uint64)
-    width = 1 + TILE_VALUES // max(1, len(rows))
+    width = 1 + 4 * TILE_VALUES // max(1, len(rows))
     for start in range(0, len(cells), width):
         rows += _hashed(cells[start : start + width] ^ keys[start : start + width]).sum(axis=0)
     return rows

@@ -134,7 +134,7 @@ def _fit(x: Array, risk: RiskSets, cluster: Array | None) -> Fit:
     x -= center
     spread = np.sqrt(np.einsum("npm,npm->pm", x, x) / len(x))
     spread[spread <= 1e-12 * np.abs(center)] = np.inf  # constant: the term becomes 0, and the model singular
-    x /= spread
+    x *= 1 / spread
     coef, covariance, status, step, loglik = newton(_derivatives(x, risk), np.zeros(x.shape[1:]), 1e-10 * risk.n_events)
     with np.errstate(all="ignore"):
         good = status == OK

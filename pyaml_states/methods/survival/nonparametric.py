@@ -6,8 +6,10 @@ from scipy.special import ndtri
 from ..._core.types import Array
 from .._jit import helper, kernel
 from .risk_sets import RiskSets, distinct_times
+from .sandwich import cluster_sums
 
 Z95 = float(ndtri(0.975))
+BLOCK = 100_000  # samples × times that are held at once
 
 
 def kaplan_meier(time: Array, event: Array, cluster: Array | None = None) -> dict[str, Array]:
@@ -20,10 +22,14 @@ def kaplan_meier(time: Array, event: Array, cluster: Array | None = None) -> dic
         variance = greenwood = np.cumsum(deaths / (at_risk * (at_risk - deaths)))
         if cluster is not None:
             variance, steps = np.zeros(len(times)), np.arange(len(times))
-            for members in (np.flatnonzero(cluster == c) for c in np.unique(cluster)):
+            patients = np.unique(cluster)
+            n_blocks = min(len(patients), 1 + len(time) * len(times) // BLOCK)
+            for block in np.array_split(patients, n_blocks):
+                members = np.flatnonzero(np.isin(cluster, block))
                 last = position[members, None]  # each sample's influence on log S, at every time
                 own_death = (steps >= last) * event[members, None] / (at_risk - deaths)[last]
-                variance += (greenwood[np.minimum(steps, last)] - np.nan_to_num(own_death)).sum(axis=0) ** 2
+                influence = greenwood[np.minimum(steps, last)] - np.nan_to_num(own_death)
+                variance += (cluster_sums(influence, cluster[members]) ** 2).sum(axis=0)
         margin = Z95 * np.sqrt(variance)
         low, high = (np.where(survival > 0, survival * np.exp(sign * margin), np.nan) for sign in (-1, 1))
     return {

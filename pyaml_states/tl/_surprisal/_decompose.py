@@ -172,10 +172,15 @@ def _expressed(adata: AnnData, source: Expression, rows: Array, min_expression: 
             f"{'few' if n < MIN_SAMPLES else 'many; choose some with mask_obs'}."
         )
     linear = source.values("linear", rows=None if rows.all() else rows)
-    used = (linear >= min_expression).sum(axis=0, dtype=np.int32) >= n / 2
+    n_expressed = np.zeros(linear.shape[1], dtype=np.int32)
+    has_gaps = False
+    for sample in linear:  # one at a time, so that the matrix is read from memory once
+        n_expressed += sample >= min_expression
+        has_gaps |= np.isnan(sample.max())
+    used = n_expressed >= n / 2
     if used.sum() < 3:
         raise InputError(f"Only {used.sum()} genes reach {min_expression} in half the samples. Lower min_expression.")
-    if np.isnan(linear.sum()) or not np.ptp(linear[:, np.flatnonzero(used)[:50]], axis=0).any():
+    if has_gaps or not np.ptp(linear[:, np.flatnonzero(used)[:50]], axis=0).any():
         inputs.varying_genes(linear[:, used], adata.var_names[used])
         used &= ~np.isnan(linear).any(axis=0)
     return inputs.narrowed(linear, used), used
