@@ -12,6 +12,7 @@ from .._core import store
 from .._core.arguments import as_list, check_counts, check_numbers
 from .._core.docstrings import shared_parameters
 from .._core.errors import InputError, check_range
+from .._core.variables import check_variables
 from .._scale import Columns
 from ..tl._compare import TwoGroups, is_of_genes, strength, strongest
 from ..tl._shared import inputs
@@ -116,6 +117,7 @@ def differential_heatmap(
     check_counts(n_genes=n_genes)
     check_range("n_genes", n_genes, 2)
     call = store.result(adata, "differential", key)
+    check_variables(adata, *as_list(tracks))
     if not is_of_genes(call):
         raise InputError("This call compared scores. Name one of genes with key, or use aml.pl.score_heatmap.")
     params = call["params"]

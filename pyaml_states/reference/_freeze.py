@@ -14,7 +14,7 @@ from .._core.errors import InputError, format_names
 from .._core.log import logger
 from .._core.types import Array
 from .._scale import Expression
-from ..tl._shared import Call, CannotFreezeError, GeneView, Model, Samples, inputs, model_type
+from ..tl._shared import Call, CannotFreezeError, GeneModel, GeneView, Model, Samples, inputs, model_type
 
 N_PROBES = 3
 TOLERANCE = 0.03  # of a result's range; rounding reorders GSVA's tied genes by up to half of that
@@ -55,6 +55,10 @@ def freeze(adata: AnnData) -> tuple[Parts, Expression | None]:
         except CannotFreezeError as reason:
             logger.info("%s is not frozen: %s.", key, reason)
     models = {key: model for key, model in loaded.items() if model is not None}
+    needed = {name: GeneModel.call_for(adata, name) for model in models.values() for name in model.needs}
+    genes = {name: call for name, call in needed.items() if call is not None}
+    calls |= genes
+    models = {name: GeneModel.load(adata, call) for name, call in genes.items()} | models
     source = _matrix(adata, [calls[key] for key, model in models.items() if model.genes is not None])
     for key in _in_order_of_need(models, calls):
         try:
@@ -62,7 +66,7 @@ def freeze(adata: AnnData) -> tuple[Parts, Expression | None]:
         except CannotFreezeError as reason:
             parts.left_out[key] = str(reason)
         else:
-            given = tuple(name for name in models[key].needs if _is_users(adata, name))
+            given = tuple(name for name in models[key].needs if name not in genes and _is_users(adata, name))
             complete = provenance.same_samples(adata, calls[key])
             parts.add(key, Part(calls[key]["tool"], models[key], writes, given, complete))
     return parts, source
@@ -120,7 +124,7 @@ def _verified(adata: AnnData, source: Expression | None, call: Call, model: Mode
     cause = store.stale_cause(adata, call)
     if cause and (changed is None or set(changed) & set(model.needs)):
         raise CannotFreezeError(f"it is stale, as {cause} since")
-    if gone := [name for name in model.needs if name not in adata.obs and name not in adata.obsm]:
+    if gone := [name for name in model.needs if not _is_there(adata, name)]:
         raise CannotFreezeError(f"it is stale, as {format_names(gone)} has been removed since")
     rows = _probe_rows(adata, call) if model.genes is not None or not model.reproduces_cohort else None
     slots: Any = model.transform(_Probes(adata, source, rows))
@@ -131,6 +135,10 @@ def _verified(adata: AnnData, source: Expression | None, call: Call, model: Mode
         ):
             raise CannotFreezeError("it is stale, as the cohort's values have been changed since")
     return tuple(name for items in slots.values() for name in items)
+
+
+def _is_there(adata: AnnData, name: str) -> bool:
+    return name in adata.obs or name in adata.obsm or GeneModel.call_for(adata, name) is not None
 
 
 def _probe_rows(adata: AnnData, call: Call) -> Array:

@@ -13,7 +13,7 @@ from ... import tl
 from ..._clinical import obs
 from ..._core.types import Array
 from ...tl._compare import compared_values
-from ...tl._shared import two_groups
+from ...tl._shared import stratum_codes, two_groups
 from .._twin import Comparison, Job, NoTwin, Part, Reply, same_names, twin_of
 
 N_CORRELATIONS = 2000
@@ -22,7 +22,7 @@ STUDENTISED = (1e-4, 1e-3)
 PARTLY_PAIRED = "weighted z|Bonferroni"  # in the names of such tests
 TEXTBOOK = (
     "Wilcoxon rank-sum", "Wilcoxon signed-rank", "Kruskal–Wallis", "Friedman", "Student t", "paired t", "ANOVA",
-    "ANOVA within subjects", "Tukey", "Fisher", "χ²", "McNemar",
+    "ANOVA within subjects", "Tukey", "Fisher", "χ²", "McNemar", "Cochran–Mantel–Haenszel",
 )  # fmt: skip
 SHIM_COLUMNS = ["log2_fc", "mean_log2", "statistic", "p_value"]
 
@@ -65,7 +65,12 @@ def correlate(job: Job) -> Iterator[Comparison]:
     x = np.column_stack([scores[name] for name in table["score"][chosen]])
     y = np.column_stack([obs.numbers(job.adata, prefix + name) for name in table["feature"][chosen]])
     exact = table.reindex(columns=["test"])["test"][chosen] == "Spearman, exact"
-    reply = twins.run("correlations", x=x[job.rows], y=y[job.rows], method=job.params["method"], exact=1.0 * exact)
+    pairs = {"x": x[job.rows], "y": y[job.rows]}
+    if "strata" in job.params:
+        ranks = job.params["method"] == "spearman"
+        reply = twins.run("partial_correlations", **pairs, stratum=_stratum(job), ranks=ranks)
+    else:
+        reply = twins.run("correlations", **pairs, method=job.params["method"], exact=1.0 * exact)
     yield same_names(reply, rows=chosen)
     yield job.q_values()
 
@@ -81,6 +86,10 @@ def compare_groups(job: Job) -> Iterator[Comparison]:
         raise NoTwin("it does not record its samples; run it again")
     columns = list(np.atleast_1d(params["columns"])) if "columns" in params else None
     values = compared_values(job.adata, columns, params["use"], job.rows)
+    if "strata" in params:
+        groups = obs.factor(job.adata, params["groupby"], keep=job.rows)
+        yield same_names(_stratified_tests(job, values, groups, ranks=params["test"] == "rank"), tolerance=1e-7)
+        return
     reply = group_tests(job, values, job.rows, ranks=params["test"] == "rank")
     if "test" in table:
         # R's paired tests drop the patients who have one visit.
@@ -91,6 +100,28 @@ def compare_groups(job: Job) -> Iterator[Comparison]:
         parts = {name: Part("table", name) for name in ("difference", "n", "p_value_equal_spread")}
     has_tukey = params["test"] == "anova" and overall.any()
     yield Comparison(reply, parts, *STUDENTISED) if has_tukey else Comparison(reply, parts, 1e-7)
+
+
+def _stratum(job: Job) -> Array:
+    return stratum_codes(job.adata, list(job.params["strata"]))[job.rows]
+
+
+def _stratified_tests(job: Job, values: pd.DataFrame, groups: pd.Categorical, *, ranks: bool) -> Reply:
+    return twins.run(
+        "stratified_tests",
+        values=_as_numbers(values)[job.rows],
+        group=groups.codes[job.rows],
+        stratum=_stratum(job),
+        ranks=ranks,
+        has_levels=1.0 * (values.dtypes == "category").to_numpy(),
+    )
+
+
+def _as_numbers(values: pd.DataFrame) -> Array:
+    coded = values.apply(
+        lambda column: column.cat.codes.where(column.notna()) if column.dtype == "category" else column
+    )
+    return coded.to_numpy(float)
 
 
 def subject_codes(job: Job, rows: Array) -> Array:
@@ -106,13 +137,10 @@ def group_tests(job: Job, values: pd.DataFrame, rows: Array, *, ranks: bool) -> 
     if "p_value_textbook" not in job.call["table"]:  # earlier releases paired no one, and took 0 and 1 as numbers
         subject = subject * (group.max() + 1) + group[rows]
         has_levels = np.zeros_like(has_levels)
-    numbers = values.apply(
-        lambda column: column.cat.codes.where(column.notna()) if column.dtype == "category" else column
-    )
     by_name = np.argsort(np.array(job.adata.obs_names[rows], dtype=str))
     return twins.run(
         "group_tests",
-        values=numbers.to_numpy(float)[rows][by_name],
+        values=_as_numbers(values)[rows][by_name],
         group=group[rows][by_name],
         subject=subject[by_name],
         ranks=ranks,
@@ -120,12 +148,13 @@ def group_tests(job: Job, values: pd.DataFrame, rows: Array, *, ranks: bool) -> 
     )
 
 
-@twin_of("agreement", given=("counts",))
+@twin_of("agreement", given=("counts", "by_stratum"))
 def agreement(job: Job) -> Iterator[Comparison]:
     counts = job.call["counts"]
     matched = set(counts.index) == set(counts.columns)
     partner = 1 + counts.columns.get_indexer(counts.index) if matched else None
-    reply = twins.run("agreement", counts=counts, partner=partner)
+    within = {"by_stratum": job.call["by_stratum"]} if "strata" in job.params else {}
+    reply = twins.run("agreement", counts=counts, partner=partner, **within)
     yield same_names(reply, tolerance=1e-7, textbook=job.call["table"]["test"].isin(TEXTBOOK))
 
 

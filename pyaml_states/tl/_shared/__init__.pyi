@@ -11,8 +11,10 @@ from .covariates import check_known as check_known
 from .covariates import complete_rows as complete_rows
 from .covariates import later_columns as later_columns
 from .covariates import marker_values as marker_values
+from .gene import GeneModel as GeneModel
 from .groups import one_per_subject as one_per_subject
 from .groups import split_groups as split_groups
+from .groups import stratum_codes as stratum_codes
 from .inputs import features as features
 from .inputs import two_groups as two_groups
 from .model import Call as Call
