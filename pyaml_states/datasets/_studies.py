@@ -67,7 +67,9 @@ def bullinger2004(*, imputed: bool = True) -> AnnData:
     obs["outcome"] = obs["Remission.status."].map({"CR": "remission", "RD": "refractory", "REL": "relapse"})
     risk = {name: level for level, names in _CYTOGENETIC_RISK.items() for name in names}
     obs["risk"] = pd.Categorical(obs["Cytogenetic.group"].map(risk), categories=list(_CYTOGENETIC_RISK))
-    adata = AnnData(np.array(matrix.values, dtype=float, order="C"), obs=store.plain(obs), var=store.plain(var))
+    values = np.array(matrix.values, dtype=float, order="C")
+    values[np.isnan(values)] = np.nan  # R's NA is a NaN that makes NumPy warn
+    adata = AnnData(values, obs=store.plain(obs), var=store.plain(var))
     set_scale(adata, "logratio")
     return adata
 

@@ -77,7 +77,7 @@ class Described:
         source = store.writer(self.adata, "obsm", use)
         if source is not None and source["tool"] in _TABLES:
             return f"the {_TABLES[source['tool']]}"
-        return f"the columns of {use}"
+        return "the cell-type fractions" if use == "fractions" else f"the columns of {use}"
 
     def groups(self, parameter: str) -> str:
         name = self.names(parameter)

@@ -135,7 +135,7 @@ def gene_set_scores(step: Described) -> Iterator[str]:
     sizes = f"at least {params['min_size']}"
     if "max_size" in params:
         sizes = f"{params['min_size']} to {params['max_size']}"
-    collection = _COLLECTIONS.get(params.get("collection"), "")
+    collection = _COLLECTIONS.get(params.get("collection", ""), "")
     yield f"Each sample was scored on {n_sets:,} gene sets{collection} with {sizes} measured genes, by {method}."
 
 
