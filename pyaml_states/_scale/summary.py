@@ -93,10 +93,14 @@ def _each_block(matrix: Any, func: Callable[[Any, slice], Any]) -> list[Any]:
     width = matrix.shape[1] if in_memory(matrix) else matrix.shape[1] // 8
     if sparse.issparse(matrix):
         width = matrix.nnz // matrix.shape[0]
-    # In a matrix that is stored gene by gene, a few samples lie scattered, and are slow to read.
-    by_gene = isinstance(matrix, np.ndarray) and np.isfortran(matrix)
-    height = 256 if by_gene else 1
-    return map_blocks(matrix, func, width=max(1, width), height=height, description="Checking the scale")
+    if isinstance(matrix, np.ndarray) and np.isfortran(matrix):
+        func = partial(_turned, func)
+    return map_blocks(matrix, func, width=max(1, width), description="Checking the scale")
+
+
+def _turned(func: Callable[[Any, slice], Any], block: Array, rows: slice) -> Any:
+    """In a matrix that is stored gene by gene, a few samples lie scattered, so they are gathered once."""
+    return func(dense(block), rows)
 
 
 def probe_of(matrix: Any, totals: Array) -> Array:
