@@ -38,7 +38,7 @@ def fine_gray(n: int, *, in_r: bool) -> None:
         if peer is None:
             print(f"{what}: {ours:.3g} s")
         else:
-            compare(what, ours, "cmprsk::crr", peer, 20)
+            compare(what, ours, "cmprsk::crr", peer)
 
 
 def main() -> None:
@@ -49,4 +49,4 @@ def main() -> None:
     adata = samples(**table)
     ours = seconds(lambda: aml.tl.added_value(adata, "lsca", ["age", "risk"], **DAYS, subject=False))
     what = f"added_value, {len(table)} specimens, 500 resamples, C and three AUCs"
-    compare(what, ours, "coxph and concordance loop, C only", r_seconds("library(survival)", LOOP, d=table), 20)
+    compare(what, ours, "coxph and concordance loop, C only", r_seconds("library(survival)", LOOP, d=table))

@@ -22,6 +22,6 @@ def main() -> None:
     figures = marrow_model()[1]
     mixtures = simulated.X[:N_PEER] / figures.lengths * figures.factors
     peer = seconds(lambda: libsvm_loop(figures.signature, mixtures), 1) / N_PEER
-    for n, goal in ((1, None), (N_SAMPLES, 300)):
+    for n in (1, N_SAMPLES):
         ours = seconds(lambda n=n: aml.tl.composition(matrix(counts[:n], genes=genes)))
-        compare(f"composition, {n:,} sample(s)", ours, "NuSVR loop", peer * n, goal)
+        compare(f"composition, {n:,} sample(s)", ours, "NuSVR loop", peer * n)

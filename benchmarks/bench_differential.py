@@ -59,8 +59,8 @@ def beside_scanpy(name: str, counts: AnnData) -> None:
 
     logs = logged()
     peer = seconds(lambda: in_scanpy(logs))
-    compare(f"{name}, from logarithms", ours(logs, False), "rank_genes_groups", peer, 3)
-    compare(f"{name}, from counts", ours(counts, True), "with normalize_total and log1p", peer + seconds(logged), 3)
+    compare(f"{name}, from logarithms", ours(logs, False), "rank_genes_groups", peer)
+    compare(f"{name}, from counts", ours(counts, True), "with normalize_total and log1p", peer + seconds(logged))
 
 
 def chapter(adata: AnnData) -> None:

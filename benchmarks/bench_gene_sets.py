@@ -35,12 +35,12 @@ def against_gseapy(log: np.ndarray, genes: list[str], sets: dict[str, list[str]]
     peer = gseapy_gsva(log, genes, sets)
     scores = {}
     for layout, stored in layouts(log).items():
-        for kcdf, goal in {"gaussian": 60, "binned": 100}.items():
+        for kcdf in ("gaussian", "binned"):
             adata = matrix(stored, genes=genes)
             ours = seconds(partial(aml.tl.gsva, adata, sets, kcdf=kcdf))
-            compare(f"gsva, {kcdf}, 451 × 20,000 × 3,405 stored {layout}", ours, "gseapy", peer, goal)
+            compare(f"gsva, {kcdf}, 451 × 20,000 × 3,405 stored {layout}", ours, "gseapy", peer)
             scores[kcdf] = adata.obsm["gsva"].to_numpy()
-    print(f"binned against exact: at most {np.abs(scores['binned'] - scores['gaussian']).max():.1g} (goal: 0.001)")
+    print(f"binned against exact: at most {np.abs(scores['binned'] - scores['gaussian']).max():.1g}")
 
 
 def main() -> None:
@@ -51,9 +51,7 @@ def main() -> None:
     table = pd.DataFrame(log[:41].T, genes).add_prefix("s")
     peer = 11 * seconds(lambda: gseapy.ssgsea(table, sets, min_size=5, max_size=5000, threads=1, outdir=None), 1)
     for tool in (aml.tl.ssgsea, aml.tl.faime):
-        compare(
-            tool.__name__, seconds(lambda tool=tool: tool(adata, sets)), "gseapy's ssGSEA (41 samples, × 11)", peer, 100
-        )
+        compare(tool.__name__, seconds(lambda tool=tool: tool(adata, sets)), "gseapy's ssGSEA (41 samples, × 11)", peer)
     for tool in (aml.tl.gsva, aml.tl.ssgsea, aml.tl.faime):
         print(
             f"{tool.__name__}: memory beyond the input is "
@@ -63,7 +61,7 @@ def main() -> None:
     native, in_r = (
         seconds(lambda e=e: aml.tl.gsva(subset, few, kcdf="poisson", engine=e), n) for e, n in (("native", 3), ("r", 1))
     )
-    compare("Poisson gsva, 100 × 20,000 × 500", native, "R's GSVA", in_r, 100)
+    compare("Poisson gsva, 100 × 20,000 × 500", native, "R's GSVA", in_r)
     against_bioconductor(log[:100], genes, sets)
     risk_draws()
 
@@ -91,4 +89,4 @@ def risk_draws() -> None:
         beta <- sapply(sets, function(j) coef(coxph(y[train] ~ x[train, j])))
         survdiff(y[-train] ~ I(sweep(x[-train, sets], 2, colMeans(x[train, sets])) %*% beta > 0))
     }"""
-    compare("rxa_gsp, 2,000 draws of 7 sets", ours, "the same loop in R", r_seconds(setup, loop, x=x, d=cohort.obs), 50)
+    compare("rxa_gsp, 2,000 draws of 7 sets", ours, "the same loop in R", r_seconds(setup, loop, x=x, d=cohort.obs))

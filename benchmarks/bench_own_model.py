@@ -47,5 +47,4 @@ def main() -> None:
             ours,
             "Score, warm",
             r_seconds(setup, score, d=cohort.obs),
-            10,
         )

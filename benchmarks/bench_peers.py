@@ -15,7 +15,7 @@ import pyaml_states as aml
 from tests.helpers import TE, matrix, plain_r, samples
 
 from . import peers
-from .timing import compare, layouts, r_seconds, seconds
+from .timing import compare, layouts, peak_bytes, r_seconds, seconds
 
 SEED = int(os.environ.get("SEED", "1"))
 N_CALLS = 100  # of a small call, which is too short to time alone
@@ -108,6 +108,8 @@ def surprisal(rng: np.random.Generator) -> None:
         frame = pd.DataFrame(stored.T, [f"g{i}" for i in range(54_480)], [f"s{i}" for i in range(497)], copy=False)
         ours = seconds(lambda frame=frame: aml.tl.surprisal(AnnData(frame.T), n_processes=12))
         compare(f"surprisal, a frame of 54,480 genes × 497 stored {layout}", ours, "NumPy's thin SVD", peer)
+    memory = peak_bytes(lambda: aml.tl.surprisal(AnnData(frame.T), n_processes=12))
+    print(f"  memory beyond the input: {memory / log.nbytes:.2f} × the matrix")
 
 
 def cibersort(rng: np.random.Generator) -> None:

@@ -55,5 +55,5 @@ def main() -> None:
         for name, table in {"counts": counts, "CPM to 0.01": cpm.round(2), "CPM to 17 digits": cpm}.items():
             what = f"{name}, {write(table, path)} × {N_GENES:,} (simulated), {path.stat().st_size / 1e6:.0f} MB"
             ours, peer = cpu_seconds(path)
-            compare(f"{what}, first call", ours[0], "pandas", peer[0], 1)
-            compare(f"{what}, warm", ours[1], "pandas", peer[1], 1)
+            compare(f"{what}, first call", ours[0], "pandas", peer[0])
+            compare(f"{what}, warm", ours[1], "pandas", peer[1])

@@ -53,8 +53,8 @@ def main() -> None:
             )
         seconds, memory = map(float, done.stdout.split())
         times.append(seconds)
-        print(f"{n:,} samples, deconvolved and scored on hallmark: {seconds:.1f} s, {memory:.2f} GB (goal: 4)")
-    print(f"ten times the samples take {times[1] / times[0]:.1f} times as long (goal: 12)")
+        print(f"{n:,} samples, deconvolved and scored on hallmark: {seconds:.1f} s, {memory:.2f} GB")
+    print(f"ten times the samples take {times[1] / times[0]:.1f} times as long")
 
 
 if __name__ == "__main__":

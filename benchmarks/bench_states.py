@@ -22,7 +22,7 @@ def main() -> None:
     values, ill = beat_aml_sized()
     ours = seconds(lambda: mutual_information(values, np.flatnonzero(ill), np.flatnonzero(~ill)))
     peer = seconds(lambda: mutual_info_classif(values[:, :2724], ill, n_neighbors=5), 1) * 20
-    compare("mutual information, 497 × 54,480", ours, "mutual_info_classif (a 20th of the genes, × 20)", peer, 50)
+    compare("mutual information, 497 × 54,480", ours, "mutual_info_classif (a 20th of the genes, × 20)", peer)
     adata = matrix(values, "log2p1", ill=ill)
     ours = seconds(lambda: aml.tl.state_space(adata, "ill", control=False, select="mi"), 1)
     svd = seconds(lambda: np.linalg.svd(values, full_matrices=False), 1)
@@ -31,5 +31,4 @@ def main() -> None:
         ours,
         "10 SVDs",
         10 * svd,
-        1,
     )

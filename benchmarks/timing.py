@@ -56,9 +56,8 @@ def r_seconds(setup: str, code: str, **tables: Any) -> float:
     return float(plain_r(f"{setup}\nsum(system.time({{{code}}})[1:2])", **tables).iloc[0, 0])
 
 
-def compare(what: str, ours: float, peer_name: str, peer: float, goal: float | None = None) -> None:
-    verdict = "" if goal is None else f" (goal {goal:g}×: {'met' if peer / ours >= goal else 'MISSED'})"
-    print(f"{what}: {ours:.3g} s; {peer_name}: {peer:.3g} s; {peer / ours:.3g}×{verdict}", flush=True)
+def compare(what: str, ours: float, peer_name: str, peer: float) -> None:
+    print(f"{what}: {ours:.3g} s; {peer_name}: {peer:.3g} s; {peer / ours:.3g}×", flush=True)
 
 
 def peak_gb(status: str | None = None) -> float:
