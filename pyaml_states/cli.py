@@ -190,10 +190,13 @@ def run(
     event_value: EventValue = None,
     endpoint: Endpoint = None,
     covariates: Annotated[
-        str | None, _option("Columns, such as age or a batch, to allow for in survival and between groups.", "COL,...")
+        str | None, _option("Columns, such as age, or genes to allow for in survival and between groups.", "COL,...")
     ] = None,
     strata: Annotated[
         str | None, _option("Columns whose groups each get their own baseline hazard.", "COL,...")
+    ] = None,
+    batch: Annotated[
+        str | None, _option("The batch's column: survival and groups are then compared within each batch.", "COL")
     ] = None,
     baseline: Annotated[
         list[str] | None,

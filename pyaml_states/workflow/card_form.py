@@ -32,7 +32,7 @@ def _who(analysis: Analysis) -> dict[str, list[str]]:
         for name, (_, entry) in obs.record(adata).items()
         if entry.kind == "levels" and obs.ON_CARD.search(obs.words(name))
     ][:MAX_HINTED]
-    wanted += obs.parts(adata, *analysis.columns(analysis.options.covariates))
+    wanted += [name for name in obs.parts(adata, *analysis.columns(analysis.options.covariates)) if name in adata.obs]
     for _, skill in analysis.cards.skills if analysis.cards else ():
         wanted += [name for name in skill.factors if name in adata.obs]
     for name in wanted:

@@ -11,13 +11,18 @@ from .. import pp
 from .._clinical import obs
 from .._core.errors import InputError, check_range, format_names, warn
 from .._core.types import Array
+from .._core.variables import check_variables
 from ..tl._shared import check_known, later_columns
 from ..tl._survival import causes, onset_times, rivals_text, time_text
 from .step import Analysis, SkipStep
 from .wording import listed
 
 COLUMN_LISTS = ("time", "covariates", "strata", "known_at_start")
-COLUMNS = ("event", "group", "subject", "timepoint", "state", "death_time", "death_event", "marker", "treatment_start")
+COLUMNS = (
+    "event", "group", "batch", "subject", "timepoint", "state", "death_time", "death_event", "marker",
+    "treatment_start",
+)  # fmt: skip
+TAKE_GENES = ("covariates", "strata", "group", "state", "marker")
 _CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|!=|==?|<|>)\s*(\S.*?)\s*")
 _CORRECTION = re.compile(r"(.+):(kind|role|missing|baseline|event[_-]value)=(.*)")
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -31,6 +36,8 @@ def check(analysis: Analysis) -> None:
     if options.time is None:
         return
     adata = analysis.adata
+    if options.batch and options.batch not in analysis.columns(options.strata):
+        options.strata = ",".join([*analysis.columns(options.strata), options.batch])
     baseline_outcome(analysis)
     horizons(analysis)
     check_range("--landmark", options.landmark or 0, 0)
@@ -47,10 +54,10 @@ def check(analysis: Analysis) -> None:
 
 
 def correct_record(analysis: Analysis) -> None:
-    """Apply ``--set-clinical``, ``--endpoint``, and the roles that ``--subject`` and ``--timepoint`` give."""
+    """Apply ``--set-clinical``, ``--endpoint``, and the roles that other options give to columns."""
     adata = analysis.adata
     options = analysis.options
-    for role, name in (("patient", options.subject), ("visit", options.timepoint)):
+    for role, name in (("patient", options.subject), ("visit", options.timepoint), ("batch", options.batch)):
         if name and obs.is_clinical(adata, name):
             pp.set_clinical(adata, name, role=role)  # type: ignore[arg-type]
     for correction in options.set_clinical:
@@ -234,6 +241,8 @@ def _meets(analysis: Analysis, condition: str) -> Array:
     if parts is None:
         raise InputError(f"--subset takes the form fab=M4,M5 or age<60, not {condition!r}.")
     column, sign, value = parts.groups()
+    check_variables(adata, column)
+    column = analysis.variable(column)
     if sign in _COMPARISONS:
         try:
             limit = float(value)

@@ -137,7 +137,8 @@ def _covariates(analysis: Analysis, sides: list[Array]) -> tuple[list[str], list
     rows = sides[0] | sides[1]
     usable = []
     lacking = []
-    for term in analysis.columns(analysis.options.covariates):
+    terms = analysis.columns(analysis.options.covariates) + analysis.columns(analysis.options.batch)
+    for term in dict.fromkeys(terms):
         names = obs.parts(adata, term)
         if analysis.options.group in names:
             continue

@@ -10,11 +10,11 @@ from anndata import AnnData
 from .. import _scale as scales
 from .. import io, pp
 from .._clinical import obs
-from .._core import store
+from .._core import labels, store, variables
 from .._core.errors import InputError, format_names, warn
 from ..pp import id_kind, own_symbols, species, symbol_share
 from . import clinical_options
-from .clinical_options import COLUMN_LISTS, COLUMNS
+from .clinical_options import COLUMN_LISTS, COLUMNS, TAKE_GENES
 from .options import Options
 from .step import Analysis
 
@@ -103,15 +103,27 @@ def set_aside(adata: AnnData, results: Collection[str]) -> dict[str, str]:
     return renamed
 
 
+def _halves_as_column(analysis: Analysis, gene: str) -> str:
+    """The groups are then in samples.tsv, and on the cards."""
+    name = analysis.free(f"{gene.partition(':')[2]}_half", ())
+    analysis.adata.obs[name] = obs.factor(analysis.adata, gene)
+    return name
+
+
 def check_columns(analysis: Analysis, results: Collection[str] = ()) -> None:
     """A mistyped name is reported before any work is done."""
     adata, options = analysis.adata, analysis.options
     named = {
-        option: analysis.columns(given) if option in COLUMN_LISTS else [obs.column(adata, given).name]
+        option: analysis.columns(given) if option in COLUMN_LISTS else [analysis.variable(given)]
         for option in (*COLUMN_LISTS, *COLUMNS)
         if (given := getattr(options, option))
     }
     clinical_options.correct_record(analysis)
+    for option in named:
+        check = variables.check_variables if option in TAKE_GENES else variables.check_facts
+        check(adata, *(part.strip() for part in getattr(options, option).split(",")))
+    if options.group and named["group"][0] not in adata.obs and labels.is_gene(obs.column(adata, named["group"][0])):
+        named["group"] = [_halves_as_column(analysis, named["group"][0])]
     parts = {term: obs.parts(adata, term) for terms in named.values() for term in terms}
     renamed = set_aside(adata, results)
     spelled = {term: ":".join(renamed.get(name, name) for name in names) for term, names in parts.items()}

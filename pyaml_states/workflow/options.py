@@ -9,6 +9,7 @@ from .._core.errors import InputError, check_choice
 _NEEDS: dict[str, tuple[str, ...]] = {
     "time": ("event",),
     "covariates": ("time|control",),
+    "batch": ("time|group",),
     **dict.fromkeys(("event", "strata", "baseline", "onset", "landmark"), ("time",)),
     **dict.fromkeys(("known_at_start", "train", "horizons", "endpoint"), ("time",)),
     "competing": ("event_value",),
@@ -51,6 +52,7 @@ class Options:
     endpoint: str | None = None
     covariates: str | None = None
     strata: str | None = None
+    batch: str | None = None
     set_clinical: list[str] = field(default_factory=list)
     subset: list[str] = field(default_factory=list)
     baseline: list[str] = field(default_factory=list)

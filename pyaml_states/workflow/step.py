@@ -12,7 +12,7 @@ from anndata import AnnData
 
 from .. import _scale as scales
 from .._clinical import obs
-from .._core import store
+from .._core import labels, store
 from .._core.types import Array
 from ..io import read_text
 from ..pp import common_keys, species, symbol_share
@@ -147,7 +147,15 @@ class Analysis:
             return []
         parts = [names] if names in self.adata.obs else [part.strip() for part in names.split(",") if part.strip()]
         terms = [obs.parts(self.adata, part) for part in parts]
-        return [":".join(str(obs.column(self.adata, name).name) for name in term) for term in terms]
+        return [":".join(self.variable(name) for name in term) for term in terms]
+
+    def variable(self, name: str) -> str:
+        """The one spelling of a column or a gene. A gene is read from the run's layer."""
+        layer = self.options.layer
+        is_bare_gene = ":" not in name and labels.own_column(self.adata, name) is None
+        if layer is not None and is_bare_gene and labels.gene(self.adata, f"{layer}:{name}") is not None:
+            name = f"{layer}:{name}"
+        return labels.full_name(self.adata, name)
 
     def free(self, name: str, ends: Sequence[str] = SCORE_ENDS) -> str:
         """A name for a result that leaves the user's own columns alone, also with one of the ``ends``."""

@@ -36,7 +36,7 @@ def compare(analysis: Analysis) -> Section:
     titles = _titles(analysis)
     names = list(titles)
     arguments = {**analysis.outcome, "landmark": analysis.options.landmark}
-    table = tl.concordance(adata, names, **arguments)
+    table = tl.concordance(adata, names, **arguments, strata=analysis.options.batch)
     # Not the concordance's own test, whose small p-values are too small where events are few.
     tests = tl.added_value(
         adata, names, None, **clinical.follow_up(analysis), n_boot=0, engine=analysis.options.engine, key_added=ALONE

@@ -114,19 +114,26 @@ def _overview(analysis: Analysis, counted: np.ndarray) -> Finding:
 def _add_group_test(analysis: Analysis, section: Section, group: str) -> None:
     adata = analysis.adata
     maturity = adata.obs["composition_maturity"].where(adata.obs["composition_reliable"])
+    batch = analysis.options.batch
     try:
         tests = tl.compare_groups(
-            adata, group, "composition_maturity", mask_obs=maturity.notna().to_numpy(), key_added="maturity_by_group"
+            adata,
+            group,
+            "composition_maturity",
+            strata=batch,
+            mask_obs=maturity.notna().to_numpy(),
+            key_added="maturity_by_group",
         )
     except InputError as error:
         section.blocks.append(f"Maturity was not compared between the groups: {error}")
         return
     medians = maturity.groupby(obs.factor(adata, group), observed=True).median().dropna().sort_values()
+    within = f", within each {batch}" if batch else ""
     section.findings.append(
         Finding(
-            f"Maturity differs by {group}.",
+            f"Maturity differs by {group}{within}.",
             p_value=tests["p_value"].iloc[0],
-            otherwise=f"Maturity does not clearly differ by {group}.",
+            otherwise=f"Maturity does not clearly differ by {group}{within}.",
             n=int(tests["n"].iloc[0]),
             detail=f"Its median runs from {medians.iloc[0]:.2f} in {medians.index[0]} to {medians.iloc[-1]:.2f} in "
             f"{medians.index[-1]}.{both_p_values(tests.iloc[0])}",

@@ -62,7 +62,8 @@ def _relate_to_risk(analysis: Analysis, section: Section, stem: list[str]) -> No
     if not analysis.markers or analysis.patients.sum() < 10:
         return
     main, title = next(iter(analysis.markers.items()))
-    table = tl.correlate(adata, main, use="gsva", features=stem or None).set_index("feature").sort_values("p_value")
+    table = tl.correlate(adata, main, use="gsva", features=stem or None, strata=analysis.options.batch)
+    table = table.set_index("feature").sort_values("p_value")
     section.blocks.append(
         Table(
             f"{'Leukaemic stem cell sets' if stem else 'The sets most'} correlated with the {title} score (GSVA)",
