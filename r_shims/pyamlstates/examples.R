@@ -52,6 +52,10 @@ aml_get_table(se, "gsva")[1:3, 1:2]
 se <- aml_data_simulate_cohort(20, 1000)
 sets <- aml_data_simulate_gene_sets(10, 1000)
 head(aml_enrich(se, sets[[1]][1:30], sets), 3)
+# A whole comparison needs no cut-off. It must be stored, so that its samples and covariates are known.
+se <- aml_data_simulate_cohort(60, 1000)
+se <- aml_differential(se, "group", "AML", control = "healthy", store = TRUE)
+head(aml_enrich(se, aml_get_table(se, "differential"), sets), 3)
 
 ## aml_differential aml_plot_volcano aml_plot_differential_heatmap
 se <- aml_data_simulate_cohort(20, 1000)

@@ -126,3 +126,10 @@ def test_groups_that_are_too_small_are_named(n, words):
     adata = declared(counts(np.random.default_rng(6), n))
     with pytest.warns(aml.DataWarning, match=f"{words}.*edger"):
         aml.tl.differential(adata, **SIDES)
+
+
+def test_a_lone_gene_that_is_on_or_off_and_cannot_pass_is_not_missed_in_silence():
+    adata = counts(np.random.default_rng(7), 10, 3000)
+    adata.X[:, 0] = np.repeat([0, 5000], 10)
+    with pytest.warns(aml.DataWarning, match="too small.*all but completely"):
+        aml.tl.differential(declared(adata), **SIDES)

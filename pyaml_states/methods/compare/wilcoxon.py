@@ -60,6 +60,15 @@ def smallest_p(parts: list[Part]) -> float:
     return float(two_sided(design.weights(parts) @ signed_z([_smallest_p(part) for part in parts], 1)))
 
 
+def largest_z(parts: list[Part]) -> float:
+    """The z of a feature without ties that parts the groups completely."""
+    limits = []
+    for part in parts:
+        n = len(part.tested)
+        limits.append(np.sqrt(1.5 * n * (n + 1) / (2 * n + 1) if part.paired else 3 * np.prod(part.sizes) / (n + 1)))
+    return float(design.weights(parts) @ limits)
+
+
 def _smallest_p(part: Part) -> float:
     n = len(part.tested)
     return 2 / (2**n if part.paired else comb(n, part.sizes[0]))

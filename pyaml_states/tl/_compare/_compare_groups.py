@@ -77,7 +77,7 @@ def compare_groups(
 
     See Also
     --------
-    differential : Compare genes, by limma or edgeR.
+    differential : Compare every gene, also allowing for covariates.
     correlate : Relate two numbers.
 
     References

@@ -21,6 +21,7 @@ Method = Literal["edger", "limma", "voom"]
 METHODS = get_args(Method)  # those of R
 LEVEL = 0.05
 LIKELY_SHARE = 0.01  # of the genes: more than this seldom part two groups of patients completely
+NEARLY = 0.95  # of the largest z that ranks can give
 TESTS = {
     "ql": "edgeR quasi-likelihood F",
     "lrt": "edgeR likelihood ratio",
@@ -105,6 +106,18 @@ def differential(
     filtered out. For scores, the first two are the difference and the mean. ``test`` names the test. The p-values of
     edgeR and limma are R's own, so ``p_value_textbook`` is the same. For Wilcoxon's tests ``statistic`` is z, ``n``
     counts subjects, and ``p_value_textbook`` is that of ``wilcox.test``, which knows no covariates.
+
+    See Also
+    --------
+    enrich : Test gene sets on this table.
+    compare_groups : Compare a few scores or labels, also among more than two groups.
+
+    References
+    ----------
+    - Wilcoxon 1945, Biometrics Bull. https://doi.org/10.2307/3001968
+    - Quade 1967, J Am Stat Assoc.
+    - Robinson et al. 2010, Bioinformatics. https://doi.org/10.1093/bioinformatics/btp616
+    - Ritchie et al. 2015, Nucleic Acids Res. https://doi.org/10.1093/nar/gkv007
 
     Examples
     --------
@@ -239,15 +252,17 @@ def too_few_subjects(table: pd.DataFrame, groups: TwoGroups) -> str:
     n_tested = table["p_value"].count()
     best = wilcoxon.smallest_p(groups.parts)
     needed = int(np.ceil(best / LEVEL * n_tested))  # by Benjamini and Hochberg's rule
-    if best < LEVEL and needed <= max(1, LIKELY_SHARE * n_tested):
-        return ""
-    unless = ""
-    if best < LEVEL:
-        unless = f" unless {needed:,} of the {n_tested:,} tested part the groups completely"
-    return (
-        f"The groups are too small for a rank test: with {groups.sizes_text}, p cannot be below {best:.2g}, so nothing "
-        f"can pass q < {LEVEL}{unless}."
-    )
+    opening = f"The groups are too small for a rank test: with {groups.sizes_text},"
+    if best >= LEVEL:
+        return f"{opening} p cannot be below {best:.2g}, so nothing can pass q < {LEVEL}."
+    if needed > max(1, LIKELY_SHARE * n_tested):
+        return (
+            f"{opening} p cannot be below {best:.2g}, so nothing can pass q < {LEVEL} unless {needed:,} of the "
+            f"{n_tested:,} tested part the groups completely."
+        )
+    if table["statistic"].abs().max() >= NEARLY * wilcoxon.largest_z(groups.parts):
+        return f"{opening} nothing passes q < {LEVEL}, not even what parts the groups all but completely."
+    return ""
 
 
 def _report_logs(source: Expression) -> None:

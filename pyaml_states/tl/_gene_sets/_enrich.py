@@ -96,6 +96,11 @@ def enrich(
     For a list, also ``overlap``, ``expected`` and ``genes``. ``p_value`` is then never below the hypergeometric
     ``p_value_textbook``, also named ``p_value_independent``.
 
+    See Also
+    --------
+    differential : Make the table of genes.
+    gsva : Score the sets in each sample.
+
     Examples
     --------
     >>> sets = aml.datasets.simulate_gene_sets()
