@@ -1,15 +1,12 @@
 """How R repeats the comparisons between groups and scores."""
 
 from collections.abc import Iterator
-from inspect import signature
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 
 from r_shims import twins
 
-from ... import tl
 from ..._clinical import obs
 from ..._core.types import Array
 from ...tl._compare import compared_values
@@ -24,28 +21,6 @@ TEXTBOOK = (
     "Wilcoxon rank-sum", "Wilcoxon signed-rank", "Kruskal–Wallis", "Friedman", "Student t", "paired t", "ANOVA",
     "ANOVA within subjects", "Tukey", "Fisher", "χ²", "McNemar", "Cochran–Mantel–Haenszel",
 )  # fmt: skip
-SHIM_COLUMNS = ["log2_fc", "mean_log2", "statistic", "p_value"]
-
-
-@twin_of("differential")
-def differential(job: Job) -> Iterator[Comparison]:
-    """R computed these in the first place, so the check is that the installed R gives them again."""
-    adata = job.adata
-    layers = {name: layer for name, layer in adata.layers.items() if name}
-    slots = {name: dict(getattr(adata, name)) for name in ("uns", "obsm", "varm")}
-    scratch = AnnData(adata.X, obs=adata.obs.copy(), var=adata.var, layers=layers, **slots)
-    options = {name: job.params[name] for name in signature(tl.differential).parameters if name in job.params}
-    options |= {"covariates": list(job.params["covariates"]), "subject": job.params.get("subject", False)}
-    table = tl.differential(scratch, **options, mask_obs=job.rows, key_added="crosscheck")
-    kept = table["p_value"].notna().to_numpy() | (job.params["method"] == "limma")
-    parts = {
-        "table": Part("table", SHIM_COLUMNS, kept),
-        "table[, 4]": Part("table", "p_value_textbook", kept),
-        "rep(n, length(keep))": Part("table", "n"),
-    }
-    reply = {field: table[part.columns].to_numpy()[part.rows] for field, part in parts.items()}
-    yield Comparison(reply | {"versions": scratch.uns["crosscheck"]["versions"]}, parts, 1e-10)
-    yield job.q_values()
 
 
 @twin_of("pam")

@@ -96,7 +96,7 @@ def split(case: Array, covariates: Array, subject: Array | None) -> list[Part]:
     np.add.at(n_samples, (subject, case.astype(int)), 1)
     share = 1 / n_samples[subject, case.astype(int)]
     seen = n_samples > 0
-    is_pair = seen.all(axis=1)
+    is_pair = seen[:, 0] & seen[:, 1]
     sign = np.where(is_pair[subject] & ~case, -1, 1)
     members = sparse.csr_array((sign * share, (subject, np.arange(len(case)))))
     own = members @ covariates

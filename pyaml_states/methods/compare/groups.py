@@ -74,8 +74,8 @@ def _used(values: Array) -> Array:
 
 def counted(seen: Array) -> Array:
     """Of subjects × two groups, the subjects that count. Unpaired ones do only if the other group has some too."""
-    paired = seen.all(axis=1)
-    return seen.any(axis=1) if seen[~paired].any(axis=0).all() else paired
+    paired = seen[:, 0] & seen[:, 1]
+    return seen[:, 0] | seen[:, 1] if seen[~paired].any(axis=0).all() else paired
 
 
 def part_weights(sizes: list[tuple[int, ...]]) -> Array:

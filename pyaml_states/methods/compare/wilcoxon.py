@@ -204,7 +204,7 @@ def _textbook(excess: Array, spread: Array, untied: Array, sizes: tuple[int, ...
 def _lower_tail(sizes: tuple[int, ...]) -> Array:
     """The exact distribution of the signed-rank statistic or, for two sizes, of Mann and Whitney's."""
     if len(sizes) == 1:
-        ways = np.ones(1)
+        ways: Array = np.ones(1)
         for rank in range(1, sizes[0] + 1):  # each rank is in the sum, or is not
             ways = np.pad(ways, (0, rank)) + np.pad(ways, (rank, 0))
         return np.cumsum(ways) / ways.sum()

@@ -107,7 +107,7 @@ def _some(keep: Array) -> Array:
     return keep
 
 
-def require_values(samples: pd.Index, gaps: Array) -> None:
+def require_values(samples: pd.Index, gaps: Any) -> None:
     if gaps.any():
         raise InputError(
             f"Samples {format_names(samples[gaps])} are empty or have missing counts. Leave them out with mask_obs."
