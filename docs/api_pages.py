@@ -81,7 +81,12 @@ TOPICS = [
         "tl._gene_sets get._gene_sets pl._modules pl._relevance",
     ),
     Topic("hierarchy", "Network hierarchy", "tl.group_ccc tl.sample_ccc", "tl._networks pl._hierarchy"),
-    Topic("results", "Results, new samples and checks", "get.samples get.table Reference crosscheck", "get _core"),
+    Topic(
+        "results",
+        "Results, new samples and checks",
+        "get.samples get.table get.methods_text Reference crosscheck",
+        "get _core",
+    ),
     Topic("datasets", "Published and simulated data", modules="datasets"),
 ]
 OTHERS = Topic("others", "Other functions")  # from modules that no topic names

@@ -78,7 +78,7 @@ def inputs(tmp_path_factory, data):
     counts.iloc[:, :1].to_csv(folder / "new_patient.tsv", sep="\t")
     simulated = aml.datasets.simulate_cohort(60, 1000).obs.dropna(subset="os_months")[: counts.shape[1]]
     clinical = simulated[["os_months", "os_status", "age", "sex"]].set_axis(counts.columns)
-    clinical["eln"] = np.resize(["Favorable", "Intermediate", "Adverse"], len(clinical))
+    clinical["eln_risk"] = np.resize(["Favorable", "Intermediate", "Adverse"], len(clinical))
     clinical["genotype"] = np.resize(["mutated", "wild type"], len(clinical))
     clinical[1:].rename(columns=str.upper).to_excel(folder / "clinical.xlsx", index_label="SAMPLE_ID")
     write_mice(folder / "mice.csv")
