@@ -95,7 +95,7 @@ def folder(inputs):
     return inputs
 
 
-@pytest.mark.filterwarnings("ignore:The model has .* events")  # the cohort is small
+@pytest.mark.filterwarnings("ignore:The model has .* events", "ignore:The groups are too small")  # 19 patients
 def test_the_first_page_s_python_gives_the_results_that_it_explains(inputs, monkeypatch, capsys):
     page = (ROOT / "docs/index.md").read_text(encoding="utf-8")
     monkeypatch.chdir(inputs)
