@@ -184,20 +184,6 @@ def worded(analysis: Analysis, table: pd.DataFrame, column: str = "time") -> pd.
     return table.assign(**{column: times})
 
 
-def scope(analysis: Analysis) -> str:
-    """A sentence for the methods on later samples, strata and the landmark, with a space before it; or nothing."""
-    options = analysis.options
-    text = ""
-    followed = np.isfinite(obs.outcome(analysis.adata, **analysis.outcome)[0])
-    if n_later := (followed & np.isnan(baseline_outcome(analysis)[0])).sum():
-        text += f" One baseline sample of each patient was used, which leaves out {n_later} later or repeated ones."
-    if options.strata:
-        text += f" The analysis was stratified by {listed(analysis.columns(options.strata))}."
-    if options.landmark is not None:
-        text += f" Only patients followed beyond the landmark, {when(analysis, options.landmark)}, were included."
-    return text
-
-
 def _pairs(option: str, given: list[str], example: str) -> list[tuple[str, str]]:
     pairs = [(name.strip(), value.strip()) for name, _, value in (item.partition("=") for item in given)]
     for item, pair in zip(given, pairs, strict=True):

@@ -94,7 +94,6 @@ def for_each(analysis: Analysis, compare: Callable[[Analysis, Contrast], Section
             continue
         whole.findings += section.findings
         whole.blocks += section.blocks
-        whole.methods = whole.methods or section.methods
     if len(reasons) == len(contrasts):
         raise SkipStep(" ".join(reasons))
     for reason in reasons:

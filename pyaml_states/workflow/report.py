@@ -4,8 +4,7 @@ from collections import ChainMap
 from collections.abc import Sequence
 from typing import Any, get_args
 
-from anndata import AnnData
-
+from .. import get
 from .._core import store
 from . import blocks, glossary, overview, sample_table, summary
 from .card_form import card_context, card_form
@@ -13,7 +12,7 @@ from .names import Names
 from .pages import TEMPLATES
 from .step import Analysis, Chapter, Outcome
 from .steps import STEPS
-from .wording import listed, p_text
+from .wording import p_text
 
 
 def render(
@@ -54,7 +53,7 @@ def render(
         skipped=[outcome for outcome in outcomes if outcome.status == "skipped"],
         terms=used,
         glossary=glossary.in_order(ChainMap(*used.values())),
-        methods=[*(outcome.methods for outcome in outcomes if outcome.methods), _software(adata)],
+        methods=get.methods(adata, list(store.results(adata).values())),
         samples=_samples(analysis),
         reference=reference,
         links=links,
@@ -106,12 +105,3 @@ def _words(outcome: Outcome, headlines: list[summary.Headline]) -> str:
         for column in block.get("columns", []):
             texts += [column["title"], *column["cells"]]
     return " ".join(texts)
-
-
-def _software(adata: AnnData) -> str:
-    versions = dict(store.python_versions())
-    for call in store.results(adata).values():
-        versions |= call["versions"]
-    own = versions.pop("pyaml_states")
-    others = listed(f"{name} {version}" for name, version in versions.items())
-    return f"Analyses used pyaml_states {own}, with {others.replace('python', 'Python')}."

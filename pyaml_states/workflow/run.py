@@ -96,14 +96,16 @@ def analyse(
 
 def _run_step(step: Step, analysis: Analysis, tell: Tell, draw: bool) -> Outcome:
     outcome = Outcome(step)
+    earlier = store.results(analysis.adata)
     with collected_warnings(tell) as outcome.notes, progress(step.title):
         try:
             section = step.run(analysis)
             if draw:
                 names = Names(analysis.adata, analysis.markers, analysis.words)
                 outcome.blocks = [blocks.prepare(block, names) for block in section.blocks]
+                calls = [call for key, call in store.results(analysis.adata).items() if call is not earlier.get(key)]
+                outcome.methods = get.sentences(analysis.adata, calls)
             outcome.stated = section.findings
-            outcome.methods = section.methods
             outcome.illustrates = section.illustrates
         except (SkipStep, DownloadError) as reason:
             outcome.status, outcome.message = "skipped", str(reason)

@@ -57,7 +57,7 @@ def identity(analysis: Analysis) -> dict[str, str]:
     if options.timepoint and not obs.VISIT.fullmatch(obs.words(options.timepoint)):
         columns[f"Visit ({obs.named_unit(options.timepoint) or in_words(options.timepoint)})"] = columns.pop("Visit")
     for name in (options.group, options.state):
-        if name in adata.obs and name not in columns.values():
+        if name and name in adata.obs and name not in columns.values():
             columns.setdefault(heading(name), name)
     return columns
 

@@ -78,7 +78,6 @@ class Finding:
 class Section:
     findings: list[Finding] = field(default_factory=list)  # for the top of the report
     blocks: list[str | Figure | Table] = field(default_factory=list)
-    methods: str = ""
     illustrates: list[tuple[str, str]] = field(default_factory=list)  # other steps' findings, by claim and column
 
 

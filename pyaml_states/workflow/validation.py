@@ -126,7 +126,6 @@ def _describe(analysis: Analysis) -> Section:
             "here. Whether some of these patients were among its own is not checked: leave out any that were, with "
             "--subset."
         ],
-        "The reference's weights and baseline hazard were applied to this cohort unchanged.",
     )
 
 
@@ -183,8 +182,6 @@ def _calibrate(analysis: Analysis) -> Section:
             Table("Calibration. The ratio is of observed to expected events", table[fit]),
             Table("Brier score", table[["brier", "ci_low", "ci_high", "brier_null", "skill", "n", "n_events"]]),
         ],
-        "Calibration compared predicted with Kaplan–Meier survival. The Brier score used "
-        "inverse-probability-of-censoring weights.",
     )
 
 

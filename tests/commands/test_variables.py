@@ -1,5 +1,6 @@
 """Genes, batches and rarely used options on the command line."""
 
+import html
 import re
 
 import anndata
@@ -53,6 +54,13 @@ def test_a_run_with_genes_and_a_batch(study, tmp_path):
     expected = aml.tl.differential(study, "half", "high", control="low", covariates=adjusted)
     found = aml.get.table(results, "differential")
     close(found["statistic"].drop("SIM0002"), expected["statistic"].drop("SIM0002"), atol=1e-4)
+
+    # The report has the paragraph and the references that Python gives, with columns' names as words.
+    page = html.unescape((tmp_path / "out" / "report.html").read_text(encoding="utf-8"))
+    paragraph, references = aml.get.methods_text(results).split("\n\nReferences\n")
+    assert "SIM0002 and SIM0002 expression was fitted with Efron’s method for ties, stratified by plate" in paragraph
+    for part in [*paragraph.split(". ")[:-1], *references.splitlines()]:
+        assert "_" in part or part in page
 
     assert list(results.uns["sample_ccc"]["params"]["genes"]) == NETWORK
     new = aml.Reference.load(tmp_path / "out" / "reference.h5ad").apply(anndata.AnnData(study.to_df()), copy=True)

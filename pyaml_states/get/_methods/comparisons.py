@@ -56,8 +56,8 @@ def enrich(step: Described) -> Iterator[str]:
     params = step.params
     if "differential" in params:
         yield (
-            f"Gene sets were tested between {_contrast(step)} by their genes’ mean t statistic, against that of the "
-            f"other genes{step.tests()}."
+            f"Gene sets were tested between {_contrast(step)} by comparing their genes’ mean t with that of the "
+            "other genes, with a variance that allows for the genes’ correlation and the spread of their true effects."
         )
         return
     yield (

@@ -247,3 +247,5 @@ def rxa_gsp(step: Described) -> Iterator[str]:
         f"The RXA-GSP score (Yang et al. 2015) summed the centred scores of {len(step.call['weights'])} gene sets, "
         f"each weighted by its univariate Cox coefficient in {where}."
     )
+    if f"{step.call['name']}_cv" in list(step.call["slots"].get("obs", ())):
+        yield "Each training sample also got a cross-validated score, from a fit without it."

@@ -48,9 +48,6 @@ def compare(analysis: Analysis) -> Section:
             Table(f"Each score alone, for {analysis.endpoint}", ratios.filter(_RATIOS)),
             Table("Concordance", table.rename(index=titles).drop(columns=["se", "df"]), folded=True),
         ],
-        f"Each score was tested against {analysis.endpoint} in a Cox model of its own "
-        f"({'; '.join(tests['test'].unique())}), and described by Harrell’s concordance and by time-dependent AUC with "
-        "inverse-probability-of-censoring weights.",
     )
     horizons = clinical.horizons(analysis) or default_horizons(adata, adata.uns["concordance"]["params"])
     if len(horizons):
@@ -155,7 +152,6 @@ def added_section(analysis: Analysis, titles: dict[str, str], covariates: list[s
         engine=analysis.options.engine,
     )
     known = listed(covariates) or "a model without covariates"
-    tests = "; ".join(table["test"].unique())
     gains = ["concordance_base", "concordance", "concordance_gain", "concordance_gain_low", "concordance_gain_high"]
     headings = dict(zip(gains, ["without", "with", "gain", "ci_low", "ci_high"], strict=True))
     shown = table.rename(index=titles)
@@ -172,8 +168,6 @@ def added_section(analysis: Analysis, titles: dict[str, str], covariates: list[s
             Table(f"Each score beside {known}, for {analysis.endpoint}", per_sd.filter(_RATIOS)),
             Table("Concordance, corrected for optimism", shown[gains].rename(columns=headings)),
         ],
-        f"What each score adds to {known} was tested between nested Cox models ({tests}). Gains in "
-        f"concordance and AUC were corrected for optimism by 500 bootstrap resamples.{clinical.scope(analysis)}",
     )
 
 

@@ -16,10 +16,6 @@ def compare(analysis: Analysis) -> Section:
     event = " or ".join(as_list(options.event_value))
     section = _incidence(analysis, event)
     terms = list(dict.fromkeys([*list(analysis.markers)[:1], *clinical.covariates(analysis)]))
-    section.methods = (
-        f"The cumulative incidence of {event} was estimated with {listed(options.competing)} as competing (Aalen and "
-        f"Johansen), and compared by Gray's test.{clinical.scope(analysis)}"
-    )
     if terms:
         _add_regression(analysis, section, terms, event)
     return section
@@ -84,7 +80,6 @@ def _add_regression(analysis: Analysis, section: Section, terms: list[str], even
     section.blocks.append(term_table(analysis, "The Fine–Gray model", table))
     if onset := clinical.onsets(analysis):
         section.blocks.append(f"This model leaves out {listed(onset)}: it takes no covariate that begins later.")
-    section.methods += " Subdistribution hazard ratios are from Fine and Gray's model, with a robust variance."
 
 
 _TERMS = (

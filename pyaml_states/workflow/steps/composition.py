@@ -28,10 +28,6 @@ ARRAYS = (
     "Arrays tend to read less leukaemic and more mature than sequencing. They get neither intervals nor percentiles: "
     "compare them only with arrays of the same kind."
 )
-METHODS = (
-    "Composition was estimated one sample at a time, by non-negative regression on relative errors in {n} genes, with "
-    "profiles from the single cells of van Galen et al. 2019 under the leukaemic labels of Zeng et al. 2022."
-)
 
 
 def compose(analysis: Analysis) -> Section:
@@ -45,7 +41,6 @@ def compose(analysis: Analysis) -> Section:
     section = Section(
         [_overview(analysis, counted)],
         [MEANING, LIMIT, f"{n_genes} of the model’s {len(marrow_genes())} genes were measured."],
-        METHODS.format(n=n_genes),
     )
     if not reliable.all():
         section.blocks.append(unreliable_text(adata, "composition"))
@@ -182,7 +177,6 @@ def _add_change(analysis: Analysis, section: Section, column: str, before: str, 
         Figure(f"Each patient’s maturity at {before} and at {after}.", partial(pl.composition_change, adata), (4.5, 4)),
         Table(f"Change from {before} to {after}, within patients", table.rename(index=TITLES)),
     ]
-    section.methods += " Changes within patients were tested by Wilcoxon’s signed-rank test."
 
 
 _TERMS = (

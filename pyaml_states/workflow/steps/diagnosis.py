@@ -15,10 +15,7 @@ from ..wording import count, listed
 def check(analysis: Analysis) -> Section:
     adata = analysis.adata
     diagnosis.check_samples(analysis)
-    section = Section(
-        methods="Lineage was read from marker genes. Samples were checked for their sex, for repeated libraries, for "
-        "agreement within patients in genes whose level is inherited, for depth, and for outliers."
-    )
+    section = Section()
     amiss = diagnosis.not_aml(adata) | (adata.obs["sample_flags"] != "")
     if amiss.any():
         table = adata.obs.loc[amiss, ["lineage", "sample_flags"]].astype(str)
@@ -68,8 +65,6 @@ def classify(analysis: Analysis) -> Section:
             f"that test. “Other” is none of the seven subtypes; “{NO_CALL}” has its reason on the sample’s card.",
             Table("Calls", calls[calls > 0].rename_axis(None).to_frame("samples")),
         ],
-        "Genetic subtypes were predicted one sample at a time, by a linear discriminant trained on TARGET-AML, "
-        "TCGA-LAML and Beat AML. A call needs a probability of 2/3.",
     )
     if calls[NO_CALL]:
         why = reasons[reasons != ""].astype(str).str.replace(" between .*", "", regex=True).value_counts()
@@ -114,8 +109,7 @@ def predict_drugs(analysis: Analysis) -> Section:
         blocks=[
             f"{NO_ADVICE} The area runs from 0 to 300, and higher is more resistant. Each card has its interval.",
             Table(caption, table),
-        ],
-        methods="Ex vivo drug response was predicted by ridge regression on Beat AML’s assay (Bottomly et al. 2022).",
+        ]
     )
 
 

@@ -20,10 +20,6 @@ N_SHOWN = 10  # rows of a table, from each side
 N_LEADING = 6
 MAX_DRAWN = 4  # comparisons with figures
 _TEST = ["test", "p_value", "q_value"]
-SETS_METHODS = (
-    "Each gene set’s mean t was compared with that of the other genes, with a variance that allows for the genes’ "
-    "correlation in the residuals and for the spread of their true effects."
-)
 
 
 def compare_genes(analysis: Analysis, contrast: Contrast) -> Section:
@@ -52,7 +48,7 @@ def compare_genes(analysis: Analysis, contrast: Contrast) -> Section:
         detail=detail,
         **contrast.about(groups),
     )
-    section = Section([finding], methods=_genes_methods(analysis, contrast, table, key))
+    section = Section([finding])
     if contrast.place < MAX_DRAWN:
         volcano = partial(pl.volcano, adata, key=key, min_log2_fc=0)
         heat_map = partial(pl.differential_heatmap, adata, key=key)
@@ -80,15 +76,6 @@ def _sides(contrast: Contrast, up: pd.DataFrame, down: pd.DataFrame) -> str:
     return f"Among those with q < {LEVEL}, these stand out as higher: {'; '.join(texts)}."
 
 
-def _genes_methods(analysis: Analysis, contrast: Contrast, table: pd.DataFrame, key: str) -> str:
-    params = analysis.adata.uns[key]["params"]
-    text = f"Each group of {contrast.groupby} was compared with {contrast.control}, gene by gene"
-    text += f" ({table['test'].mode().iloc[0]})"
-    if params["scale"] == "counts":
-        text += f", on the genes with enough reads and with {params['normalize']} library sizes"
-    return f"{text}. Benjamini and Hochberg’s q allows for the number of genes, sets or scores in each table."
-
-
 def compare_sets(analysis: Analysis, contrast: Contrast) -> Section:
     adata = analysis.adata
     call = store.results(adata).get(contrast.key("differential"))
@@ -111,7 +98,7 @@ def compare_sets(analysis: Analysis, contrast: Contrast) -> Section:
     )
     columns = ["higher_in", "n_genes", "q_value", "leading_genes"]
     caption = f"{contrast.title}: the clearest gene sets of each side. The workbook has them all"
-    return Section([finding], [Table(caption, shown[columns], contrast.folded)], SETS_METHODS)
+    return Section([finding], [Table(caption, shown[columns], contrast.folded)])
 
 
 def find_sets(analysis: Analysis) -> Section:
@@ -123,7 +110,7 @@ def find_sets(analysis: Analysis) -> Section:
 
 def compare_scores(analysis: Analysis, contrast: Contrast) -> Section:
     adata = analysis.adata
-    section = Section(methods="Scores and composition were compared by Wilcoxon’s tests, in the same design.")
+    section = Section()
     # Healthy controls have no risk scores.
     in_control = obs.in_levels(obs.factor(adata, contrast.groupby), contrast.control, contrast.groupby)
     scores = {name: title for name, title in _scores(analysis).items() if adata.obs[name][in_control].notna().any()}

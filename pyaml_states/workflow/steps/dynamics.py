@@ -23,12 +23,6 @@ _ERRORS = (
     "Mean absolute error in left-out subjects, in {unit}: at the first and later visits of those with an event, and at "
     "all visits of all subjects until the study’s end"
 )
-_METHODS = (
-    "A stable state, constant drift and Langevin dynamics in two wells were fitted to each arm, as hidden Markov "
-    "models with heavy-tailed measurement noise, and compared by how they predicted left-out subjects. Each "
-    "subject had a pace of its own, which its visits updated. Time to leukaemia is the first passage to the threshold, "
-    "or death, and time to relapse the first after a response; their intervals include the error of the fit."
-)
 
 
 def fit_dynamics(analysis: Analysis) -> Section:
@@ -57,7 +51,6 @@ def fit_dynamics(analysis: Analysis) -> Section:
                 folded=True,
             ),
         ],
-        _METHODS,
     )
     _validate(analysis, section, fits.loc[arm])
     for treated in stored_study(adata, None)[1].series.treated_arms:

@@ -12,11 +12,6 @@ from ..wording import listed
 
 N_PERM = 500
 N_MIXTURES = 30
-SOLVERS = {
-    "svr": "linear ν-support vector regression, as in CIBERSORT (Newman et al. 2015), solved to its optimum and "
-    "without quantile normalisation",
-    "weighted": "non-negative regression on relative errors, with Student’s t weights",
-}
 
 
 def summary(table: pd.DataFrame) -> pd.DataFrame:
@@ -74,9 +69,6 @@ def _deconvolve(analysis: Analysis, signature: pd.DataFrame, method: Literal["sv
     fit = f"{params['n_genes']} of the {len(signature)} genes of {title} were used."
     if not adata.obs["fractions_reliable"].all():
         fit += f" {unreliable_text(adata, 'fractions')}"
-    methods = f"Fractions were estimated on {params['n_genes']} genes of {title} by {SOLVERS[method]}"
-    if params["conversion"] != "none":
-        methods += f"; expression was first {params['conversion']}"
     blocks: list[str | Figure | Table] = [
         fit,
         Figure(
@@ -84,7 +76,7 @@ def _deconvolve(analysis: Analysis, signature: pd.DataFrame, method: Literal["sv
         ),
         Table("Fractions over all samples", summary(obs.table(adata, "fractions")), folded=True),
     ]
-    return Section([], blocks, f"{methods}.")
+    return Section([], blocks)
 
 
 def _commonest(analysis: Analysis) -> Finding:

@@ -36,10 +36,7 @@ def score_sets(analysis: Analysis) -> Section:
                 partial(pl.score_heatmap, adata, groupby=options.group),
                 (8.5, 5.5),
             ),
-        ],
-        methods=f"{n_sets:,} gene sets{' of MSigDB’s CGP collection' * (options.gene_sets is None)} were "
-        "scored in each "
-        "sample by FAIME with α = 5 (Yang et al. 2015).",
+        ]
     )
     if MIN_GSVA_SAMPLES <= adata.n_obs <= MAX_KERNEL_SAMPLES:
         stem = [name for name in LSC_SETS if name in adata.obsm["faime"]]
@@ -51,8 +48,6 @@ def score_sets(analysis: Analysis) -> Section:
             engine=options.engine,
             layer=options.layer,
         )
-        section.methods += " They were also scored by GSVA (Hänzelmann et al. 2013)"
-        section.methods += "." if options.engine == "r" else ", with its Gaussian kernel summed on a grid."
         _relate_to_risk(analysis, section, [name for name in stem if name in adata.obsm["gsva"]])
     return section
 
@@ -116,14 +111,10 @@ def find_module(analysis: Analysis) -> Section:
     table = tl.dnm(
         adata, options.group, control=options.control, n_perm=N_PERM, mask_obs=np.asarray(groups.isin(large))
     )
-    methods = (
-        "Dynamic network mechanisms (Yang et al. 2015) were sought among the FAIME scores, and tested by up to "
-        f"{N_PERM} permutations of the whole search."
-    )
     n = len(adata.uns["dnm"]["params"]["rows"])
     nothing = "No module of gene sets fluctuates in one group more than chance would give."
     if table.empty:
-        return Section([Finding(nothing, n=n)], methods=methods)
+        return Section([Finding(nothing, n=n)])
     best = table.iloc[0]
     finding = Finding(
         f"A module of {len(best['members'])} gene sets fluctuates together in {best['group']}, which can mark a "
@@ -147,7 +138,7 @@ def find_module(analysis: Analysis) -> Section:
             for name in shown
         ),
     ]
-    return Section([finding], blocks, methods)
+    return Section([finding], blocks)
 
 
 def score_module(analysis: Analysis) -> Section:
@@ -168,8 +159,6 @@ def score_module(analysis: Analysis) -> Section:
             "cohort can show whether it beats one of random gene sets.",
             Table("The score’s sets", weights.filter(["role", "coef", *TEST_COLUMNS]).head(20), folded=True),
         ],
-        methods="An RXA-GSP score was trained on the module and its prognostic outside sets, and assessed by "
-        "ten-fold cross-validation.",
     )
 
 

@@ -30,9 +30,7 @@ def measure(analysis: Analysis) -> Section:
             f"r = {r:.3f} with the CCC that the genes’ total link weights alone imply; near 1, it says "
             "little about the wiring.",
             Figure("Each sample’s CCC.", partial(pl.distribution, adata, name, options.group), (7.5, 3.2)),
-        ],
-        methods="Network hierarchy was measured as the cophenetic correlation of commute-time distances "
-        "(Tripathi and Deem 2015).",
+        ]
     )
     if options.time and not options.competing:  # its curves would overstate the event
         section.findings.append(_survival_finding(analysis, name))

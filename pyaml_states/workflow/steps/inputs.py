@@ -1,36 +1,19 @@
 import pandas as pd
 from anndata import AnnData
 
+from ... import get
 from ..._core import store
 from ..._core.errors import format_names
 from ..step import Analysis, Section, Step, Table
 from ..wording import count
 
-_SCALES = {
-    "counts": "raw counts", "linear": "linear values", "log2": "log2 values", "log2p1": "log2(x + 1) values",
-    "log1p": "ln(x + 1) values", "logratio": "log ratios", "log": "logarithms of unknown base",
-}  # fmt: skip
-_COUNTS = " Counts were converted to counts per million (CPM), and to log2(CPM + 1) where logarithms were needed."
-
 
 def values_text(analysis: Analysis) -> str:
-    record = analysis.record
-    if not record.unit or record.scale == "counts":
-        return _SCALES[record.scale]
-    unit = record.unit if record.unit in ("counts", "intensity") else record.unit.upper()
-    return f"{_SCALES[record.scale]} ({unit})"
+    return get.values_text(analysis.record.scale, analysis.record.unit)
 
 
 def describe(analysis: Analysis) -> Section:
-    adata = analysis.adata
-    methods = ""
-    if adata.n_vars:
-        methods = (
-            f"Expression of {adata.n_vars:,} genes in {adata.n_obs:,} samples was given as {values_text(analysis)}."
-        )
-        if analysis.record.scale == "counts":
-            methods += _COUNTS
-    return Section(blocks=[Table("", pd.DataFrame({"": facts(analysis)}))], methods=methods)
+    return Section(blocks=[Table("", pd.DataFrame({"": facts(analysis)}))])
 
 
 def facts(analysis: Analysis) -> dict[str, str]:

@@ -14,17 +14,11 @@ from ...tl._survival import used_hemlin9
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
 from ..wording import count, listed
 
-_SOURCES = {
-    "lsca": "LSCA (Han et al. 2024) from the fractions", "lsc17": "LSC17 (Ng et al. 2016)",
-    "plsc6": "pLSC6 (Elsayed et al. 2020)", "aps": "APS (Docking et al. 2021)",
-    "linclass7": "LinClass-7 (Zeng et al. 2022)",
-}  # fmt: skip
-
 
 def score(analysis: Analysis) -> Section:
     adata = analysis.adata
     options = analysis.options
-    wanted: dict[str, Any] = {name: name for name in _SOURCES if _possible(analysis, name)}
+    wanted: dict[str, Any] = {name: name for name in TITLES if _possible(analysis, name)}
     if options.weights is not None:
         wanted = {"score": _own_weights(options.weights, options.decimal), **wanted}
     if not wanted:
@@ -53,11 +47,7 @@ def score(analysis: Analysis) -> Section:
     )
     if "linclass7" in wanted:
         meaning += " LinClass-7 is no risk score: high is primitive, and low is mature."
-    sources = [_SOURCES.get(name, "a score with the given weights") for name in wanted]
-    section = Section(
-        blocks=[meaning, Table("Scores", pd.DataFrame.from_dict(rows, orient="index"))],
-        methods=f"We computed {listed(sources)}, as weighted sums, and split each at the cohort’s median.",
-    )
+    section = Section(blocks=[meaning, Table("Scores", pd.DataFrame.from_dict(rows, orient="index"))])
     if analysis.markers:
         _add_main_score(analysis, section, *next(iter(analysis.markers.items())))
     return section

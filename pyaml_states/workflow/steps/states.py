@@ -1,5 +1,4 @@
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,11 +13,6 @@ from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
 from ..wording import listed
 
 MAX_NAMED = 3
-_FITS = {
-    "polynomial": "by maximum likelihood of the stationary density",
-    "two widths": "by maximum likelihood of two Gaussian wells",
-    "centroids": "at the 2-means centroids and their midpoint",
-}
 
 
 def find_axis(analysis: Analysis) -> Section:
@@ -57,7 +51,6 @@ def find_axis(analysis: Analysis) -> Section:
     section = Section(
         [analysis.axis],
         [Figure(caption, partial(pl.state_space, adata, subject=options.subject, timepoint=options.timepoint))],
-        _axis_methods(row, call["params"]),
     )
     if options.marker:
         _compare_with_marker(analysis, section, options.marker)
@@ -66,10 +59,6 @@ def find_axis(analysis: Analysis) -> Section:
         points = adata.uns["critical_points"]
         describe_points(analysis, section)
         section.findings.append(_barrier_finding(analysis, points["evidence"].iloc[0]))
-        section.methods += (
-            f" Landmarks were placed {_FITS[points['fit']]}, with groups weighted equally and bootstrap intervals. A "
-            "barrier was sought within each group."
-        )
     return section
 
 
@@ -125,31 +114,6 @@ def _compare_with_marker(analysis: Analysis, section: Section, marker: str) -> N
         )
     )
     section.blocks.append(Figure(f"{original(marker)} against the disease axis.", partial(pl.marker, adata, marker)))
-
-
-def _axis_methods(row: pd.Series, params: dict[str, Any]) -> str:
-    held_out = "Each subject’s samples were placed by a fit that left that subject out"
-    if row["axis"] == "progression":
-        axis = (
-            "the direction of the log expression in which the diseased subjects, at their worst visits, departed from "
-            f"the controls of the same age, clear of the directions in which the controls varied. {held_out}"
-        )
-    elif row["axis"] == "discriminant":
-        axis = (
-            f"Fisher’s discriminant among the first {row['n_components']} principal components of the centred log "
-            f"expression, which separated the groups better than the best single one (Rockne et al. 2020). {held_out}"
-        )
-    elif "component" in params:
-        axis = f"principal component {row['component']} of the centred log expression, as was asked"
-    else:
-        axis = (
-            "the principal component of the centred log expression that best separated the groups (Rockne et al. 2020)"
-        )
-    if row["separation"] == "untested":
-        return f"The disease axis is {axis}."
-    if "timepoint" in params:
-        return f"The disease axis is {axis}. Progression was tested against labels shuffled among the subjects."
-    return f"The disease axis is {axis}. Its cross-validation was repeated on labels shuffled among the subjects."
 
 
 def _barrier_finding(analysis: Analysis, evidence: pd.Series) -> Finding:
@@ -212,10 +176,7 @@ def find_events(analysis: Analysis) -> Section:
         given=analysis.axis,
     )
     return Section(
-        [finding] if counts else [],
-        [Table("Genes that change between states (c1* is the controls)", call["counts"])],
-        f"States were compared with {'edgeR' if call['params']['method'] == 'edger' else 'limma'} (q < 0.05, |log2 "
-        "fold change| > 1).",
+        [finding] if counts else [], [Table("Genes that change between states (c1* is the controls)", call["counts"])]
     )
 
 
@@ -241,10 +202,6 @@ def trace_pathways(analysis: Analysis) -> Section:
                 shown.rename(columns={"disease": "summed loading", "statistic": "z"}),
             ),
         ]
-    section.methods = (
-        "A gene set had to lean along the axis more than other genes, and to differ between the groups more than "
-        "between shuffled ones."
-    )
     return section
 
 

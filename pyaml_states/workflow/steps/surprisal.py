@@ -21,13 +21,7 @@ def decompose(analysis: Analysis) -> Section:
     tl.surprisal(adata, subject=options.subject, layer=options.layer)
     params = adata.uns["surprisal"]["params"]
     caption = "The steady state's amplitude, which should be alike in all samples."
-    section = Section(
-        blocks=[Figure(caption, partial(pl.steady_state, adata, options.group), (7.5, 2.6), folded=True)],
-        methods=f"Surprisal analysis (Uechi et al. 2024) decomposed ln(x + 1) of the {params['n_genes']:,} genes that "
-        "reached 1 in half the samples. A process was active in a sample if its amplitude exceeded a limit set by the "
-        f"most stable 1% of the genes. Processes and calls were stable if 80% of {params['n_boot']} bootstrap draws of "
-        "the subjects had them.",
-    )
+    section = Section(blocks=[Figure(caption, partial(pl.steady_state, adata, options.group), (7.5, 2.6), folded=True)])
     n = len(params["rows"])
     if params["n_processes"] == 0:
         section.findings.append(Finding("Surprisal analysis finds no process that stands out from noise.", n=n))

@@ -125,11 +125,6 @@ def compare_groups(analysis: Analysis) -> Section:
         survival=True,
     )
     draw = partial(pl.kaplan_meier, adata, key="logrank")
-    methods = "Survival was estimated by the Kaplan–Meier method and compared by the log-rank test"
-    if "subject" in adata.uns["logrank"]["params"]:
-        methods += ", allowing for several samples a patient"
-    if not row["test"].endswith("log-rank"):
-        methods += f" (p-value: {row['test']})"
     section = Section(
         [finding],
         [
@@ -141,7 +136,6 @@ def compare_groups(analysis: Analysis) -> Section:
             Table("The groups", groups),
             *left_out(analysis, "logrank"),
         ],
-        f"{methods}.{clinical.scope(analysis)}",
     )
     if by in analysis.markers and "alone" in analysis.tested:
         _illustrate(analysis, section, "alone")
@@ -175,12 +169,6 @@ def fit_hazards(analysis: Analysis) -> Section:
     if np.nansum(clinical.baseline_outcome(analysis)[1]) < 2:
         raise SkipStep("A Cox model needs at least 2 events.")
     section = _model(analysis, terms, onset) if terms or onset else Section()
-    section.methods = "Hazard ratios are from Cox models, with Efron's method for ties."
-    if onset:
-        timing = "from its onset" if analysis.options.landmark is None else "as it stood at the landmark"
-        section.methods += f" {listed(onset)} counted {timing}."
-    if analysis.options.competing:
-        section.methods += " They are cause-specific: competing events count as censored."
     if "fractions" in adata.obsm:
         screen = tl.cox_screen(adata, **arguments, use="fractions")
         tenth = (screen[["hr", "ci_low", "ci_high"]] ** 0.1).join(screen.filter([*TEST_COLUMNS, "q_value"]))

@@ -30,14 +30,7 @@ def train(analysis: Analysis) -> Section:
     features = f"{len(table)} {'genes' if on_genes else 'cell types'}"
     counts = {"n": table["n"].iloc[0], "n_events": table["n_events"].iloc[0]}
     chosen = table.loc[table["coef"] != 0, ["coef", "selected"]]
-    section = Section(
-        blocks=[Figure("The coefficients as the penalty falls.", partial(pl.lasso_path, adata))],
-        methods=(
-            f"A Cox LASSO was trained on {features}{f' (at most the {TOP_GENES} most variable)' * on_genes}, with "
-            f"{N_REPEATS} repeats of ten-fold cross-validation; the score keeps those selected in every repeat. It "
-            f"was evaluated on held-out patients, by repeating the training within {N_OUTER} outer folds."
-        ),
-    )
+    section = Section(blocks=[Figure("The coefficients as the penalty falls.", partial(pl.lasso_path, adata))])
     if chosen.empty:
         section.findings.append(
             Finding(f"The LASSO selected none of the {features}, so no score was trained.", **counts)
@@ -76,7 +69,6 @@ def fit_probabilities(analysis: Analysis) -> Section:
             "these times only, with noise.",
             Figure("The chance of survival by score, with 95% intervals.", partial(pl.survival_probabilities, adata)),
         ],
-        methods=f"Chances of survival are from a Cox model of the {title} score, with intervals on the log–log scale.",
         illustrates=[("alone", column)],
     )
 

@@ -28,8 +28,6 @@ def check_axes(analysis: Analysis) -> Section:
     return Section(
         [_warning(analysis, variation, candidate) for candidate in technical[: confounders.MAX_NAMED]],
         [Table(caption, _summary(variation))],
-        "The leading principal components of log expression were tested against depth and each clinical column by "
-        "rank tests, on one sample of each subject in each group.",
     )
 
 
