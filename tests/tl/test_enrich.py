@@ -58,6 +58,12 @@ def test_neither_correlation_nor_effects_that_ignore_the_sets_make_a_finding():
         assert spread or (tables["p_value_textbook"] < 0.05).mean() > 0.3
 
 
+def test_one_extreme_gene_does_not_carry_its_set():
+    adata = cohort(5, in_b(40.0 * (np.arange(2000) == 0)))
+    table = aml.tl.enrich(adata, aml.tl.differential(adata, **SIDES), {**SETS, "small": GENES[::400]})
+    assert table.loc["small", "mean_t"] > 10 and table["q_value"].min() > 0.05
+
+
 def test_the_table_s_covariates_and_pairs_are_allowed_for():
     rng = np.random.default_rng(1)
     batch = np.arange(40) % 2 ^ (np.arange(40) < 8)

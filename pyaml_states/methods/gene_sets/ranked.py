@@ -16,6 +16,7 @@ from ..._core.types import Array
 from ..compare import design
 
 MAX_LEADING = 20
+CAPPED = 0.001  # the share of the genes at each end whose t is drawn in
 
 
 class Leaning(NamedTuple):
@@ -39,15 +40,17 @@ def leaning(members: sparse.csr_array, values: Array, parts: list[design.Part]) 
         noise = weight**2 * np.square(members @ residuals / size[:, None] - residuals.mean(axis=0)).sum(axis=1)
         variance += noise
         uncertainty += noise**2 / part.df
+    # A fusion's partner can have a t of 30, and would carry every small set that happens to hold it.
+    capped = gene_t.clip(*np.quantile(gene_t, [CAPPED, 1 - CAPPED]))
     # The variance of a random set's mean, for each unit of variance among the genes. Noise alone gives t one unit.
     sampling = 1 / size - 1 / len(values)
-    variance += sampling * max(gene_t.var() - 1, 0)
+    variance += sampling * max(capped.var() - 1, 0)
     mean_t = members @ gene_t / size
-    excess = mean_t - gene_t.mean()
+    excess = members @ capped / size - capped.mean()
     with np.errstate(divide="ignore", invalid="ignore"):  # a set of all the genes has nothing to be compared with
         t = np.where(sampling > 0, excess / np.sqrt(variance), np.nan)
         p_value = 2 * stdtr(variance**2 / uncertainty, -np.abs(t))  # with Satterthwaite's degrees of freedom
-        return Leaning(mean_t, t, p_value, _student_p(excess, sampling, gene_t))
+        return Leaning(mean_t, t, p_value, _student_p(mean_t - gene_t.mean(), sampling, gene_t))
 
 
 def _fit(values: Array, part: design.Part) -> tuple[Array, Array]:
