@@ -1,7 +1,7 @@
 """The findings as the report shows them: each with one verdict, under the reader's question that it answers."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -35,6 +35,12 @@ class Headline:
     claim: str
     column: str
     p_value: float
+
+    def after(self, previous: "Headline | None") -> "Headline":
+        """As it reads in a list, where a caution that was just given is not spelt out again."""
+        if previous and self.caution and self.caution == previous.caution:
+            return replace(self, caution="The same caution applies.")
+        return self
 
 
 @dataclass(frozen=True)

@@ -175,7 +175,7 @@ class PointsModel(Model, tools=("critical_points",)):
         texts = {point: f"in between ({point})" for point in names}
         texts[names[0]] = f"{self.control or 'healthy'} end ({names[0]})"
         texts[names[-1]] = f"{self.disease or 'disease'} end ({names[-1]})"
-        points = np.round(self.points, 8)  # the controls' own mean is 0, but for rounding error
+        points = np.where(np.abs(self.points) < 1e-4 * np.ptp(self.points), 0, self.points)  # the controls' mean is 0
         places = ", ".join(f"{name} at {value_text(x)}" for name, x in zip(names, points, strict=True))
         meaning = f"The nearest of the landmarks on the axis: {places}."
         column = self.keys.label
