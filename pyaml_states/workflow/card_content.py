@@ -216,6 +216,8 @@ def ordinal(percentile: float) -> str:
 
 def span_text(row: Row, low: float, high: float) -> str:
     start = row.style(low)
+    if low == 0 and start.isalpha():  # a time that is “reached”
+        start = "0"
     end = row.style(high)
     if row.unit and end.endswith(f" {row.unit}"):
         start = start.removesuffix(f" {row.unit}")
