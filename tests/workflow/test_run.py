@@ -80,7 +80,8 @@ def test_demo_needs_no_r_or_download_and_says_simulated(tmp_path, monkeypatch):
     result = cli("demo", "--out", tmp_path / "demo")
     assert result.exit_code == 0, result.output
     page = (tmp_path / "demo/report.html").read_text()
-    assert "Simulated data" in page and "research use" in page and "://" not in page
+    assert "Simulated data" in page and "research use" in page
+    assert "://" not in page.replace("http://www.w3.org/2000/svg", "")  # a name, which is never fetched
     assert tsv(tmp_path / "demo/samples.tsv")["simulated"].all()
     assert all(text in page for text in ("Leukaemic share", "predicted overall survival", "higher-risk half"))
     assert "Not shown to predict" in page  # APS's simulated genes have no effect on survival
