@@ -108,7 +108,7 @@ def enrich(
     >>> genes = aml.tl.differential(adata, "group", "AML", control="healthy")
     >>> aml.tl.enrich(adata, genes, sets).loc["SIMULATED_DISEASE_UP", "direction"]
     'up'
-    >>> aml.tl.enrich(adata, sets["SIMULATED_PROCESS_1"][:30], sets).index[0]
+    >>> aml.tl.enrich(adata, sets["SIMULATED_PROCESS_1"][:30], sets, n_draws=0).index[0]
     'SIMULATED_PROCESS_1'
     """
     check_anndata(adata)

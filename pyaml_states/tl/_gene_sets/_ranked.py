@@ -41,8 +41,7 @@ def source_call(adata: AnnData, table: pd.DataFrame) -> tuple[str, Mapping[str, 
         return key, call
     raise InputError(
         "This table is not a result of aml.tl.differential on the genes of these samples, or a later call has replaced "
-        f"it. Run that again, with a key_added for each comparison; in R, pass store = TRUE and keep the result. "
-        f"{as_list}"
+        f"it. Run that again, with a key_added for each comparison. {as_list}"
     )
 
 
