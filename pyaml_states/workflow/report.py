@@ -38,9 +38,9 @@ def render(
     terms = [term for step in (*STEPS, *(outcome.step for outcome in shown)) for term in step.terms]
     used = {step: glossary.terms_in(text, terms) for step, text in words.items()}
     return TEMPLATES.get_template("report.html").render(
-        title=title or ("Time series report" if analysis.options.timepoint else "AML cohort report"),
+        title=title or ("Time series report" if analysis.options.is_time_series else "AML cohort report"),
         source=analysis.source,
-        is_series=bool(analysis.options.timepoint),
+        is_series=analysis.options.is_time_series,
         endpoint=analysis.endpoint if analysis.options.time and outcomes else "",
         facts=overview.facts(analysis),
         checks=overview.checks(analysis, outcomes),
