@@ -96,7 +96,8 @@ def column(adata: AnnData, name: str) -> pd.Series:
         return adata.obs[own]
     if (values := gene(adata, str(name))) is not None:
         return values
-    raise not_found(name, "sample column", adata.obs.columns)
+    missing = not_found(name, "sample column", adata.obs.columns)
+    raise InputError(f"{missing} No measured gene has that name either.") if adata.n_vars else missing
 
 
 def full_name(adata: AnnData, name: str) -> str:

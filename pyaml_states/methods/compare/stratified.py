@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 import scipy
-from scipy.special import chdtrc, fdtrc
+from scipy.special import chdtrc, fdtrc, ndtri
 
 from ..._core.types import Array
 from ..stats import correlation_p
@@ -87,7 +87,9 @@ def rank_test(values: Array, group: Array, stratum: Array) -> Result:
     by_stratum = pd.Series(values).groupby(stratum)
     scores = (by_stratum.rank() / (by_stratum.transform("size") + 1)).to_numpy()
     name = "van Elteren" if len(np.unique(group)) == 2 else "Kruskal–Wallis within strata"
-    return _allowing_for_spread(_conditional_test(name, scores[:, None], group, stratum), scores, group, stratum)
+    found = _conditional_test(name, scores[:, None], group, stratum)
+    # Unlike the ranks themselves, normal scores show a group's spread even when it lies at one end.
+    return _allowing_for_spread(found, ndtri(scores), group, stratum)
 
 
 def mean_test(values: Array, group: Array, stratum: Array) -> Result:

@@ -112,6 +112,7 @@ def _finding(analysis: Analysis, claim: Claim, name: str, row: pd.Series, texts:
         detail=f"{detail}{caveats(analysis, column, key)}{both_p_values(row)}",
         values=used_values(analysis, name, key),
         survival=True,
+        allowed_for=analysis.columns(analysis.options.strata),
         weight=WEIGHTS[claim],
         claim=claim,
         column=column,

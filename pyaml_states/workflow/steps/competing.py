@@ -53,6 +53,7 @@ def _incidence(analysis: Analysis, event: str) -> Section:
             detail=(caveats(analysis, by, "cumulative_incidence") + both_p_values(test)).strip(),
             values=used_values(analysis, by, "cumulative_incidence"),
             survival=True,
+            allowed_for=analysis.columns(analysis.options.strata),
         )
         section.findings.append(finding)
     return section

@@ -134,6 +134,7 @@ def _add_group_test(analysis: Analysis, section: Section, group: str) -> None:
             f"{medians.index[-1]}.{both_p_values(tests.iloc[0])}",
             values=maturity,
             groupby=group,
+            allowed_for=analysis.columns(batch),
         )
     )
 

@@ -42,7 +42,7 @@ def measure(analysis: Analysis) -> Section:
 def _survival_finding(analysis: Analysis, name: str) -> Finding:
     adata = analysis.adata
     arguments = {**analysis.outcome, "mask_obs": analysis.patients, "engine": analysis.options.engine}
-    row = tl.logrank(adata, name, **arguments, key_added="ccc_logrank").iloc[0]
+    row = tl.logrank(adata, name, **arguments, strata=analysis.options.batch, key_added="ccc_logrank").iloc[0]
     halves = "Samples with more and less hierarchical gene networks"
     return Finding(
         f"{halves} differ in {analysis.endpoint}.",
@@ -52,6 +52,7 @@ def _survival_finding(analysis: Analysis, name: str) -> Finding:
         n_events=row["n_events"],
         values=adata.obs[name].where(analysis.patients),
         survival=True,
+        allowed_for=analysis.columns(analysis.options.batch),
     )
 
 

@@ -123,6 +123,7 @@ def compare_groups(analysis: Analysis) -> Section:
         detail=detail + both_p_values(row),
         values=used_values(analysis, by, "logrank"),
         survival=True,
+        allowed_for=analysis.columns(analysis.options.strata),
     )
     draw = partial(pl.kaplan_meier, adata, key="logrank")
     section = Section(
@@ -250,6 +251,7 @@ def term_finding(analysis: Analysis, table: pd.DataFrame, terms: list[str], key:
         detail=f"{'' if np.isnan(row['hr']) else ratio}{caveats(analysis, main, key)}{both_p_values(row)}".strip(),
         values=used_values(analysis, main, key),
         survival=True,
+        allowed_for=analysis.columns(analysis.options.strata),
     )
 
 
