@@ -44,7 +44,8 @@ def test_logrank(by, options, code):
 
 
 @pytest.mark.parametrize(("subject", "extra"), [(None, ""), ("who", ", cluster = who, robust = TRUE")])
-def test_kaplan_meier(subject, extra):
+def test_kaplan_meier(subject, extra, monkeypatch):
+    monkeypatch.setattr("pyaml_states.methods.survival.nonparametric.BLOCK", 500)  # so that there are several
     adata = survival_cohort(4)
     expected = plain_r(
         LOAD + f"with(survfit(Surv(time, event) ~ 1, d{extra}), cbind(time, n.risk, surv, lower, upper))", d=adata.obs
