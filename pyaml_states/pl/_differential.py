@@ -68,7 +68,7 @@ def volcano(
     changed = (table["q_value"] < max_q) & (x.abs() > min_log2_fc)
     ax = style.axes(adata, ax)
     for rows, shade in ((~changed, style.PALE), (changed & (x < 0), style.BLUE), (changed & (x > 0), style.RED)):
-        style.cloud(ax, x[rows], y[rows], shade, style.point_size(len(x)))
+        style.cloud(ax, x[rows], y[rows], shade, style.point_size(rows.sum()))
     named = strength(table).abs()[changed].nlargest(10 * n_labels).index
     placed: list[tuple[float, float]] = []
     for name, label in zip(named, style.symbols(adata, named), strict=True):

@@ -82,7 +82,7 @@ def _table(block: Table, names: Names) -> dict[str, Any]:
             content = _numbers(name, frame[[name, *limits.get(name, ())]].to_numpy(float, na_value=np.nan))
         else:
             content = {"numeric": False, "cells": [_cell(cell, names) for cell in values], "intervals": []}
-        texts = [*content["cells"], *content["intervals"]]
+        texts = [*content["cells"], *(text.replace(" ", ".") for text in content["intervals"])]  # each is one word
         columns.append({"title": title, **content, **room(title, texts, numeric=content["numeric"])})
     labelled = not pd.api.types.is_integer_dtype(frame.index) or frame.index.name is not None
     labels = [names.label(original(label)) for label in frame.index] if labelled else []

@@ -11,7 +11,7 @@ from pyaml_states.datasets._simulate_clinic import simulate_clinic
 from pyaml_states.workflow.options import Options
 from pyaml_states.workflow.predict import predict
 from pyaml_states.workflow.run import run
-from pyaml_states.workflow.step import Section, Step, Table
+from pyaml_states.workflow.step import Figure, Finding, Section, Step, Table
 from pyaml_states.workflow.steps import comparison, composition, inputs, reference, scores, survival, training
 from tests.report.pages import AWKWARD, N_SAMPLES
 
@@ -30,6 +30,12 @@ def wide(_):
     return Section(blocks=[Table("Wide", pd.DataFrame({**numbers, "q_value": 1.06e-9}, ["A" * 70, "B"]))])
 
 
+def chance(_):
+    """A finding that does not hold, over a figure with an awkward caption."""
+    figure = Figure("</text><script>alert(1)</script> & é", lambda ax: ax.plot([0, 1]), (4, 2))
+    return Section([Finding("Something differs.", p_value=0.04, otherwise="Nothing clearly differs.", n=9)], [figure])
+
+
 @pytest.fixture(scope="session")
 def cohort_report(tmp_path_factory):
     """The folder of a run in which one step fails, and its results."""
@@ -38,11 +44,27 @@ def cohort_report(tmp_path_factory):
     adata.obs["free_text"] = np.resize([*AWKWARD, "female", "male"], N_SAMPLES)
     options = Options(time="os_months", event="os_status", covariates="age_years", horizons="12,24")
     steps = [inputs.STEP, composition.STEP, scores.STEP, survival.HAZARDS, survival.STEP, comparison.STEP]
-    steps += [Step("Broken", broken), Step("Wide", wide), training.PROBABILITIES, reference.STEP]
+    steps += [
+        Step("Broken", broken),
+        Step("Wide", wide),
+        Step("Chance", chance),
+        training.PROBABILITIES,
+        reference.STEP,
+    ]
     out = tmp_path_factory.mktemp("cohort")
     outcomes = run(adata, out, options, steps=steps)
     assert [outcome.title for outcome in outcomes if outcome.status != "done"] == ["Broken"]
     return out, adata
+
+
+@pytest.fixture
+def path(cohort_report):
+    return cohort_report[0] / "report.html"
+
+
+@pytest.fixture
+def samples(cohort_report):
+    return cohort_report[1].obs
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,14 @@
 """Reading a page as its reader sees it."""
 
+import base64
 import io
+import re
+from xml.etree import ElementTree
 
+import numpy as np
 from pypdf import PdfReader
 
+SVG = "{http://www.w3.org/2000/svg}"
 N_SAMPLES = 80
 AWKWARD = ["=1+1", "</script><img src=x onerror=alert(1)>", '@x,"y"', "-y"]
 
@@ -46,6 +51,59 @@ def printed(page, paper="A4"):
     """The text of each sheet."""
     sheets = PdfReader(io.BytesIO(page.pdf(format=paper))).pages
     return [sheet.extract_text() for sheet in sheets]
+
+
+def smallest_on_paper(page):
+    """Each text of the PDF, the figures' too, after its size in points."""
+    found = []
+
+    def note(text, page_matrix, text_matrix, _font, size):
+        scale = np.sqrt(abs(np.linalg.det([np.reshape(page_matrix[:4], (2, 2)), np.reshape(text_matrix[:4], (2, 2))])))
+        if text.strip():
+            found.append((size * scale.prod(), text))
+
+    for sheet in PdfReader(io.BytesIO(page.pdf(format="A4"))).pages:
+        sheet.extract_text(visitor_text=note)
+    return found
+
+
+_SMALLEST = """() => Math.min(...[...document.querySelectorAll("body *")].flatMap(one => {
+  if (!one.checkVisibility()) return [];
+  const hasText = [...one.childNodes].some(node => node.nodeType === Node.TEXT_NODE && node.data.trim());
+  const looks = [hasText && getComputedStyle(one), one.dataset.title && getComputedStyle(one, "::before")];
+  return looks.filter(Boolean).map(look => parseFloat(look.fontSize));
+}))"""
+
+
+def smallest_on_screen(page):
+    """In pixels, outside the figures."""
+    return page.evaluate(_SMALLEST)
+
+
+def svg_sizes(address):
+    """An image's width and its font sizes, in its own units."""
+    markup = base64.b64decode(address.partition(",")[2]).decode()
+    width = float(ElementTree.fromstring(markup).get("viewBox").split()[2])
+    return width, [float(size) for size in re.findall(r"font(?:-size)?:[^;\"]*?([\d.]+)px", markup)]
+
+
+def top_of(page, selector):
+    return page.locator(selector).first.bounding_box()["y"]
+
+
+def until(page, condition):
+    """Playwright's own wait_for_function needs eval, which the page's security policy forbids."""
+    page.evaluate(f"""async () => {{
+      for (let tries = 0; !({condition}); tries++) {{
+        if (tries > 400) throw new Error("the condition never held");
+        await new Promise(done => setTimeout(done, 50));
+      }}
+    }}""")
+
+
+def settle(page):
+    """Until the browser has told the page of a scroll or a new size."""
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
 
 def squeezed(text):

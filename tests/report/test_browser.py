@@ -1,25 +1,19 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from anndata import AnnData
 
 import pyaml_states as aml
+from pyaml_states.tl._shared import Row
 from pyaml_states.workflow import cards, report
+from pyaml_states.workflow.card_content import Line
 from pyaml_states.workflow.options import Options
 from pyaml_states.workflow.step import Analysis
-from tests.report.pages import AWKWARD, N_SAMPLES, clipped, printed, serious_faults, shown, squeezed, unfold
+from tests.report.pages import AWKWARD, N_SAMPLES, clipped, printed, serious_faults, shown, squeezed, unfold, until
 
 WIDTHS = pytest.mark.parametrize("width", [360, 1280])
-
-
-@pytest.fixture
-def path(cohort_report):
-    return cohort_report[0] / "report.html"
-
-
-@pytest.fixture
-def samples(cohort_report):
-    return cohort_report[1].obs
 
 
 def add_filter(page, title):
@@ -86,9 +80,55 @@ def test_a_search_takes_whole_numbers_and_survives_back(open_page, path):
     assert shown(page, "Subject") == ["P1"]
     page.goto("about:blank")
     page.go_back()
-    page.wait_for_function("(search.value === '') === (document.querySelectorAll('#sample-table tbody tr').length > 1)")
+    until(page, "(search.value === '') === (document.querySelectorAll('#sample-table tbody tr').length > 1)")
     page.get_by_label("Search").fill("nobody (")
     assert page.get_by_role("status").inner_text() == f"None of the {N_SAMPLES} samples matches"
+
+
+def test_a_search_finds_a_number_as_shown_and_any_part_of_a_name(open_page, path, samples):
+    page = open_page(path)
+    name = shown(page)[12]
+    share = shown(page, "Leukaemic share (%)")[12]
+    page.get_by_label("Search").fill(share)
+    assert name in shown(page) and {text.rstrip("†") for text in shown(page, "Leukaemic share (%)")} == {share}
+    page.get_by_label("Search").fill(name[3:])
+    assert name in shown(page) and all(name[3:] in found for found in shown(page))
+
+
+@WIDTHS
+def test_the_headings_still_sort_when_columns_are_added(open_page, path, samples, width):
+    page = open_page(path, width)
+    page.get_by_text("Choose columns").click()
+    for title in ("Age (years)", "OS (months)", "Free text", "LSC17 score"):
+        page.locator("#chooser").get_by_label(title, exact=True).check()
+    page.locator("#sample-table").get_by_role("button", name="LSC17 score").click()
+    assert shown(page) == samples["lsc17"].nlargest(20).index.tolist()
+    assert clipped(page) == []
+
+
+def test_a_time_is_exported_with_its_interval_and_without_infinity(open_page, tmp_path):
+    adata = AnnData(obs=pd.DataFrame(index=["ill", "control"]))
+    row = Row(
+        part="state",
+        label="Time",
+        meaning="",
+        values=np.array([4.5, np.inf]),
+        limits=(np.array([2.0, np.nan]), np.array([np.inf, np.nan])),
+        level=0.9,
+        style=lambda weeks: "not expected" if np.isinf(weeks) else f"{weeks} weeks",
+        listed=True,
+    )
+    line = Line(row, None, "", ["", ""], np.ones(2, dtype=bool))
+    analysis = Analysis(adata, Options(), cards=replace(cards.make(adata, {}, {}, 2), lines=[line]))
+    (tmp_path / "report.html").write_text(report.render(analysis, []), encoding="utf-8")
+    table = exported(open_page(tmp_path / "report.html")).filter(like="Time").fillna("")
+    assert table.to_dict("list") == {
+        "Time": [4.5, ""],
+        "Time, if no number": ["", "not expected"],
+        "Time, lower 90% limit": [2, ""],
+        "Time, upper 90% limit": ["", ""],
+        "Time, upper 90% limit, if no number": ["not expected", ""],
+    }
 
 
 def test_the_summary_leads_to_every_unreliable_sample(open_page, path, samples):
@@ -112,7 +152,7 @@ def test_the_keyboard_sorts_opens_a_card_and_comes_back(open_page, path, samples
     page = open_page(path)
     page.get_by_label("Search").focus()
     focused = "document.activeElement.textContent"
-    for _ in range(30):
+    for _ in range(35):
         page.keyboard.press("Tab")
         if page.evaluate(focused) == "pLSC6 percentile":
             break
@@ -217,6 +257,8 @@ def test_one_click_lists_the_highest_risks_by_the_score_to_believe(open_page, pa
     page = open_page(path)
     best = cohort_report[1].uns["concordance"]["table"]["concordance"].idxmax()
     assert "better than chance" in page.locator("#believe").inner_text()
+    page.get_by_label("Search").fill("p1")  # an earlier search or filter would hide the highest risks
+    add_filter(page, "Age (years)").get_by_label("At least").fill("70")
     for _ in range(2):
         page.locator("#believe a").click()
         assert shown(page) == samples[best].nlargest(20).index.tolist()

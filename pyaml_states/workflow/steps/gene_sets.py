@@ -10,7 +10,7 @@ from ..._core.errors import InputError
 from ...datasets import LSC_SETS
 from ...tl._gene_sets import MAX_KERNEL_SAMPLES, MIN_GROUP, MIN_GSVA_SAMPLES
 from ...tl._shared import resolve
-from ..findings import N_PERM, TEST_COLUMNS
+from ..findings import LEVEL, N_PERM, TEST_COLUMNS
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
 from ..wording import listed, p_text
 
@@ -125,6 +125,8 @@ def find_module(analysis: Analysis) -> Section:
         groupby=options.group,
     )
     shown = list(dict.fromkeys([best["group"], options.control, *large]))[:3]
+    if best["p_value"] >= LEVEL:
+        shown = []  # the best module looks like one even in noise, and its picture would claim what the test denies
     blocks: list[str | Figure | Table] = [
         f"The best module is {listed(best['members'][:12])}{' and others' * (len(best['members']) > 12)}.",
         Figure("The module’s score in each group.", partial(pl.module_scores, adata), (7.5, 3)),

@@ -8,16 +8,18 @@ const captionOf = figure => words(figure.querySelector("figcaption"));
 
 // What the report concludes beside the figure, so that a small p in it is not taken for a finding.
 function verdicts(figure) {
+  const section = figure.closest("section");
+  const tested = section.querySelectorAll(".findings > :is(.holds, .unclear)");
   const found = [];
-  for (const finding of figure.closest("section").querySelectorAll(".findings > :is(.holds, .unclear)")) {
+  for (const finding of tested.length ? tested : section.querySelectorAll(".findings > *")) {
     const [sentence, evidence, caution] = [".sentence", ".evidence", ".caution"].map(part => finding.querySelector(part));
-    const verdict = finding.matches(".holds") ? "Holds" : "Not clear";
-    const parts = [`${verdict} after correction for all the report’s findings:`, words(sentence)];
+    const parts = [words(sentence)];
+    if (tested.length) parts.unshift(`${finding.matches(".holds") ? "Holds" : "Not clear"} after correction for all the report’s findings:`);
     if (evidence) parts.push(`(${words(evidence)})`);
     if (caution) parts.push(words(caution));
     found.push(parts.join(" "));
   }
-  return [...found, ...[...figure.closest("section").querySelectorAll(".unfounded")].map(words)];
+  return [...found, ...[...section.querySelectorAll(".unfounded")].map(words)];
 }
 
 function svgElement(tag, attributes, ...children) {

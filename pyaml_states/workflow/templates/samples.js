@@ -59,8 +59,9 @@ function matchingRows() {
 
 function headerCell(column) {
   const button = element("button", { type: "button", onclick: () => sortBy(column) }, column.title);
-  column.header = element("th", { scope: "col", className: column.classes }, button);
-  column.header.dataset.title = column.title;
+  const onPaper = element("span");
+  onPaper.dataset.title = column.title;
+  column.header = element("th", { scope: "col", className: column.classes }, button, onPaper);
   return column.header;
 }
 
@@ -79,7 +80,8 @@ function bodyCell(column, sample) {
 function drawHeader() {
   const shown = columns.filter(column => column.shown);
   byId("sample-table").tHead.replaceChildren(element("tr", {}, ...shown.map(headerCell)));
-  byId("sample-table").parentElement.style.setProperty("--width", shown.reduce((sum, column) => sum + column.width, 0));
+  const total = name => shown.reduce((sum, column) => sum + column[name], 0);
+  byId("paged").style.cssText = `--level-width:${total("width")};--width:${total("upright_width")}`;
   for (const column of columns) if (column.checkbox) column.checkbox.checked = column.shown;
 }
 
@@ -243,7 +245,7 @@ function turnTo(page) {
   drawPage();
   // The new rows are read from the first.
   const table = byId("sample-table");
-  if (table.getBoundingClientRect().top < 0) table.scrollIntoView();
+  if (table.getBoundingClientRect().top < byId("pager").getBoundingClientRect().bottom) table.scrollIntoView();
 }
 
 function columnCheckbox(column) {
