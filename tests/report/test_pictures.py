@@ -6,6 +6,7 @@ import pytest
 from anndata import AnnData
 
 from pyaml_states.pl import _style as style
+from pyaml_states.pl._footnote import footnote
 from pyaml_states.pl._fractions import stack
 from pyaml_states.workflow.names import Names
 from pyaml_states.workflow.pictures import svg
@@ -43,3 +44,24 @@ def test_an_axis_multiplier_is_not_under_the_title():
     image = ElementTree.fromstring(drawn(lambda ax: style.label_axes(ax, title="A title").plot([0, 3e7])))
     styles = {text.text: text.get("style") for text in image.iter("{http://www.w3.org/2000/svg}text")}
     assert "text-anchor: end" in styles["1e7"] and "text-anchor: start" in styles["A title"]
+
+
+def test_long_labels_a_legend_and_the_footnote_stay_inside_the_figure():
+    plots = []
+
+    def draw(ax):
+        ax.imshow(np.eye(3), aspect="auto")
+        style.ticks(ax, "y", ["W" * 20, "b", "c"])
+        style.ticks(ax, "x", ["a long name for a group"] * 3)
+        style.legend(ax, ["a long name for a level"], [style.RED])
+        style.write_below(ax, "A key", 0)
+        footnote(ax, "n = 3 samples", "a long remark " * 9)
+        plots.append(style.label_axes(ax, "Across", "Up", "A title"))
+
+    drawn(draw)
+    (ax,) = plots
+    ax.figure.draw_without_rendering()
+    extent = ax.get_tightbbox()
+    assert (extent.min >= 0).all() and (extent.max <= ax.figure.bbox.max).all()
+    key, note = (text.get_window_extent() for text in ax.texts)
+    assert note.y1 < key.y0
