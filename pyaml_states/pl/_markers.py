@@ -198,6 +198,7 @@ def score_correlations(
     room = 0.4 * np.clip(len(table), 6, MAX_WRITTEN) + 0.06 * min(42, max(map(len, scores), default=0))
     ax = style.axes(adata, ax, (2.4 + room, 1 + room))
     draw_heatmap(ax, table, "Correlation", 1)
+    style.ticks(ax, "x", list(table.columns), crowded=True)  # square cells are narrow
     ax.set_aspect("equal", anchor="C")
     for (i, j), r in np.ndenumerate(table.to_numpy()):
         words = f"{r:.2f}\n{stars[i, j]}".strip() if len(table) <= MAX_WRITTEN else str(stars[i, j])

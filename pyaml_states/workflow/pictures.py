@@ -25,6 +25,8 @@ _SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "",  # the same figure gives the same file
     "axes.titley": 1.0,  # nothing stands above the axes, and looking for it is slow
+    "figure.autolayout": False,  # whatever the user's own settings are
+    "figure.constrained_layout.use": False,
     "font.sans-serif": ["DejaVu Sans", "Arial"],
 }
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -41,9 +43,10 @@ class _Fitted(Canvas):
         outer = Bbox.union([extent for extent in extents if extent is not None])
         inner = Bbox.union([ax.bbox for ax in self.axes])
         margin = np.array(MARGIN) * self.dpi
+        before, after = np.abs(outer.get_points() - inner.get_points()) + margin
         # The plot keeps a fifth of the figure, however long its labels are.
-        left, bottom = np.minimum((inner.min - outer.min + margin) / self.bbox.size, 0.7)
-        right, top = np.maximum(1 - (outer.max - inner.max + margin) / self.bbox.size, (left + 0.2, bottom + 0.2))
+        left, bottom = np.minimum(before / self.bbox.size, 0.7)
+        right, top = np.maximum(1 - after / self.bbox.size, (left + 0.2, bottom + 0.2))
         self.subplots_adjust(left, bottom, right, top)
         super().draw(renderer)
 
@@ -57,7 +60,7 @@ def size_of(block: Figure) -> tuple[float, float]:
 def svg(block: Figure, names: Names) -> str:
     image = io.StringIO()
     with rc_context(_SETTINGS):
-        canvas = _Fitted(size_of(block), dpi=DPI, layout="none")
+        canvas = _Fitted(size_of(block), dpi=DPI)
         block.draw(ax=canvas.add_subplot())
         for ax in canvas.axes:
             _reword(ax, names)
