@@ -5,9 +5,11 @@ import runpy
 from pathlib import Path
 
 from docutils import nodes
+from latex2mathml.converter import convert
 from sphinx.addnodes import pending_xref
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
+from sphinx.writers.html5 import HTML5Translator
 
 import pyaml_states as aml
 
@@ -26,6 +28,9 @@ extensions = [
 exclude_patterns = ["_build"]
 html_theme = "furo"
 html_title = "pyaml_states"
+html_math_renderer = "mathml"
+html_static_path = ["_static"]
+html_css_files = ["math.css"]
 autodoc_typehints = "none"
 napoleon_custom_sections = ["Returns"]  # it is prose, which would otherwise be cut into a field for each line
 myst_enable_extensions = ["dollarmath"]
@@ -60,5 +65,15 @@ def link_within_package(
     return env.get_domain("py").resolve_xref(env, node["refdoc"], app.builder, "obj", target, node, text)
 
 
+def write_mathml(writer: HTML5Translator, node: nodes.math | nodes.math_block) -> None:
+    """Browsers set MathML themselves, so formulas need no script from the internet, as MathJax's would."""
+    if isinstance(node, nodes.math_block):
+        writer.body.append(f'<div class="math">{convert(node.astext(), display="block")}</div>')
+    else:
+        writer.body.append(convert(node.astext()))
+    raise nodes.SkipNode
+
+
 def setup(app: Sphinx) -> None:
+    app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))
     app.connect("missing-reference", link_within_package)
