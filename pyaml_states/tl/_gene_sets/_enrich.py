@@ -101,6 +101,11 @@ def enrich(
     differential : Make the table of genes.
     gsva : Score the sets in each sample.
 
+    References
+    ----------
+    - Wu and Smyth 2012, Nucleic Acids Res.
+    - Benjamini and Hochberg 1995, J R Stat Soc B. https://doi.org/10.1111/j.2517-6161.1995.tb02031.x
+
     Examples
     --------
     >>> sets = aml.datasets.simulate_gene_sets()
