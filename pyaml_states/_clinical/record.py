@@ -21,6 +21,7 @@ from .._core.errors import InputError, format_names, warn
 from .._core.labels import find, original
 from .._core.text import to_floats
 from .._core.types import Array
+from .._core.variables import HALVES
 from . import roles
 from . import words as known
 from .columns import Column, advice, as_levels, as_numbers, cells, describe, label, words
@@ -275,7 +276,7 @@ def _levels(values: pd.Series, entry: Column, keep: Array | None) -> pd.Categori
     codes = np.where(values.isna(), -1, values > values.median())
     if keep is not None:
         codes[~keep] = -1
-    return pd.Categorical.from_codes(codes, ["low", "high"]).remove_unused_categories()
+    return pd.Categorical.from_codes(codes, list(HALVES)).remove_unused_categories()
 
 
 def is_numeric(adata: AnnData, name: str) -> bool:

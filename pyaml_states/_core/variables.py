@@ -16,6 +16,7 @@ from .errors import InputError, not_found, warn
 VARIABLE_PARAMETERS = ("by", "columns", "covariates", "first", "groupby", "marker", "scores", "second", "strata", "x")
 # These hold facts about the patient, which no gene can be. EFS and SCT are genes' symbols too.
 FACT_PARAMETERS = ("event", "subject", "time", "timepoint")
+HALVES = ("low", "high")
 
 
 def named(params: Mapping[str, Any], parameters: Iterable[str]) -> list[str]:
@@ -30,7 +31,14 @@ def named(params: Mapping[str, Any], parameters: Iterable[str]) -> list[str]:
 
 def check_call(adata: AnnData, params: Mapping[str, Any], facts: Iterable[str] = ()) -> None:
     check_facts(adata, *named(params, FACT_PARAMETERS), *facts)
+    if names_a_level(params.get("group"), params.get("control")):
+        params = {**params, "groupby": None}
     check_variables(adata, *named(params, VARIABLE_PARAMETERS), layer=params.get("layer"))
+
+
+def names_a_level(*groups: Any) -> bool:
+    """A gene's only groups are its halves, so a call that names any other group can only mean a column."""
+    return any(group is not None and labels.folded(str(group)) not in HALVES for group in groups)
 
 
 def check_facts(adata: AnnData, *names: str | None) -> None:

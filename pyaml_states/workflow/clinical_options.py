@@ -10,8 +10,9 @@ import pandas as pd
 from .. import pp
 from .._clinical import obs
 from .._core.errors import InputError, check_range, format_names, warn
+from .._core.labels import is_gene_name
 from .._core.types import Array
-from .._core.variables import check_variables
+from .._core.variables import check_variables, names_a_level
 from ..tl._shared import check_known, later_columns
 from ..tl._survival import causes, onset_times, rivals_text, time_text
 from .step import Analysis, SkipStep
@@ -60,6 +61,10 @@ def correct_record(analysis: Analysis) -> None:
     for role, name in (("patient", options.subject), ("visit", options.timepoint), ("batch", options.batch)):
         if name and obs.is_clinical(adata, name):
             pp.set_clinical(adata, name, role=role)  # type: ignore[arg-type]
+    if options.group and names_a_level(options.control, options.disease):
+        is_both = obs.is_clinical(adata, options.group) and is_gene_name(adata, options.group)
+        if is_both:
+            pp.set_clinical(adata, options.group, role="clinical")  # for the steps that name no level
     for correction in options.set_clinical:
         parts = _CORRECTION.fullmatch(correction)
         if parts is None:

@@ -215,6 +215,18 @@ def test_both_mends_for_a_name_that_is_both(cohort):
     assert list(aml.tl.cox(cohort, ["NPM1", "gene:NPM1", "gene:NPM1:NPM1"], **OS).index)[-1] == "gene:NPM1:NPM1"
 
 
+def test_naming_a_group_says_that_the_column_is_meant(cohort):
+    cohort.obs["NPM1"] = cohort.obs["mutated"] = np.resize(["negative", "positive"], cohort.n_obs)
+    tables = [aml.tl.differential(cohort, name, "positive", control="negative") for name in ("mutated", "NPM1")]
+    close(tables[0]["p_value"], tables[1]["p_value"])
+    aml.tl.enrich(cohort, tables[1], {"some": list(cohort.var_names[300:330])})
+    aml.pl.differential_heatmap(cohort)
+    plt.close("all")
+    cohort.obs["NPM1"] = np.resize(["low", "high"], cohort.n_obs)  # as the gene's halves are named
+    with pytest.raises(aml.InputError, match="both"):
+        aml.tl.differential(cohort, "NPM1", "high", control="low")
+
+
 def test_a_column_in_other_letters_is_named_exactly(cohort):
     cohort.obs["npm1"] = np.arange(cohort.n_obs) % 2
     hazard(cohort, "npm1")
