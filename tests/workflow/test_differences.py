@@ -27,9 +27,9 @@ def arms(labels, shifted=(), seed=0):
     return adata
 
 
-def chapter(adata, **options):
+def chapter(adata, group="arm", **options):
     sets = {f"set{i}": list(adata.var_names[30 * i : 30 * i + 30]) for i in range(20)}
-    analysis = Analysis(adata, Options(group="arm", gene_sets=sets, **options))
+    analysis = Analysis(adata, Options(group=group, gene_sets=sets, **options))
     load.check_columns(analysis)
     outcomes = {outcome.title: outcome for outcome in analyse(analysis, draw=False, steps=STEPS)}
     assert not [outcome.message for outcome in outcomes.values() if outcome.status == "failed"]
@@ -45,6 +45,15 @@ def test_each_level_is_compared_with_the_control():
     assert "set0 in A/B" in findings["text"].iloc[2]
     assert genes.notes == ["Groups of one sample are not compared: 'D'."]
     assert aml.get.table(adata, "differential_C")["n"].max() == 35
+
+
+def test_a_mutation_column_that_is_named_after_its_gene():
+    adata = arms(np.repeat(["wt", "mut"], 20), ["mut"])
+    adata.var_names = ["NPM1", *adata.var_names[1:]]
+    adata.obs = adata.obs.rename(columns={"arm": "NPM1"})
+    with pytest.raises(aml.InputError, match="both"):
+        load.check_columns(Analysis(adata, Options(group="NPM1")))
+    assert chapter(adata, group="NPM1", control="wt")[0]["holds"].all()
 
 
 def test_a_batch_among_the_covariates_is_allowed_for():
@@ -114,6 +123,8 @@ def test_targets_pairs_give_a_paired_report_in_which_plsc6_rises(data, tmp_path)
     assert re.search(r"Within subjects, from diagnosis to relapse, [^;.]*pLSC6[^;.]* rise", held)
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     assert "This compares 23 pairs" in page
+    assert "group_ccc" not in results.uns  # its test is for groups of different patients
+    assert "the cell-type fractions between relapse and diagnosis" in page
     assert not re.findall(r".{30}(?:disease|\bhealth).{30}", said + page, re.I)
     sheets = pd.read_excel(
         tmp_path / "out" / "results.xlsx", ["differential", "enrich"], index_col=0, engine="calamine"

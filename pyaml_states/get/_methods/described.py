@@ -70,10 +70,22 @@ class Described:
     def features(self) -> str:
         """What a tool that takes ``columns``, ``use`` or the genes worked on."""
         if self.given("columns"):
-            return self.names("columns")
+            return self._columns()
         use = self.params.get("use")
-        if use is None:
-            return "the genes"
+        return "the genes" if use is None else self._table(use)
+
+    def _columns(self) -> str:
+        """A table of which every column was given goes by its own name."""
+        columns = self.given("columns")
+        whole = []
+        for key in dict.fromkeys(name.partition(":")[0] for name in columns):
+            own = [f"{key}:{name}" for name in labels.table(self.adata, key)] if key in self.adata.obsm else []
+            if own and set(own) <= set(columns):
+                columns = [name for name in columns if name not in own]
+                whole.append(self._table(key))
+        return listed([*map(self.name, columns), *whole]) if whole else self.names("columns")
+
+    def _table(self, use: str) -> str:
         source = store.writer(self.adata, "obsm", use)
         if source is not None and source["tool"] in _TABLES:
             return f"the {_TABLES[source['tool']]}"

@@ -1,10 +1,12 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from ... import datasets, pl, tl
 from ..._clinical import obs
 from ..._core.labels import original
+from ..._core.types import Array
 from ...tl._networks import MAX_COHORT
 from ...tl._shared import one_per_subject
 from ..findings import N_PERM, calibrated
@@ -56,9 +58,19 @@ def _survival_finding(analysis: Analysis, name: str) -> Finding:
     )
 
 
+def _in_one_group(analysis: Analysis, groupby: str) -> Array:
+    """The test takes groups of different patients, so one with samples in several groups counts in none."""
+    groups = obs.factor(analysis.adata, groupby)
+    rows = np.asarray(groups.notna())
+    patients = obs.subjects(analysis.adata, None, rows)[1]
+    if patients is not None:
+        rows[rows.copy()] = pd.Series(groups.codes[rows]).groupby(patients).transform("nunique") == 1
+    return rows
+
+
 def _compare_groups(analysis: Analysis, groupby: str, section: Section) -> None:
     adata = analysis.adata
-    groups = obs.factor(adata, groupby, keep=one_per_subject(adata, None, np.ones(adata.n_obs, dtype=bool)))
+    groups = obs.factor(adata, groupby, keep=one_per_subject(adata, None, _in_one_group(analysis, groupby)))
     large = [level for level, n in groups.value_counts().items() if n >= MIN_GROUP]
     if not 2 <= len(large) <= MAX_GROUPS:
         return
