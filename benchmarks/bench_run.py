@@ -66,4 +66,4 @@ def main() -> None:
         print(f"run, 500 × 20,000 with CGP: {small:.1f} s, {memory:.2f} GB; compiling adds {first - small:.0f} s, once")
         write_cohort(folder, 5000)
         large, memory = run(folder)
-        print(f"run, 5,000 × 20,000: {large:.0f} s, {large / small:.1f}× (goal: 11); {memory:.2f} GB (goal: 6)")
+        print(f"run, 5,000 × 20,000: {large:.0f} s, {large / small:.1f}×; {memory:.2f} GB")

@@ -68,7 +68,7 @@ def _published() -> list[Example]:
     """No study that can be downloaded has genome-wide counts, outcomes and visits, so each shows a part."""
     cells = datasets.corces2016()
     cells = cells[cells.obs["group"] == "leukemic"].copy()  # composition and the scores are for leukaemias only
-    by_type = Options(group="cell_type", subject="donor", gene_sets="hallmark")
+    by_type = Options(group="cell_type", control="Blast", subject="donor", gene_sets="hallmark")
     patients = datasets.bullinger2004()
     patients.obs = patients.obs.rename(
         columns={"time": "os_days", "event": "os_event", "risk": "cytogenetic_risk", "Age": "age"}

@@ -20,7 +20,7 @@ from ._two_groups import TwoGroups, confounded, require_values
 Method = Literal["edger", "limma", "voom"]
 METHODS = get_args(Method)  # those of R
 LEVEL = 0.05
-LIKELY_SHARE = 0.01  # of the genes: more than this seldom part two groups of patients completely
+LIKELY_SHARE = 0.01  # of the genes: more than this seldom separate two groups of patients completely
 NEARLY = 0.95  # of the largest z that ranks can give
 TESTS = {
     "ql": "edgeR quasi-likelihood F",
@@ -66,7 +66,7 @@ def differential(
     group, control
         A level each, or a list. ``control=None`` is every other level.
     method
-        ``"wilcoxon"`` takes any scale and needs no R, but it needs about eight subjects a group, or twelve pairs.
+        ``"wilcoxon"`` takes any scale and needs no R, but it needs about ten subjects a group, or twelve pairs.
         ``"edger"`` or ``"voom"`` for counts; ``"limma"`` for scores, or for logarithms: those that you have declared
         as they are, and otherwise log2(CPM + 1) of counts or log2(x + 1) of linear values.
     use
@@ -258,7 +258,7 @@ def too_few_subjects(table: pd.DataFrame, groups: TwoGroups) -> str:
     if needed > max(1, LIKELY_SHARE * n_tested):
         return (
             f"{opening} p cannot be below {best:.2g}, so nothing can pass q < {LEVEL} unless {needed:,} of the "
-            f"{n_tested:,} tested part the groups completely."
+            f"{n_tested:,} tested separate the groups completely."
         )
     if table["statistic"].abs().max() >= NEARLY * wilcoxon.largest_z(groups.parts):
         return f"{opening} nothing passes q < {LEVEL}, not even what parts the groups all but completely."
