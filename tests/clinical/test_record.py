@@ -48,6 +48,11 @@ def fit(adata, covariates="mutated", **options):
     return aml.tl.cox(adata, covariates, **(OUTCOME | options))[["coef", "se", "n", "n_events"]].to_numpy(float)
 
 
+def either_coding(table):
+    """With each level as the reference in turn. The two fits mirror each other only up to rounding."""
+    return [fit(table.assign(mutated=codes)).tolist() for codes in (table["mutated"], 1 - table["mutated"])]
+
+
 def question(adata, *arguments, **options):
     with pytest.raises(aml.InputError) as caught:
         fit(adata, *arguments, **options)
@@ -144,14 +149,14 @@ def test_ordinary_numbers_are_fitted(table, cohort, values):
 )
 def test_two_levels_stay_two(table, cohort, levels):
     adata = cohort(table.assign(mutated=np.array(levels)[table["mutated"]]))
-    close(abs(fit(adata)), abs(fit(table)))
+    assert fit(adata).tolist() in either_coding(table)
 
 
 @pytest.mark.parametrize("gap", ["UNK", "not tested", "k.A.", "ND"])
 @pytest.mark.parametrize("levels", [("-", "+"), ("m", "w"), (0, 1)])
 def test_gaps_as_they_are_typed(table, cohort, gap, levels):
     adata = cohort(table.assign(mutated=with_cells(table["mutated"].map(dict(enumerate(levels))), gap)))
-    close(abs(fit(adata)), abs(fit(table[6:])))
+    assert fit(adata).tolist() in either_coding(table[6:])
     assert aml.get.clinical(adata).loc["mutated", "n_missing"] == 6
 
 
@@ -166,7 +171,7 @@ def test_units_spellings_and_chromosomes(table, cohort):
     typed = table.assign(blasts=[f"{age}%" for age in table["age"]], sex=sex, lesion=np.resize(["+8", "-7", "-5"], N))
     adata = cohort(typed)
     close(fit(adata, "blasts"), fit(table, "age"))
-    close(abs(fit(adata, "sex")), abs(fit(table)))
+    assert fit(adata, "sex").tolist() in either_coding(table)
     assert len(fit(adata, "lesion")) == 2
 
 
@@ -191,7 +196,7 @@ def test_an_outcome_outside_the_mask_refuses_nothing(table, cohort, name, cell):
 @pytest.mark.parametrize("name", ["HCT", "Progressed from MDS", "Interferon response", "Cell cycles", "prior HSCT"])
 @pytest.mark.parametrize("levels", [(0, 1), ("BM", "OS"), ("none", "p.L130Pfs*19")])
 def test_second_meanings_and_levels_never_refuse(table, name, levels):
-    close(abs(fit(table.assign(**{name: np.array(levels)[table["mutated"]]}), name)), abs(fit(table)))
+    assert fit(table.assign(**{name: np.array(levels)[table["mutated"]]}), name).tolist() in either_coding(table)
 
 
 @pytest.mark.parametrize("name", ["Rezidiv", "HSZT", "induction_success"])

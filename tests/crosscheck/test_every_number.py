@@ -39,7 +39,7 @@ def test_every_result_has_its_sentence_in_the_methods(saved):
         for key, call in store.results(adata).items():
             text = aml.get.sentences(adata, [call])
             assert text.endswith("."), key
-            assert not re.search(r"None|nan|\[|  | [,.]", text), text
+            assert not re.search(r"None|\bnan\b|\[|  | [,.]", text), text
 
 
 @pytest.fixture

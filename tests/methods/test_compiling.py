@@ -47,7 +47,7 @@ def test_only_compiled_code_calls_a_helper():
     functions = {id(getattr(importlib.import_module(module), name)) for module, name in helpers}
     assert functions
     for module, tree in trees.items():
-        if ".methods." not in module:
+        if module.endswith("__main__"):
             continue
         names = vars(importlib.import_module(module))
         for node in (inner for top in tree.body if not has_decorator(top, COMPILED) for inner in ast.walk(top)):

@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 from scipy.optimize import minimize
@@ -59,4 +60,5 @@ def test_a_few_wild_genes_and_a_known_pattern_do_no_harm():
 
 def test_the_solvers_own_logarithm_equals_numpys():
     x = np.concatenate([np.logspace(-300, 300, 601), np.linspace(0.5, 2, 601), 1 + np.logspace(-15, -1, 15)])
-    close([weighted._log(value) for value in x], np.log(x), 0, 2e-15)
+    log = numba.njit(lambda value: weighted._log(value))  # only compiled code can call it
+    close([log(value) for value in x], np.log(x), 0, 2e-15)
