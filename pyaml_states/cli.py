@@ -100,8 +100,8 @@ KnownAtStart = Annotated[
 SetClinical = Annotated[
     list[str] | None,
     _option(
-        "Correct how a clinical column is read: COL:kind=levels, COL:missing=9,99, COL:role=none, COL:baseline=LEVEL "
-        "or COL:event_value=VALUE. May be given several times.",
+        "Correct how a clinical column is read: COL:kind=levels, COL:missing=9,99, COL:role=none, COL:baseline=LEVEL, "
+        "COL:event_value=VALUE or, for times, COL:unit=days. May be given several times.",
         "COL:OPTION=VALUE",
     ),
 ]

@@ -295,7 +295,11 @@ def time_unit(adata: AnnData, time: Time) -> str:
     """Dates and their differences give days, whatever their names."""
     names = time_names(time)
     in_days = any(record.column(adata, name).dtype.kind == "m" or _dates(adata, name) is not None for name in names)
-    return "days" if in_days else named_unit(time)
+    if in_days:
+        return "days"
+    declared = record.declarations(adata)
+    units = [declared.get(original(record.column(adata, name).name), {}).get("unit") for name in names]
+    return next(filter(None, units), named_unit(time))
 
 
 def since_start(adata: AnnData, name: str, time: Time, rows: Array | None = None) -> Array:

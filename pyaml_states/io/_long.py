@@ -90,7 +90,8 @@ def _sample_columns(grid: Grid, gene: int, codes: dict[int, Array]) -> list[int]
     if named := [i for i in others if headers.names_samples(grid.header[i])]:
         raise InputError(
             f"{grid.name} lists genes ({grid.header[gene]!r}) by sample ({grid.header[named[0]]!r}), but not each gene "
-            "once for each sample. Save it with a row per gene and a column per sample."
+            "once for each sample. Save it with a row per gene and a column per sample. If it is a table of visits "
+            "with no genes, use AnnData(obs=aml.io.read_clinical(path)), or run --state."
         )
     return []
 

@@ -26,6 +26,7 @@ def set_clinical(
     baseline: Cells = None,
     event_value: Cells = None,
     endpoint: str | None = None,
+    unit: Literal["days", "weeks", "months", "years"] | None = None,
 ) -> None:
     """Correct how a column of ``obs`` is read, or answer a question about it. Its cells stay as they are.
 
@@ -54,6 +55,9 @@ def set_clinical(
     endpoint
         For a status: what its outcome is called in plots, reports and references, such as ``"overall survival"``.
         Without it they give the columns' names.
+    unit
+        For follow-up times whose column's name does not give their unit. Plots and cards then state it, and times
+        are converted where they meet others, as in :func:`tl.calibration`.
 
     Examples
     --------
@@ -66,9 +70,10 @@ def set_clinical(
     check_anndata(adata)
     check_choice("kind", kind, (*obs.KINDS, None))
     check_choice("role", role, (*obs.ROLES, None))
+    check_choice("unit", unit, (*obs.DAYS_IN, None))
     values = adata.obs[obs.find(obs.column(adata, column).name, adata.obs.columns, "column of obs named")]
     name = original(values.name)
-    given: dict[str, Any] = {"kind": kind or _implied_kind(values, role), "role": role}
+    given: dict[str, Any] = {"kind": kind or _implied_kind(values, role), "role": role, "unit": unit}
     if missing is not None:
         given["missing"] = [obs.label(cell).strip() for cell in _listed(missing)]
     for option, wanted in (("baseline", baseline), ("event_value", event_value)):
@@ -84,7 +89,9 @@ def set_clinical(
         given["role"] = "visit"
     given = {option: value for option, value in given.items() if value is not None}
     if not given:
-        raise InputError(f"Say what to correct in {name!r}: kind, role, missing, baseline, event_value or endpoint.")
+        raise InputError(
+            f"Say what to correct in {name!r}: kind, role, missing, baseline, event_value, endpoint or unit."
+        )
     declared = {other: dict(own) for other, own in obs.declarations(adata).items()}
     for own in declared.values():
         if own.get("role") == given.get("role") in ("patient", "visit"):

@@ -58,7 +58,7 @@ class Cohort:
         return cohort
 
     def with_edge(self, source: Expression | None) -> Self:
-        if source is None:
+        if source is None or self.n_samples < 2:  # one sample has no range
             return self
         own = source.map(partial(distances, self.mean, self.sd), "log", None, "Freezing")
         # From a percentile, so that one odd sample in the cohort does not widen the range by half again.

@@ -11,21 +11,26 @@ from .._clinical import obs
 from .._core import store
 from .._core.types import Array
 from ..methods.privacy import Noise, percentile_points
-from ..tl._shared import Model, Sharing
+from ..tl._shared import Model, Sharing, is_cross_validated
 from ._freeze import Parts
 
 MIN_SAMPLES = 10  # a place among fewer says nothing
 Points = dict[str, pd.DataFrame]  # for each marker, points of its distribution function: value and percentile
 
 
-def marker_points(adata: AnnData, parts: Parts, sharing: Sharing | None = None) -> Points:
-    """Without ``sharing`` they are exact, and lie on patients' own values."""
+def marker_points(adata: AnnData, parts: Parts, sharing: Sharing | None = None, *, own_cards: bool = False) -> Points:
+    """Without ``sharing`` they are exact, and lie on patients' own values.
+
+    Only the cohort's ``own_cards`` have cross-validated scores to place.
+    """
     markers = _markers(adata.obs, (part.model for part in parts.kept.values()))
     scores = {call["name"] for call in store.results(adata, "score").values()}
     points = {}
     for name, marker in markers.items():
+        if is_cross_validated(adata, name) and not own_cards:
+            continue
         values = marker.to_numpy(float)
-        if name in scores:  # among the samples whose median parts its halves
+        if name in scores or is_cross_validated(adata, name):  # among the samples whose median parts its halves
             values = np.where(obs.first_samples(adata, np.isfinite(values)), values, np.nan)
         if sharing is None or sharing.patient is None:
             points[name] = exact_points(values)

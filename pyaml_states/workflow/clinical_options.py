@@ -25,7 +25,7 @@ COLUMNS = (
 )  # fmt: skip
 TAKE_GENES = ("covariates", "strata", "group", "state", "marker")
 _CONDITION = re.compile(r"\s*(.+?)\s*(<=|>=|!=|==?|<|>)\s*(\S.*?)\s*")
-_CORRECTION = re.compile(r"(.+):(kind|role|missing|baseline|event[_-]value)=(.*)")
+_CORRECTION = re.compile(r"(.+):(kind|role|missing|baseline|event[_-]value|unit)=(.*)")
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -41,6 +41,9 @@ def check(analysis: Analysis) -> None:
         options.strata = ",".join([*analysis.columns(options.strata), options.batch])
     baseline_outcome(analysis)
     horizons(analysis)
+    if not obs.time_unit(adata, analysis.outcome["time"]):
+        advice = obs.advice(analysis.columns(options.time)[0], "unit", "days")
+        warn(f"The times’ unit is not known, so the pages give bare numbers. If it is days, say so: {advice}.")
     check_range("--landmark", options.landmark or 0, 0)
     variables = obs.parts(adata, *analysis.columns(options.covariates))
     for name in variables:  # a question about one is asked now
@@ -70,11 +73,11 @@ def correct_record(analysis: Analysis) -> None:
         if parts is None:
             raise InputError(
                 "--set-clinical takes the form COL:OPTION=VALUE, such as npm1:missing=9, with the option kind, role, "
-                f"missing, baseline or event_value; not {correction!r}."
+                f"missing, baseline, event_value or unit; not {correction!r}."
             )
         name, option, text = parts.groups()
         cells = set(obs.column(adata, name).map(obs.label))
-        value: Any = text if option in ("kind", "role") else list(filter(None, _values(text, cells)))
+        value: Any = text if option in ("kind", "role", "unit") else list(filter(None, _values(text, cells)))
         pp.set_clinical(adata, name, **{option.replace("-", "_"): value})
     if options.endpoint is not None and options.event:
         pp.set_clinical(adata, options.event, endpoint=options.endpoint, event_value=options.event_value)

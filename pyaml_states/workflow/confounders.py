@@ -15,7 +15,7 @@ from ..methods.stats import q_values
 from ..methods.transition.axis import top_eigen
 from .step import Analysis, Finding
 from .variation import DEPTH, DETECTED, LEVEL, Candidate, Variation
-from .wording import listed, p_text
+from .wording import listed
 
 LINK_LEVEL = 0.1  # a batch can bias a finding well before its own link with the outcome is significant
 N_AXES = 5
@@ -126,7 +126,7 @@ def targets(analysis: Analysis, variation: Variation, groupby: str | None, survi
 def caveat(analysis: Analysis, finding: Finding) -> str:
     """Sentences that name what else could explain a finding, or none."""
     variation = analysis.variation
-    if variation is None:
+    if variation is None or (finding.survival and finding.values is None):
         return ""
     sentences = []
     for about, target in targets(analysis, variation, finding.groupby, finding.survival).items():
@@ -139,9 +139,14 @@ def caveat(analysis: Analysis, finding: Finding) -> str:
         ]
         for candidate in [one for one in linked if one.technical][:MAX_NAMED]:
             sentences.append(_technical_caveat(candidate, about, target, values))
-        others = [one.name for one in linked if _explains_away(variation, one, target, values)]
-        if others:
-            sentences.append(f"It fades when {listed(others[:MAX_NAMED], 'or')} is allowed for, which may explain it.")
+        others = [one.name for one in linked if _explains_away(variation, one, target, values)][:MAX_NAMED]
+        if others and values is None:  # only a main axis was tested, and the finding may rest on other genes
+            sentences.append(
+                f"Caution: a main axis of expression differs with {about}, but not once {listed(others, 'or')} is "
+                "allowed for. This test does not allow for that; --covariates would."
+            )
+        elif others:
+            sentences.append(f"It fades when {listed(others, 'or')} is allowed for, which may explain it.")
     return " ".join(filter(None, sentences))
 
 
@@ -155,13 +160,13 @@ def _values_design(analysis: Analysis, values: pd.Series, rows: Array) -> Array:
 
 def _technical_caveat(candidate: Candidate, about: str, target: Array, values: Array | None) -> str:
     if values is None:
-        return f"Caution: {candidate.described} goes with {about}, and may explain this."
+        return f"Caution: {candidate.described} appears to go with {about}, and may explain some of this."
     if association(candidate.design, values).p_value >= LEVEL:
         return ""
     adjusted = association(values, target, candidate.design).p_value
     opening = f"Caution: {candidate.described} goes with both this measure and {about}"
     if adjusted < LEVEL:
-        return f"{opening}, and may explain part of this; allowing for it, {p_text(adjusted)}."
+        return f"{opening}, and may explain part of this, though an association is left after allowing for it."
     return f"{opening}, and may explain this: allowing for it, no clear association is left."
 
 

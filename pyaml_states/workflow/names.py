@@ -24,7 +24,8 @@ def heading(column: str) -> str:
     words = in_words(column)
     if words in obs.ABBREVIATIONS:
         return words.upper()
-    return words[:1].upper() + words[1:] if words.partition(" ")[0].islower() else words
+    first = words.partition(" ")[0]
+    return words[:1].upper() + words[1:] if first.islower() and first.isalpha() else words  # t(8;21) stays
 
 
 class Names:
@@ -36,7 +37,7 @@ class Names:
         self.words |= {name: words for name, words in (results or {}).items() if name in ours}
         for column, title in scores.items():
             self.words |= {column: f"{title} score", f"{column}_group": f"{title} half"}
-            self.words |= {f"{column}_cv": f"{title} score", f"{column}_cv_group": f"{title} half"}
+            self.words |= {f"{column}_cv": f"held-out {title} score", f"{column}_cv_group": f"held-out {title} half"}
         # A plain word such as "score" is a name only where it stands alone, and a sample's name is never changed.
         inside = sorted({name for name in self.words if "_" in name} - set(adata.obs_names), key=len, reverse=True)
         options = "|".join(map(re.escape, inside)) or "(?!)"

@@ -103,7 +103,7 @@ def _of_sample_checks(analysis: Analysis, outcomes: list[Outcome]) -> Iterator[C
     if not_aml.any():
         text = f"There is no AML result for {diagnosis.named(adata, not_aml)}."
         if outcomes and not not_aml.all():
-            text += " Such samples still count in the cohort’s statistics: leave them out with --samples or --subset."
+            text += " Such samples still count in the cohort’s statistics. --subset 'COLUMN!=VALUE' leaves some out."
         yield Check("warning", text, anchor)
     elif n_unclear < adata.n_obs:
         passed.insert(0, f"lineage (unclear in {n_unclear:,})" if n_unclear else "lineage")

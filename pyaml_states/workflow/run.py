@@ -51,7 +51,8 @@ def run(
         outcomes = analyse(analysis, tell, steps=steps)
         outcomes[0].notes[:0] = notes
         _write(folder, analysis, outcomes, links)
-    if any(outcome.step is reference.STEP and outcome.status == "done" for outcome in outcomes):
+    has_models = any(outcome.step is reference.STEP and outcome.status == "done" for outcome in outcomes)
+    if has_models and analysis.adata.n_obs > 1:
         tell("next", f"For new samples: pyaml-states predict {shlex.quote(str(out))} NEW_SAMPLES --out DIR")
     return outcomes
 

@@ -172,7 +172,7 @@ def _split(headline: str) -> tuple[str, str]:
 def _detail(row: Any, n_tests: int) -> str:
     detail = row.text.removeprefix(row.headline).removesuffix(row.caution)
     if not row.holds and row.p_uncorrected < findings.LEVEL:  # else a small p in a figure would seem to contradict it
-        detail += f" Uncorrected, {p_text(row.p_uncorrected)}: among {n_tests} tested findings, chance could give that."
+        detail += f" By itself it has {p_text(row.p_uncorrected)}, which chance could give among {n_tests} findings."
     return detail.strip()
 
 

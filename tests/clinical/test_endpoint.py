@@ -47,3 +47,16 @@ def test_a_reference_keeps_the_name_and_its_chance_cannot_be_read_backwards(tmp_
     aml.tl.survival_model(adata, "score", **OUTCOME, at=12)
     aml.Reference.from_adata(adata).save(tmp_path / "reference.h5ad")
     assert aml.Reference.load(tmp_path / "reference.h5ad").models["survival_probability"].label == label
+
+
+def test_the_unit_of_times_can_be_declared():
+    adata = aml.datasets.simulate_cohort(100)
+    adata.obs["overall"] = adata.obs["os_months"]
+    outcome = {"time": "overall", "event": "os_status", "at": 12}
+    aml.tl.survival_model(adata, "true_risk", **outcome)
+    assert list(adata.obsm["survival_probability"]) == ["12"]
+    aml.pp.set_clinical(adata, "overall", unit="months")
+    aml.tl.survival_model(adata, "true_risk", **outcome)
+    assert list(adata.obsm["survival_probability"]) == ["12 months"]
+    with pytest.raises(aml.InputError, match="unit"):
+        aml.pp.set_clinical(adata, "overall", unit="moons")

@@ -10,7 +10,7 @@ from pyaml_states.workflow.findings import judge
 from pyaml_states.workflow.options import Options
 from pyaml_states.workflow.run import analyse
 from pyaml_states.workflow.step import Analysis, Finding
-from pyaml_states.workflow.steps import states, surprisal, variation
+from pyaml_states.workflow.steps import states, surprisal, survival, variation
 from tests.helpers import close, matrix
 
 STEPS = [variation.STEP, states.AXIS, states.PATHWAYS, surprisal.STEP]
@@ -95,13 +95,31 @@ def test_a_batch_that_is_balanced_casts_no_doubt():
     assert "Expression varies with plate" in table["text"][0]
 
 
+def test_a_covariates_finding_is_checked_on_the_covariate_itself():
+    """Simulated. Risk drives expression and survival; age acts on its own, and the marker only follows risk."""
+    rng = np.random.default_rng(0)
+    risk = np.arange(300) % 2
+    age = rng.integers(20, 80, 300)
+    adata = matrix(rng.normal(8, 1, (300, 200)) + np.outer(risk, rng.normal(0, 1, 200)), "log2")
+    days = rng.exponential(500 * np.exp(-1.5 * risk - 0.06 * (age - 50)))
+    marker = risk + rng.normal(0, 0.3, 300)
+    adata.obs = adata.obs.assign(risk=np.array(["a", "b"])[risk], age=age, marker=marker, days=days, dead=1)
+    cautions = {}
+    for covariates in ("age", "age,risk", "marker"):
+        analysis = Analysis(adata.copy(), Options(time="days", event="dead", covariates=covariates))
+        analyse(analysis, draw=False, steps=[variation.STEP, survival.HAZARDS])
+        cautions[covariates] = analysis.adata.uns["findings"]["table"].query("holds")["caution"].item()
+    assert cautions["age"] == cautions["age,risk"] == ""
+    assert "It fades when risk is allowed for" in cautions["marker"]
+
+
 def test_depth_that_follows_the_groups_is_named():
     rng = np.random.default_rng(0)
     depth = np.where(np.arange(40) < 20, 0.05, 1) * rng.uniform(0.8, 1.2, 40)
     adata = matrix(rng.poisson(np.outer(depth, rng.lognormal(2.5, 1.5, 2000))), "counts")
     adata.obs["arm"] = np.where(np.arange(40) < 20, "old", "new")
     table, _ = headlines(adata, group="arm", control="new", healthy=True)
-    assert "sequencing depth goes with arm" in table[table["step"] == "Disease axis"]["text"].iloc[0]
+    assert "sequencing depth appears to go with arm" in table[table["step"] == "Disease axis"]["text"].iloc[0]
 
 
 def test_targets_induction_failure_study_is_noticed(data):

@@ -13,7 +13,7 @@ from pyaml_states.workflow import load, validation
 from pyaml_states.workflow.options import Options
 from pyaml_states.workflow.run import analyse
 from pyaml_states.workflow.step import Analysis
-from pyaml_states.workflow.steps import comparison, competing, survival, training
+from pyaml_states.workflow.steps import comparison, competing, reference, survival, training
 from tests.helpers import OS, close, samples, tsv
 
 STEPS = [survival.STEP, survival.HAZARDS, competing.STEP, comparison.ADDED]
@@ -174,3 +174,18 @@ def test_chances_come_from_a_score_that_predicted_or_not_at_all(markers, source)
         assert adata.uns["survival_probability"]["model"]["score"] == source
     else:
         assert "No score was shown to predict" in outcome.message and "survival_probability" not in adata.obsm
+
+
+@pytest.mark.r("glmnet")
+def test_the_cohorts_own_cards_give_a_trained_scores_held_out_values(monkeypatch):
+    monkeypatch.setattr(training, "N_REPEATS", 1)
+    adata = aml.datasets.simulate_cohort(200, 1000)
+    analysis = Analysis(adata, Options(time="os_months", event="os_status", train="genes", private_reference=True))
+    analyse(analysis, steps=[training.STEP, comparison.STEP, training.PROBABILITIES, reference.STEP], draw=False)
+    score, *chances = analysis.cards.lines
+    known = adata.obs["lasso_cv"].notna().to_numpy()
+    assert (adata.obs["lasso_group"] != adata.obs["lasso_cv_group"])[known].any()
+    close(score.row.values, adata.obs["lasso_cv"])
+    assert [half.startswith("higher") for half in score.halves] == (adata.obs["lasso_cv_group"] == "high").tolist()
+    close(pd.Series(chances[0].row.values).corr(pd.Series(score.row.values), method="spearman"), -1, 1e-3)
+    assert list(analysis.reference.distributions) == ["lasso"]

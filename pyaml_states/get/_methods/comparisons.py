@@ -86,8 +86,8 @@ def agreement(step: Described) -> Iterator[str]:
 @describes("pam")
 def pam(step: Described) -> Iterator[str]:
     yield (
-        f"Samples were partitioned around {step.params['n_clusters']} medoids (Kaufman and Rousseeuw 1990), by their "
-        f"Euclidean distance in {len(step.given('features'))} of {step.features}."
+        f"Samples were put into {step.params['n_clusters']} clusters by k-medoids (Kaufman and Rousseeuw 1990), by "
+        f"their Euclidean distance in {len(step.given('features'))} of {step.features}."
     )
 
 

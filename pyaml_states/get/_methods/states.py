@@ -16,6 +16,7 @@ _MODELS = {
     "drift": "A diffusion with constant drift was",
     "wells": "Langevin dynamics in two wells (Rockne et al. 2020) were",
 }
+_KINDS = {"stable": "a stable state", "drift": "constant drift", "wells": "two wells"}
 _HELD_OUT = "Each subject’s samples were placed by a fit that left that subject out."
 
 
@@ -101,7 +102,12 @@ def fit_dynamics(step: Described) -> Iterator[str]:
             f"{_MODELS[params['model']]} fitted to each arm’s paths on {coordinate}, with hidden states and "
             "heavy-tailed measurement noise. Each subject had a pace of its own, which its visits updated."
         )
-    if "strength" in step.call["table"] and step.call["table"]["strength"].notna().any():
+    table = step.call["table"]
+    if params["method"] != "msd" and params["model"] == "auto":
+        kinds = table["model"].map(_KINDS).dropna()
+        chosen = kinds.tolist() if len(table) == 1 else [f"{kind} for {arm}" for arm, kind in kinds.items()]
+        yield f"The model chosen was {listed(chosen)}."
+    if "strength" in table and table["strength"].notna().any():
         yield "A treatment was modelled as a pull towards a target state, which acts during dosing and then decays."
 
 

@@ -49,6 +49,12 @@ def _scope(step: Described) -> str:
     return text
 
 
+def _size(step: Described) -> str:
+    """Who was analysed, if that is the same in each row."""
+    sizes = step.call["table"].reindex(columns=["n", "n_events"]).dropna().drop_duplicates()
+    return "" if len(sizes) != 1 else " This analysis had {:,.0f} patients, with {:,.0f} events.".format(*sizes.iloc[0])
+
+
 def _times(step: Described, parameter: str) -> str:
     times = listed(f"{time:.4g}" for time in step.given(parameter))
     return f"{times} {step.params.get('time_unit', '')}".strip()
@@ -103,7 +109,7 @@ def logrank(step: Described) -> Iterator[str]:
     tests = "" if step.tests() == " (test: log-rank)" else step.tests()
     yield (
         "Survival was estimated by the Kaplan–Meier method (Kaplan and Meier 1958), and compared by the log-rank test "
-        f"(Mantel 1966) between {_groups(step)}{_scope(step)}{step.in_r('survival')}{tests}."
+        f"(Mantel 1966) between {_groups(step)}{_scope(step)}{step.in_r('survival')}{tests}.{_size(step)}"
     )
 
 
@@ -112,7 +118,7 @@ def cox(step: Described) -> Iterator[str]:
     yield from _outcome(step)
     yield (
         f"A Cox model (Cox 1972) of {step.names('covariates')} was fitted with {_ties(step)}{_scope(step)}"
-        f"{step.in_r('survival')}{step.tests()}."
+        f"{step.in_r('survival')}{step.tests()}.{_size(step)}"
     )
     yield from _onsets(step)
     if step.given("event_value") and _has_rivals(step):
@@ -134,7 +140,7 @@ def _onsets(step: Described) -> Iterator[str]:
 def cox_table(step: Described) -> Iterator[str]:
     yield from _outcome(step)
     yield (
-        f"Each of {step.names('covariates')} was fitted alone in a Cox model (Cox 1972), and those with p ≤ "
+        f"A Cox model (Cox 1972) was fitted to {step.names('covariates')}, one at a time, and those with p ≤ "
         f"{step.params['threshold']:g} were then fitted together{_scope(step)}."
     )
     yield from _onsets(step)
@@ -191,11 +197,13 @@ def added_value(step: Described) -> Iterator[str]:
     yield from _outcome(step)
     known = step.names("covariates") or "a model without covariates"
     scores = step.names("scores") if len(step.given("scores")) == 1 else f"each of {step.names('scores')}"
-    yield f"What {scores} adds to {known} was tested between nested Cox models{_scope(step)}{step.tests()}."
+    yield (
+        f"What {scores} adds to {known} was tested between nested Cox models{_scope(step)}{step.tests()}.{_size(step)}"
+    )
     if step.params.get("n_boot"):
         yield (
-            f"The gains in discrimination were corrected for optimism by {step.params['n_boot']:,} bootstrap resamples "
-            "(Harrell et al. 1996)."
+            f"The gains in Harrell’s concordance, and in any AUC, were corrected for optimism by "
+            f"{step.params['n_boot']:,} bootstrap resamples (Harrell et al. 1996)."
         )
 
 

@@ -107,7 +107,7 @@ def _data(adata: AnnData, calls: Calls) -> Iterator[str]:
 
 
 def _has_q_values(call: Mapping[str, Any]) -> bool:
-    return isinstance(call.get("table"), pd.DataFrame) and "q_value" in call["table"]
+    return isinstance(call.get("table"), pd.DataFrame) and "q_value" in call["table"] and len(call["table"]) > 1
 
 
 def _software(calls: Iterable[Mapping[str, Any]]) -> str:

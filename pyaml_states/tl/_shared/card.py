@@ -55,6 +55,7 @@ class Skill:
     # The verdicts among a run's findings: whether it predicted on its own, and whether it added to the factors.
     predicts: bool | None = None
     adds: bool | None = None
+    confounded: bool = False  # the first of them came with a caution
 
     @property
     def beats_chance(self) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from ..._clinical import obs
@@ -30,6 +31,10 @@ class ScoreKeys:
     def twin(self) -> "ScoreKeys":
         """The same score, with each training sample's from a model that did not see it."""
         return ScoreKeys(f"{self.score}_cv")
+
+    def on_cards(self, table: pd.DataFrame) -> "ScoreKeys":
+        """A training patient's own outcome is in the score, so cards give the twin, as the cohort's tests do."""
+        return self.twin if self.trained in table and self.twin.score in table else self
 
     @property
     def trained(self) -> str:

@@ -28,6 +28,7 @@ LEARNED = ("Trained", "RXA-GSP")  # from the cohort's own outcomes
 MAX_TRAINED_GENES = 100
 MIN_BATCH = 20
 LOPSIDED = 0.85  # by chance, under one batch in 300 has this share in one half
+CONFOUNDED = "In the cohort, a batch or a clinical factor may explain some of its effect."
 MEANINGS = {
     "LSCA": "Leukaemic stem cell activity, from the estimated mix of five progenitor types.",
     "LSC17": "Stemness, from 17 genes; derived in adults.",
@@ -109,7 +110,7 @@ class ScoreModel(Model, tools=("score",)):
         return (values * self.weights).sum(axis=1) * self.factor + self.offset
 
     def markers(self, table: pd.DataFrame) -> dict[str, pd.Series]:
-        return {self.keys.score: table[self.keys.score]}
+        return {name: table[name] for name in (self.keys.score, self.keys.on_cards(table).score)}
 
     def influence(self) -> Array:
         return np.abs(self.weights)
@@ -145,21 +146,25 @@ class ScoreModel(Model, tools=("score",)):
         return f"{self.title} score"
 
     def describe(self, adata: AnnData) -> list[Entry]:
-        keys = self.keys
+        keys = self.keys.on_cards(adata.obs)
         scores = adata.obs[keys.score].to_numpy()
+        meaning = MEANINGS.get(self.title, MEANINGS["Risk"])
+        if keys != self.keys:
+            meaning += " This value is from a fit that left the patient out."
         reliable = adata.obs.get(self.reliable)
         risk = Risk(self.title, (adata.obs[keys.group] == "high").to_numpy(), self.skill, self.prognostic)
         lacking = f"It lacks genes that the cohort did not measure: {self.left_out}." if self.left_out else ""
+        doubt = CONFOUNDED if self.skill and self.skill.confounded else ""
         return [
             Row(
                 part="scores" if self.of_risk else "other",
                 label=self.label,
-                meaning=MEANINGS.get(self.title, MEANINGS["Risk"]),
+                meaning=meaning,
                 values=scores,
                 column=keys.score,
                 doubt="The cell fractions that it weighs fit this sample poorly.",
                 doubted=None if reliable is None else ~reliable.to_numpy(bool) & ~np.isnan(scores),
-                warning=f"{lacking} {self._lopsided(adata)}".strip(),
+                warning=" ".join(filter(None, [lacking, self._lopsided(adata), doubt])),
                 lacks_genes=bool(lacking),
                 risk=risk if self.of_risk else None,
                 listed=self.of_risk and self.prognostic,
@@ -188,6 +193,7 @@ def stored_skill(adata: AnnData, score: str) -> Skill | None:
         return None
     with np.errstate(divide="ignore", invalid="ignore"):
         z = np.abs(row["concordance"] - 0.5) / np.float64(row["se"])
+    alone = stored_finding(adata, call, "alone", score)
     skill = Skill(
         concordance=row[["concordance", "ci_low", "ci_high"]].to_numpy(float),
         p_value=float(np.fmin(2 * ndtr(-z) * len(call["table"]), 1)),
@@ -195,6 +201,7 @@ def stored_skill(adata: AnnData, score: str) -> Skill | None:
         n_events=int(row["n_events"]),
         endpoint=stored_endpoint(adata, call["params"]),
         predicts=_verdict(adata, call, "alone", score),
+        confounded=alone is not None and bool(alone["confounded"]),
     )
     call, row = _latest(adata, "added_value", score)
     if row is None or not len(call["params"]["covariates"]) or stored_endpoint(adata, call["params"]) != skill.endpoint:

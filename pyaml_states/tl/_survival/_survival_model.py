@@ -21,7 +21,7 @@ from .._shared.model import Call, Model
 from .._shared.outcome import Outcome
 from .._shared.samples import Samples, Slots
 from .._shared.sharing import Sharing
-from .._shared.training import cross_validated_column
+from .._shared.training import ScoreKeys, cross_validated_column
 from ._cox import fit_model
 from ._endpoint import rivals_text
 from ._horizons import Horizons, chosen_horizons
@@ -164,9 +164,13 @@ class SurvivalModel(Model, tools=("survival_model",)):
         unit = "" if self.unit else " (in the unit of the cohort’s times)"
         events = "" if self.n_events is None else f" with {self.n_events} events"
         rows: list[Entry] = []
+        score = ScoreKeys(self.score).on_cards(adata.obs).score
+        tables = [obs.table(adata, name) for name in self.tables]
+        if score != self.score:
+            tables = [pd.DataFrame(values, columns=self.labels) for values in self.chances(obs.numbers(adata, score))]
         for time, doubt, doubted in zip(self.labels, self.doubts(adata), self.withheld(adata).T, strict=True):
             # Kept from 0 and 100, which rounding in the model could reach.
-            percents = (np.clip(100 * obs.table(adata, name)[time].to_numpy(), 0.1, 99.9) for name in self.tables)
+            percents = (np.clip(100 * table[time].to_numpy(), 0.1, 99.9) for table in tables)
             chance, low, high = (np.where(doubted, np.nan, values) for values in percents)
             row = Row(
                 part="survival",
@@ -179,7 +183,7 @@ class SurvivalModel(Model, tools=("survival_model",)):
                 doubt=doubt or "It needs a reliable score, from a sample that is like the cohort’s.",
                 doubted=doubted,
                 warning="" if doubt else self._warning(adata, time),
-                source=self.score,
+                source=score,
             )
             rows.append(row)
         return rows

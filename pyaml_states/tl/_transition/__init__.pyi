@@ -7,6 +7,7 @@ from ._dosing import parse_periods as parse_periods
 from ._fit_dynamics import fit_dynamics as fit_dynamics
 from ._guesses import BASELINES as BASELINES
 from ._guesses import against_guesses as against_guesses
+from ._guesses import of_arm as of_arm
 from ._passage_model import PassageModel as PassageModel
 from ._passage_model import TimeKeys as TimeKeys
 from ._passage_model import clock_unit as clock_unit

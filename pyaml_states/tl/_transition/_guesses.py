@@ -1,8 +1,11 @@
 """How a model did beside simple guesses in left-out subjects, in the words of the report and the cards."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+
+from ._series import ALL
 
 BASELINES = {
     "kaplan_meier": "the other subjects’ Kaplan–Meier median",
@@ -10,6 +13,12 @@ BASELINES = {
     "last_value": "its last value before dosing",
     "others_mean": "the other subjects’ mean path",
 }
+
+
+def of_arm(call: Mapping[str, Any]) -> str:
+    """Words for the arm that a validation was of, where the study has arms."""
+    group = call["params"].get("group", ALL)
+    return "" if group == ALL else f" of the arm {group}"
 
 
 def against_guesses(error: float, guesses: Mapping[str, float]) -> str:

@@ -21,7 +21,7 @@ from .._shared.samples import Samples, Slots
 from .._shared.sharing import Sharing
 from ._axis import Axis
 from ._dosing import Dosing, GivenDosing, periods_table, periods_text
-from ._guesses import against_guesses
+from ._guesses import against_guesses, of_arm
 from ._series import ALL, read_series
 from ._stored_arms import (
     arm_ensemble,
@@ -369,7 +369,7 @@ def _unbeaten(adata: AnnData, fit: Call) -> dict[str, str]:
             found[key] = f"The {times} are untested, since no left-out subject got that far."
         elif any(guess <= error for guess in guesses.values()):
             found[key] = (
-                f"In left-out subjects the {times} were off by {error:.3g} {unit} on average: "
+                f"In left-out subjects{of_arm(call)} the {times} were off by {error:.3g} {unit} on average: "
                 f"{against_guesses(error, guesses)}."
             )
     return found

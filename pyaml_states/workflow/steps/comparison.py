@@ -12,7 +12,7 @@ from .. import clinical_options as clinical
 from ..findings import TEST_COLUMNS, both_p_values, calibrated
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
 from ..wording import listed, ratio_text
-from .survival import caveats, has_own_score, used_values
+from .survival import allowed_for, caveats, has_own_score, used_values
 
 MIN_EVENTS = 10
 # The scores are alike, so each counts as a part of a finding: four of them, tested both ways, count as three.
@@ -112,7 +112,7 @@ def _finding(analysis: Analysis, claim: Claim, name: str, row: pd.Series, texts:
         detail=f"{detail}{caveats(analysis, column, key)}{both_p_values(row)}",
         values=used_values(analysis, name, key),
         survival=True,
-        allowed_for=analysis.columns(analysis.options.strata),
+        allowed_for=allowed_for(analysis, *(clinical.covariates(analysis) if claim == "beyond" else ())),
         weight=WEIGHTS[claim],
         claim=claim,
         column=column,

@@ -1,6 +1,7 @@
 """What differs between a group and the control: genes, gene sets, composition and scores."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from ... import pl, tl
 from ..._clinical import obs
 from ..._core import store
-from ...tl._compare import strongest, too_few_subjects
+from ...tl._compare import TwoGroups, strongest, too_few_subjects
 from ..contrasts import Contrast, for_each
 from ..findings import LEVEL
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
@@ -32,19 +33,12 @@ def compare_genes(analysis: Analysis, contrast: Contrast) -> Section:
     groups = contrast.groups(analysis, "differential")
     passed = table[table["q_value"] < LEVEL]
     n_up = (passed["log2_fc"] > 0).sum()
-    between = f"between {contrast.level} and {contrast.control}"
-    p_value = table["q_value"].min()  # Simes's test of whether any gene differs
-    otherwise = f"No gene clearly differs {between}."
-    if method == "wilcoxon" and too_few_subjects(table, groups):
-        p_value = np.nan
-        otherwise = f"The groups are too small for a rank test to tell whether genes differ {between}."
     detail = contrast.design_text(groups)
     if len(passed):
         detail = f"{_sides(contrast, *strongest(passed, N_NAMED))} {detail}"
     finding = Finding(
         _tally(contrast, count(table["p_value"].count(), "gene"), n_up, len(passed) - n_up),
-        p_value=p_value,
-        otherwise=otherwise,
+        **_verdict(contrast, table, groups, "gene", by_ranks=method == "wilcoxon"),
         detail=detail,
         **contrast.about(groups),
     )
@@ -60,6 +54,17 @@ def compare_genes(analysis: Analysis, contrast: Contrast) -> Section:
     caption = f"{contrast.title}: the strongest genes of each side, by fold change and p. The workbook has them all"
     section.blocks.append(Table(caption, shown, contrast.folded))
     return section
+
+
+def _verdict(
+    contrast: Contrast, table: pd.DataFrame, groups: TwoGroups, noun: str, *, by_ranks: bool = True
+) -> dict[str, Any]:
+    """Simes's test of whether any row differs, and what to say if it does not hold."""
+    between = f"between {contrast.level} and {contrast.control}"
+    if by_ranks and too_few_subjects(table, groups):
+        text = f"The groups are too small for a rank test to tell whether any {noun} differs {between}."
+        return {"p_value": np.nan, "otherwise": text}
+    return {"p_value": table["q_value"].min(), "otherwise": f"No {noun} clearly differs {between}."}
 
 
 def _tally(contrast: Contrast, tested: str, n_up: int, n_down: int) -> str:
@@ -176,14 +181,8 @@ def _add_measures(
     opening = f"In {contrast.title}"
     if is_paired:
         opening = f"Within subjects, from {contrast.control} to {contrast.level}"
-    section.findings.append(
-        Finding(
-            f"{opening}, {'; '.join(changes)}.",
-            p_value=np.nan if too_few_subjects(table, groups) else table["q_value"].min(),
-            otherwise=f"No {noun} clearly differs between {contrast.level} and {contrast.control}.",
-            **contrast.about(groups),
-        )
-    )
+    verdict = _verdict(contrast, table, groups, noun)
+    section.findings.append(Finding(f"{opening}, {'; '.join(changes)}.", **verdict, **contrast.about(groups)))
     shown = table.rename(columns={"log2_fc": "difference"})[["difference", *_TEST, "n"]]
     caption = f"{contrast.title}: each {noun}, with the difference of the means"
     section.blocks.append(Table(caption, shown.rename_axis(None), contrast.folded))

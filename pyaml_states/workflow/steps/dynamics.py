@@ -8,7 +8,7 @@ import pandas as pd
 
 from ... import pl, tl
 from ..._core.errors import InputError, warn
-from ...tl._transition import BASELINES, against_guesses, clock_unit, is_treated, stored_study
+from ...tl._transition import BASELINES, against_guesses, clock_unit, is_treated, of_arm, stored_study
 from ..series_options import read_dosing
 from ..step import Analysis, Figure, Finding, Section, SkipStep, Step, Table
 from ..wording import p_text
@@ -125,22 +125,24 @@ def _validate(analysis: Analysis, section: Section, fit: pd.Series) -> None:
         f"(uncorrected {p_text(summary['p_value'])})."
     )
     unit = _unit(analysis)
-    verdict = _verdict(call["errors"]["all_visits"], summary["n_events"], unit, endpoint)
+    verdict = _verdict(call["errors"]["all_visits"], summary["n_events"], unit, endpoint, of_arm(call))
     section.findings.append(
         Finding(verdict, n=summary["n"], n_events=summary["n_events"], detail=detail, given=analysis.axis)
     )
     section.blocks += [
         Table(_ERRORS.format(unit=unit), call["errors"].rename(index=BASELINES)),
-        Figure("Each subject predicted from a fit to the others.", partial(pl.predicted_survival, adata)),
+        Figure(
+            f"Each subject{of_arm(call)} predicted from a fit to the others.", partial(pl.predicted_survival, adata)
+        ),
     ]
 
 
-def _verdict(errors: pd.Series, n_events: int, unit: str, endpoint: str) -> str:
+def _verdict(errors: pd.Series, n_events: int, unit: str, endpoint: str, arm: str) -> str:
     if n_events == 0:
         return "No left-out subject reached the threshold, so the predicted times are untested."
     outcome = against_guesses(errors["model"], errors.drop("model").to_dict())
     error = f"{errors['model']:.3g} {unit} on average"
-    return f"In left-out subjects the predicted times to {endpoint} are off by {error}: {outcome}."
+    return f"In left-out subjects{arm} the predicted times to {endpoint} are off by {error}: {outcome}."
 
 
 def _describe_treatment(analysis: Analysis, section: Section, fit: pd.Series) -> None:

@@ -22,7 +22,8 @@ def freeze(analysis: Analysis) -> Section:
     parts, source = reference.freeze(adata)
     if adata.n_obs <= cards.MAX_CARDS:
         models = {key: part.model for key, part in parts.kept.items()}
-        analysis.cards = cards.make(adata, models, reference.marker_points(adata, parts), adata.n_obs)
+        points = reference.marker_points(adata, parts, own_cards=True)
+        analysis.cards = cards.make(adata, models, points, adata.n_obs)
         analysis.cards = cards.of_cohort(analysis.cards, adata, analysis.source)
     if not parts.kept:
         raise SkipStep("No step gave a result that a new sample could be placed in.")

@@ -7,6 +7,7 @@ import pandas as pd
 from ... import pl, tl
 from ..._clinical import obs
 from ..._core.errors import format_names
+from ..._core.labels import original
 from ...tl._survival import readable_terms
 from .. import clinical_options as clinical
 from ..findings import TEST_COLUMNS, both_p_values, calibrated
@@ -58,11 +59,18 @@ def _why_this_score(analysis: Analysis) -> str:
 
 
 def used_values(analysis: Analysis, column: str, key: str) -> pd.Series | None:
-    """A score in the samples that a stored call used, for the check of confounders."""
-    if column.removesuffix("_cv") not in analysis.markers:
-        return None
+    """A score or a covariate in the samples that a stored call used, for the check of confounders."""
     adata = analysis.adata
-    return adata.obs[column].where(adata.obs_names.isin(adata.uns[key]["params"]["rows"]))
+    if len(obs.parts(adata, column)) > 1 or column in clinical.onsets(analysis):  # it has no one value a patient
+        return None
+    rows = adata.obs_names.isin(adata.uns[key]["params"]["rows"])
+    return pd.Series(obs.covariate(adata, column, rows), adata.obs_names).where(rows)
+
+
+def allowed_for(analysis: Analysis, *terms: str) -> list[str]:
+    """The columns of a model's terms, and its strata."""
+    names = obs.parts(analysis.adata, *terms) + analysis.columns(analysis.options.strata)
+    return [original(name) for name in names]
 
 
 def n_possible(analysis: Analysis) -> int:
@@ -123,7 +131,7 @@ def compare_groups(analysis: Analysis) -> Section:
         detail=detail + both_p_values(row),
         values=used_values(analysis, by, "logrank"),
         survival=True,
-        allowed_for=analysis.columns(analysis.options.strata),
+        allowed_for=allowed_for(analysis, by),
     )
     draw = partial(pl.kaplan_meier, adata, key="logrank")
     section = Section(
@@ -249,9 +257,9 @@ def term_finding(analysis: Analysis, table: pd.DataFrame, terms: list[str], key:
         n=row["n"],
         n_events=row["n_events"],
         detail=f"{'' if np.isnan(row['hr']) else ratio}{caveats(analysis, main, key)}{both_p_values(row)}".strip(),
-        values=used_values(analysis, main, key),
+        values=used_values(analysis, main if main in analysis.markers else row["covariate"], key),
         survival=True,
-        allowed_for=analysis.columns(analysis.options.strata),
+        allowed_for=allowed_for(analysis, *terms),
     )
 
 
