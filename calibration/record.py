@@ -27,8 +27,9 @@ TUNING = {
     "comparisons": "The `compare_groups` rows with unequal sizes or spreads, and those with skewed or linear values, "
     "were used to choose when it pools the groups' variances. The other rows were not used to choose a rule.",
     "contrasts": "A run counts as false if any gene has q < 0.05 by Wilcoxon's tests, or any of 500 sets of CGP. "
-    "Unless the row says otherwise, TARGET has 4,000 random genes. Its plain comparison was used to choose the test of "
-    "the sets, and its pairs with a batch the degrees of freedom for such pairs. The other rows chose no rule.",
+    "Unless the row says otherwise, TARGET has 4,000 random genes. Its plain comparison, 3 v 3 and 4 pairs were used "
+    "to choose the test of the sets, 150 v 5 the allowance for skewed ties, and its pairs with a batch the degrees of "
+    "freedom for such pairs. The other rows chose no rule.",
     "deconvolution": "The mixtures of GSE74246's blasts were used to set the interval of the leukaemic share, and "
     "TARGET trained the marrow model. The other rows were used while the methods were developed.",
     "dynamics": IN_VIEW,

@@ -122,6 +122,7 @@ STUDIES: dict[str, tuple[Study, Cohort]] = {
         for design in (Design((20, 20)), Design((60, 8)), Design((20, 20), depth=0.1), Design((60, 60), depth=0.1))
     },
     "TARGET, all genes, 12 v 12, depth × 0.1": (partial(apart, Design((12, 12), depth=0.1)), all_of_target),
+    "TARGET, all genes, 150 v 5": (partial(apart, Design((150, 5))), all_of_target),
     "TARGET, 20 pairs": (partial(paired, 20, 0), target),
     "TARGET, 10 pairs, and 15 v 15 unpaired": (partial(paired, 10, 15), target),
     "TARGET, 24 v 24, a confounded batch": (partial(confounded, False), target),
@@ -143,4 +144,10 @@ CHECKS = [
         quick=1,
     )
     for name, study in STUDIES.items()
+]
+# No gene can pass a rank test here, and so no planted effect is looked for.
+SMALL: dict[str, Study] = {"TARGET, 3 v 3": partial(apart, Design((3, 3))), "TARGET, 4 pairs": partial(paired, 4, 0)}
+CHECKS += [
+    Check("differential", "any gene, or any set of `enrich`", name, partial(trial, study, target), quick=1)
+    for name, study in SMALL.items()
 ]

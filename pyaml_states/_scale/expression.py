@@ -164,8 +164,7 @@ class Expression:
                 f"{where} holds log ratios, z-scores or centred values, which no longer say how much of each gene "
                 "there is. This step needs counts, TPM, FPKM or intensities: pass those with layer= (--layer)."
             )
-        needs_base = view in ("log2", "linear") or (view == "declared" and not record.declared)
-        if needs_base and self.scale == UNKNOWN_LOG:
+        if view in ("log2", "linear") and self.scale == UNKNOWN_LOG:
             self.require_levels()
             raise InputError(
                 f"{where} looks logarithmic ({record.reason}), and this step must know the base. {HOW} {OTHER_BASE}"

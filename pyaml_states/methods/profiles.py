@@ -21,6 +21,16 @@ def distances(mean: Array, sd: Array, values: Array) -> Array:
         return np.sqrt(np.einsum("ij,ij->i", values, values) / n_known)
 
 
+def held_out_distances(values: Array) -> Array:
+    """Each sample's distance from the others."""
+    found = []
+    for row in range(len(values)):
+        others = np.ma.masked_invalid(np.delete(values, row, axis=0))
+        mean, sd = (figure.filled(np.nan) for figure in (others.mean(axis=0), others.std(axis=0, ddof=1)))
+        found.append(distances(mean, sd, values[[row]])[0])
+    return np.array(found)
+
+
 def effective_count(mean: Array, sd: Array, n: int) -> Array:
     """(Σx)² / Σx² of n non-negative values: at most the number that are not 0, and near it if those are alike."""
     mean_square = np.square(mean) + np.square(sd) * (n - 1) / n

@@ -8,6 +8,7 @@ from ._code import in_r
 _MENTION = re.compile(rf"\baml\.({'|'.join(PREFIXES)})\.(\w+)(\(adata\b)?")
 _QUOTED = r"""(?<!\w)'[^'\n]*'(?!\w)|"[^"\n]*\""""
 _CODE = rf"(?<![\w.])(?:adata\.)?(?:obs|var|obsm|varm|uns|layers)(?:\[(?:{_QUOTED})\])+|\{{(?:{_QUOTED}): [^{{}}]*\}}"
+_CODE += rf"|(?<=\w=)\[(?:(?:{_QUOTED})(?:, )?)+\]"  # a list as an argument
 # Each takes its context with it, since a user's column may be called obs or var.
 _PHRASES = {
     r"pd\.Categorical\(": "factor(",

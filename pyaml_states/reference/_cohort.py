@@ -12,9 +12,11 @@ from .._core import store
 from .._core.errors import InputError
 from .._core.types import Array
 from .._scale import Columns, Expression, View, is_as_given
-from ..methods.privacy import significant
-from ..methods.profiles import distances, effective_count
+from ..methods.privacy import MIN_PATIENTS, significant
+from ..methods.profiles import distances, effective_count, held_out_distances
 from ..pp import looks_like_tags
+
+MIN_FOR_RANGE = 3  # samples: any one left out, the others still have a spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +60,12 @@ class Cohort:
         return cohort
 
     def with_edge(self, source: Expression | None) -> Self:
-        if source is None or self.n_samples < 2:  # one sample has no range
+        if source is None or self.n_samples < MIN_FOR_RANGE:
             return self
-        own = source.map(partial(distances, self.mean, self.sd), "log", None, "Freezing")
+        if self.n_samples < MIN_PATIENTS:  # so few lie far closer to their own mean than a new sample does
+            own = held_out_distances(source.values("log"))
+        else:
+            own = source.map(partial(distances, self.mean, self.sd), "log", None, "Freezing")
         # From a percentile, so that one odd sample in the cohort does not widen the range by half again.
         edge = max(1.5 * np.nanquantile(own, 0.9), 1.06 * np.nanmax(own))
         return replace(self, edge=float(significant(edge, 2)))

@@ -14,6 +14,7 @@ from .._core.labels import original, storable
 from .._core.types import Array
 from ..tl._compare import TwoGroups
 from .messages import for_commands
+from .names import in_prose
 from .step import Analysis, Section, SkipStep
 from .wording import listed
 
@@ -26,6 +27,7 @@ class Contrast:
     groupby: str
     level: str
     control: str
+    sides: tuple[str, str]  # what the pages call those two
     rows: Array
     covariates: list[str]
     lacking: list[str]  # the covariates that one side has no values of
@@ -34,7 +36,7 @@ class Contrast:
 
     @property
     def title(self) -> str:
-        return f"{self.level} against {self.control}"
+        return " against ".join(self.sides)
 
     @property
     def folded(self) -> bool:
@@ -66,7 +68,7 @@ class Contrast:
         """Sentences on who was compared, and on what was allowed for."""
         text = f"This compares {groups.sizes_text}"
         if self.covariates:
-            text += f", allowing for {listed(map(original, self.covariates))}"
+            text += f", allowing for {listed(map(in_prose, self.covariates))}"
         if self.lacking:
             text += f". It does not allow for {listed(map(original, self.lacking))}, which one group lacks"
         return f"{text}."
@@ -123,8 +125,18 @@ def _contrasts(analysis: Analysis) -> list[Contrast]:
         sides = [np.asarray(groups == own) for own in (options.control, level)]
         rows = sides[0] | sides[1]
         covariates, lacking = _covariates(analysis, sides)
-        found.append(Contrast(options.group, level, options.control, rows, covariates, lacking, place, len(levels)))
+        pair = (level, options.control)
+        names = _side_names(analysis, options.group, *pair)
+        found.append(Contrast(options.group, *pair, names, rows, covariates, lacking, place, len(levels)))
     return found
+
+
+def _side_names(analysis: Analysis, column: str, level: str, control: str) -> tuple[str, str]:
+    """A level such as 1 or yes says nothing without its column."""
+    entry = obs.record(analysis.adata).get(column)
+    if level.isdecimal() or (entry is not None and entry[1].kind == "yes/no"):
+        return f"{original(column)} = {level}", f"{original(column)} = {control}"
+    return level, control
 
 
 def _covariates(analysis: Analysis, sides: list[Array]) -> tuple[list[str], list[str]]:
@@ -134,6 +146,8 @@ def _covariates(analysis: Analysis, sides: list[Array]) -> tuple[list[str], list
     """
     adata = analysis.adata
     rows = sides[0] | sides[1]
+    patient = obs.subjects(adata, analysis.options.subject, rows)[1]
+    all_paired = patient is not None and (pd.Series(sides[0][rows]).groupby(patient).nunique() == 2).all()
     usable = []
     lacking = []
     terms = analysis.columns(analysis.options.covariates) + analysis.columns(analysis.options.batch)
@@ -142,6 +156,8 @@ def _covariates(analysis: Analysis, sides: list[Array]) -> tuple[list[str], list
         if analysis.options.group in names:
             continue
         values = [obs.covariate(adata, name, rows) for name in names]
+        if all_paired and all(pd.Series(own[rows]).groupby(patient).nunique().max() <= 1 for own in values):
+            continue  # it cancels, and its gaps would only cost pairs
         known = np.all([~pd.isna(own) for own in values], axis=0)
         if not all(known[side].any() for side in sides):
             lacking.append(term)

@@ -107,6 +107,7 @@ def _halves_as_column(analysis: Analysis, gene: str) -> str:
     """The groups are then in samples.tsv, and on the cards."""
     name = analysis.free(f"{gene.partition(':')[2]}_half", ())
     analysis.adata.obs[name] = obs.factor(analysis.adata, gene)
+    warn(f"The groups are the halves of {gene.partition(':')[2]}’s expression, so that gene itself is bound to differ.")
     return name
 
 

@@ -6,7 +6,7 @@ from anndata import AnnData
 
 from .._clinical import obs
 from .._core import store
-from .._core.labels import original
+from .._core.labels import GENE, original
 
 
 def in_words(column: str) -> str:
@@ -18,6 +18,11 @@ def in_words(column: str) -> str:
     if words[-1] in obs.DAYS_IN and words[-2] not in ("in", "of"):
         words[-1] = f"({words[-1]})"
     return " ".join(word.upper() if word in obs.ABBREVIATIONS else word for word in words)
+
+
+def in_prose(variable: str) -> str:
+    """``gene:KIT`` as "KIT expression"."""
+    return re.sub(rf"\b{GENE}:([^:]+)", r"\1 expression", original(variable))
 
 
 def heading(column: str) -> str:

@@ -48,6 +48,7 @@ def test_every_tool_and_plot_has_a_page_for_r(tmp_path):
         ("It replaces obs['score'], uns['a b'].", 'It replaces colData(se)$score, metadata(se)[["a b"]].'),
         ("One's column of obs isn't in an AnnData.", "One's column of colData isn't in a SummarizedExperiment."),
         ("It must be a dict, such as {'risk': 'Good'}.", 'It must be a named list, such as list("risk" = "Good").'),
+        ("Pass missing=['9', 'unknown'].", 'Pass missing=c("9", "unknown").'),
         ("There is no column 'mean of obs'. Choose from: obs, var.", None),
     ],
 )

@@ -135,6 +135,15 @@ def test_other_lineages_are_out_of_range_and_new_donors_are_not(data):
         assert reference.apply(cells[cells.obs["cell_type"] == "Ery"], copy=True).obs["out_of_range"].all()
 
 
+@pytest.mark.parametrize("n", [3, 4, 6])
+def test_new_samples_of_the_same_kind_lie_within_a_small_cohorts_range(n):
+    adata = aml.datasets.simulate_cohort(60)
+    adata = adata[adata.obs["group"] == "healthy"].copy()
+    cohort = aml.tl.score(adata[:n].copy(), {"SIM0001": 1}, copy=True)
+    new = aml.Reference.from_adata(cohort, private=True).apply(adata[n:], copy=True)
+    assert new.obs["reference_distance"].max() < 1
+
+
 def test_drift_with_deaths_and_dosing_is_frozen(tmp_path):
     mice = aml.datasets.simulate_mice(12, 5, n_genes=1000)
     aml.tl.state_space(mice, "group", control="control", subject="mouse", n_folds=0)

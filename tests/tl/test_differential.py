@@ -133,3 +133,30 @@ def test_a_lone_gene_that_is_on_or_off_and_cannot_pass_is_not_missed_in_silence(
     adata.X[:, 0] = np.repeat([0, 5000], 10)
     with pytest.warns(aml.DataWarning, match="too small.*all but completely"):
         aml.tl.differential(declared(adata), **SIDES)
+
+
+@pytest.mark.parametrize("covariates", [None, "sex"])
+@pytest.mark.parametrize("n_inside", [3, 5])
+def test_a_nearly_silent_gene_in_a_rare_group_gets_no_p_below_the_exact_one(n_inside, covariates):
+    """Simulated. Nine of 189 samples have the gene, and some of those are among the five of the group."""
+    values = np.random.default_rng(0).normal(8, 1, (189, 2))
+    values[:, 0] = 1.5 * np.isin(np.arange(189), [*range(n_inside), *range(50, 59 - n_inside)])
+    adata = AnnData(obs=pd.DataFrame(values, [f"s{i}" for i in range(189)]).add_prefix("x"))
+    adata.obs["group"] = np.where(np.arange(189) < 5, "rare", "rest")
+    adata.obs["sex"] = np.resize(["f", "m"], 189)
+    among_many = aml.tl.differential(
+        adata, "group", "rare", control="rest", columns=["x0", "x1"], covariates=covariates
+    )
+    alone = aml.tl.compare_groups(adata, "group", columns="x0", strata=covariates)
+    exact = stats.hypergeom.sf(n_inside - 1, 189, 9, 5)
+    assert among_many["p_value_textbook"].iloc[0] < exact / 1000
+    for table in (among_many, alone):
+        assert table["p_value"].iloc[0] > exact
+        assert n_inside < 5 or table["p_value"].iloc[0] < 1e-4
+
+
+def test_samples_that_lack_a_covariate_are_named():
+    adata = aml.datasets.simulate_cohort(60)
+    adata.obs["weight"] = np.where(np.arange(60) < 57, np.arange(60) % 7 + 60, np.nan)
+    with pytest.warns(aml.DataWarning, match=f"3 samples that lack a value of 'weight'.*{adata.obs_names[-1]}"):
+        aml.tl.differential(adata, "group", "AML", control="healthy", covariates="weight")

@@ -8,6 +8,7 @@ from scipy import stats
 
 import pyaml_states as aml
 from calibration import cohorts
+from pyaml_states.methods.gene_sets import ranked
 from tests.helpers import close
 
 SIDES = {"groupby": "group", "group": "b", "control": "a"}
@@ -124,3 +125,44 @@ def test_a_list_of_the_fusions_genes_holds_their_published_sets(fusions):
     assert (
         aml.tl.enrich(bare, genes.index, sets, groupby="fusion", n_draws=200).loc[[ETO, MYH11], "q_value"].max() < 0.05
     )
+
+
+def small_study(rng, n):
+    """Simulated: twenty sets, each of whose genes share a factor of their own strength, and groups that are alike."""
+    factors = (rng.normal(size=(2 * n, 20)) * rng.uniform(0, 1, 20)).repeat(30, axis=1)
+    adata = AnnData(pd.DataFrame(8 + factors + rng.normal(size=factors.shape)).rename(index=str).add_prefix("g"))
+    aml.pp.set_scale(adata, "log2", check=False)
+    adata.obs["arm"] = np.repeat(["a", "b"], n)
+    adata.obs["donor"] = np.tile([f"d{i}" for i in range(n)], 2)
+    return adata, {f"set{i}": list(adata.var_names[30 * i : 30 * i + 30]) for i in range(20)}
+
+
+@pytest.mark.filterwarnings("ignore:The groups are too small")
+@pytest.mark.parametrize("subject", [False, "donor"])
+def test_three_against_three_find_few_sets_by_chance(subject):
+    """Over 600 runs of this simulation, the rate is 7% for groups and 8% for pairs."""
+    rng = np.random.default_rng(0)
+    lowest = []
+    for _ in range(100):
+        adata, sets = small_study(rng, 3)
+        table = aml.tl.differential(adata, "arm", "a", control="b", subject=subject)
+        lowest.append(aml.tl.enrich(adata, table, sets)["q_value"].min())
+    assert np.sum(np.array(lowest) < 0.05) <= stats.binom.ppf(0.99, 100, 0.075)  # Bradley's limit for a level of 5%
+
+
+@pytest.mark.filterwarnings("ignore:The groups are too small")
+def test_a_table_keeps_its_direction_beside_the_opposite_contrast_and_after_a_file(tmp_path):
+    adata, sets = small_study(np.random.default_rng(0), 8)
+    table = aml.tl.differential(adata, "arm", "a", control="b", subject=False)
+    expected = aml.tl.enrich(adata, table, sets)["statistic"]
+    aml.tl.differential(adata, "arm", "b", control="a", subject=False, key_added="opposite")
+    table.to_csv(tmp_path / "genes.csv")
+    close(aml.tl.enrich(adata, pd.read_csv(tmp_path / "genes.csv", index_col=0), sets)["statistic"], expected)
+
+
+def test_the_sets_p_value_reduces_to_students_and_to_the_normal_one():
+    excess = np.array([0.1, 2.0, 6.0, 25.0])
+    none, one = np.zeros(4), np.ones(4)
+    for df in (2, 20):
+        close(ranked._banerjee_p(excess, none, [(one, df)]), 2 * stats.t.sf(excess, df), rtol=1e-4)
+        close(ranked._banerjee_p(excess, one, [(none, df)]), 2 * stats.norm.sf(excess), rtol=1e-4)

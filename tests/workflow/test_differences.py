@@ -56,6 +56,31 @@ def test_a_mutation_column_that_is_named_after_its_gene():
     assert chapter(adata, group="NPM1", control="wt")[0]["holds"].all()
 
 
+def test_a_group_coded_0_and_1_is_named_with_its_column():
+    findings, _ = chapter(arms(np.repeat([0, 1], 20), [1]), control="0")
+    assert "lower in arm = 1 than in arm = 0" in findings["text"].iloc[0]
+
+
+def test_a_covariate_that_cancels_in_pairs_costs_none_of_them():
+    adata = arms(np.repeat(["before", "after"], 15), ["after"])
+    adata.obs["patient"] = np.tile([f"p{i}" for i in range(15)], 2)
+    adata.obs["age"] = np.tile([*range(40, 50), *[np.nan] * 5], 2)
+    findings, _ = chapter(adata, control="before", subject="patient", covariates="age")
+    assert "This compares 15 pairs." in findings["text"].iloc[0]
+
+
+@pytest.mark.r("limma", "statmod")
+def test_limma_takes_logarithms_of_an_unknown_base(data):
+    folder = data / "normal_vs_aml"
+    adata = aml.io.read(folder / "GSE33223_log2_kegg_genes.tsv.gz", clinical=folder / "GSE33223_groups.tsv.gz")
+    with pytest.warns(aml.DataWarning, match="base of these logarithms"):
+        undeclared = aml.tl.differential(adata, "group", "normal", control=None, method="limma")
+    aml.pp.set_scale(adata, "log2")
+    pd.testing.assert_frame_equal(
+        undeclared, aml.tl.differential(adata, "group", "normal", control=None, method="limma")
+    )
+
+
 def test_a_batch_among_the_covariates_is_allowed_for():
     rng = np.random.default_rng(0)
     adata = arms(np.repeat(["first", "second"], 40), ["second"])

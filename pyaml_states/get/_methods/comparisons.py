@@ -38,14 +38,17 @@ def composition_change(step: Described) -> Iterator[str]:
 @describes("differential")
 def differential(step: Described) -> Iterator[str]:
     params = step.params
+    repeats = _repeats(step)
+    if repeats and params["method"] == "edger":
+        repeats = f", with each {params['subject']}’s samples in a group summed, and paired if most were in both groups"
     yield (
         f"We compared {step.features} between {_contrast(step)} by {_PACKAGES[params['method']]}"
-        f"{step.clause('adjusted for', 'covariates')}{_repeats(step)}{step.tests()}."
+        f"{step.clause('adjusted for', 'covariates')}{repeats}{step.tests()}."
     )
     if "scale" not in params or params["method"] == "limma":
         return
-    if params.get("filter_genes"):
-        n_tested = step.call["table"]["p_value"].count()
+    n_tested = step.call["table"]["p_value"].count()
+    if params.get("filter_genes") and n_tested < len(step.call["table"]):
         yield f"Weakly expressed genes were left out of that comparison, which left {n_tested:,}."
     if params["scale"] == "counts" and params.get("normalize", "none") != "none":
         yield f"Its library sizes were normalised by the {params['normalize']} method."

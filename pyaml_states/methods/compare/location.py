@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import scipy
-from scipy.special import ndtri, stdtr
+from scipy.special import gammaincc, ndtri, stdtr
 
 from ..._core.types import Array
 from . import textbook
@@ -16,14 +16,45 @@ from .textbook import Result
 
 # A test at 5% whose variance is understated by this factor is wrong in 7.4%, within Bradley's (1978) limit of 7.5%.
 MAX_INFLATION = 1.2
+MIN_SKEWNESS = 0.01  # it raises a p of 1e-6 by a fifth
 ON_NORMAL_SCORES = " on normal scores"
+FOR_SKEW = ", allowing for skewed ties"
 
 
 def rank_test(samples: list[Array]) -> Result:
-    # Unlike the ranks themselves, normal scores show a group's spread even when it lies at one end.
+    found = textbook.rank_test(samples)
     ranks = scipy.stats.rankdata(np.concatenate(samples))
-    scores = np.split(ndtri(ranks / (len(ranks) + 1)), np.cumsum([len(part) for part in samples])[:-1])
-    return _allowing_for_spread(textbook.rank_test(samples), scores, ON_NORMAL_SCORES)
+    sizes = [len(part) for part in samples]
+    if len(samples) == 2 and not np.isnan(found.p_value):
+        in_second = np.repeat([0.0, 1.0], sizes)
+        z = np.corrcoef(ranks, in_second)[0, 1] * np.sqrt(len(ranks) - 1)
+        found = allowing_for_skew(found, z, ranks - ranks.mean(), in_second - in_second.mean())
+    # Unlike the ranks themselves, normal scores show a group's spread even when it lies at one end.
+    scores = np.split(ndtri(ranks / (len(ranks) + 1)), np.cumsum(sizes)[:-1])
+    return _allowing_for_spread(found, scores, ON_NORMAL_SCORES)
+
+
+def allowing_for_skew(found: Result, z: float, ranks: Array, contrast: Array) -> Result:
+    """``ranks`` and ``contrast``, which tells two groups apart, are centred."""
+    p_value = skewed_p(np.array([z]), np.sum(ranks**2), np.sum(ranks**3), contrast)[0]
+    return _larger(found, found.test + FOR_SKEW, found.statistic, p_value)
+
+
+def skewed_p(z: Array, squares: Array, cubes: Array, contrast: Array) -> Array:
+    """The p of z by the gamma curve with the shuffled statistic's skewness, where that tail is the long one; else 0.
+
+    A gene that few samples have gives skewed ranks. If a few of those fall into a small group, the normal curve makes
+    p many thousand times too small. ``squares`` and ``cubes`` are the sums of the centred scores' powers.
+    """
+    n = len(contrast)
+    of_contrast = np.sum(contrast**3) / np.sum(contrast**2) ** 1.5
+    skewness = np.sign(z) * of_contrast * cubes / squares**1.5 * n * np.sqrt(n - 1) / max(n - 2, 1)
+    # Within one SD the gamma curve's tail is the smaller, and next to no skewness changes nothing.
+    is_long = (skewness > MIN_SKEWNESS) & (np.abs(z) > 1)
+    shape = 4 / skewness[is_long] ** 2
+    p_value = np.zeros(len(z))
+    p_value[is_long] = 2 * gammaincc(shape, shape + np.abs(z[is_long]) * np.sqrt(shape))
+    return p_value
 
 
 def mean_test(samples: list[Array]) -> Result:

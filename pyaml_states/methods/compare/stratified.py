@@ -11,7 +11,7 @@ from scipy.special import chdtrc, fdtrc, ndtri
 
 from ..._core.types import Array
 from ..stats import correlation_p
-from .location import MAX_INFLATION
+from .location import MAX_INFLATION, allowing_for_skew
 from .textbook import Result, result
 
 Kind = Literal["rank", "anova", "levels"]
@@ -86,8 +86,13 @@ def rank_test(values: Array, group: Array, stratum: Array) -> Result:
     """van Elteren's (1960) test: Wilcoxon's within each stratum, with its ranks divided by n + 1."""
     by_stratum = pd.Series(values).groupby(stratum)
     scores = (by_stratum.rank() / (by_stratum.transform("size") + 1)).to_numpy()
-    name = "van Elteren" if len(np.unique(group)) == 2 else "Kruskal–Wallis within strata"
+    of_two = len(np.unique(group)) == 2
+    name = "van Elteren" if of_two else "Kruskal–Wallis within strata"
     found = _conditional_test(name, scores[:, None], group, stratum)
+    if of_two and not np.isnan(found.p_value):
+        ranks, contrast = _centred(np.column_stack([scores, _indicators(group)]), stratum).T
+        z = np.sign(ranks @ contrast) * np.sqrt(found.statistic)
+        found = allowing_for_skew(found, z, ranks, contrast)
     # Unlike the ranks themselves, normal scores show a group's spread even when it lies at one end.
     return _allowing_for_spread(found, ndtri(scores), group, stratum)
 

@@ -109,8 +109,11 @@ def _test(values: Array, part: Part) -> Tests:
         else:
             sums = _in_tiles(partial(_sums_by_group, case=part.tested.astype(np.int64)), values)
             z, textbook = _rank_sum(sums, part)
-            p_value = np.maximum(textbook, _separate_variances_p(sums, part))
-            test[p_value > textbook] = f"Welch t{location.ON_NORMAL_SCORES}"
+            skewed = location.skewed_p(z, sums[1, 1], sums[1, 4], part.tested - part.tested.mean())
+            welch = _separate_variances_p(sums, part)
+            p_value = np.max([textbook, skewed, welch], axis=0)
+            test[skewed > textbook] = RANK_SUM + location.FOR_SKEW
+            test[welch > np.maximum(textbook, skewed)] = f"Welch t{location.ON_NORMAL_SCORES}"
         if part.is_adjusted:
             adjusted = _adjusted_signed_rank if part.paired else _adjusted_rank_sum
             z, p_value = _in_tiles(partial(adjusted, part=part), values)
@@ -167,10 +170,11 @@ def _sums_by_group(values: Array, case: Array) -> Array:
 
 @cache
 def _terms(n: int) -> Array:
-    """For each doubled rank of ``n`` values: itself about 0, its square, its normal score, and the square of that."""
+    """For each doubled rank of ``n`` values: itself about 0, its square, its normal score, that squared, its cube."""
     doubled = np.arange(2 * n + 1)
     normal = ndtri(doubled.clip(1) / (2 * n + 2))
-    return np.array([doubled - n - 1, (doubled - n - 1) ** 2, normal, normal**2])
+    centred = doubled - n - 1
+    return np.array([centred, centred**2, normal, normal**2, centred**3])
 
 
 def _signed_rank(sums: Array, part: Part) -> tuple[Array, Array]:
@@ -228,9 +232,12 @@ def _adjusted_rank_sum(values: Array, part: Part) -> Array:
     ranks = _scores(values, paired=False)
     residuals = ranks - (ranks @ basis) @ basis.T
     weights = (basis @ (part.contrast**2 @ basis)).clip(0)
-    variance = np.square(residuals) @ (weights / _freedom(basis))
+    squares = np.square(residuals)
+    variance = squares @ (weights / _freedom(basis))
     z = np.where(variance > design.NEGLIGIBLE, residuals @ part.contrast / np.sqrt(variance), np.nan)
-    return np.array([z, two_sided(z)])
+    cubes = np.einsum("ij,ij->i", squares, residuals)
+    skewed = location.skewed_p(z, squares.sum(axis=1), cubes, part.contrast)
+    return np.array([z, np.maximum(two_sided(z), skewed)])
 
 
 def _adjusted_signed_rank(changes: Array, part: Part) -> Array:

@@ -13,9 +13,9 @@ from ..._core.log import logger
 from ..._core.types import Array
 from ..._scale import UNKNOWN_LOG, Expression
 from ...methods.compare import wilcoxon
-from ...methods.stats import q_values
+from ...methods.stats import q_values, two_sided
 from .._shared import inputs
-from ._two_groups import TwoGroups, confounded, require_values
+from ._two_groups import TwoGroups, confounded, is_mostly_paired, require_values
 
 Method = Literal["edger", "limma", "voom"]
 METHODS = get_args(Method)  # those of R
@@ -161,6 +161,8 @@ def differential(
         else:
             table, versions = contrast(values, groups.samples, groups.case, groups.fixed, groups.cluster, **options)
             table.index = names.rename("feature")
+    if method == "edger" and groups.edger_text:
+        warn(f"{groups.edger_text} method='voom' and Wilcoxon's tests use both the pairs and the others.")
     if method == "wilcoxon" and (reason := too_few_subjects(table, groups)):
         warn(reason + " For genes, use method='edger' or 'limma', which need R (--engine r)." * of_genes)
     params = {
@@ -260,8 +262,10 @@ def too_few_subjects(table: pd.DataFrame, groups: TwoGroups) -> str:
             f"{opening} p cannot be below {best:.2g}, so nothing can pass q < {LEVEL} unless {needed:,} of the "
             f"{n_tested:,} tested separate the groups completely."
         )
-    if table["statistic"].abs().max() >= NEARLY * wilcoxon.largest_z(groups.parts):
-        return f"{opening} nothing passes q < {LEVEL}, not even what parts the groups all but completely."
+    # Ties can give a few samples a z near the limit, but not the p that goes with it.
+    limit = NEARLY * wilcoxon.largest_z(groups.parts)
+    if ((table["statistic"].abs() >= limit) & (table["p_value"] <= two_sided(NEARLY * limit))).any():
+        return f"{opening} nothing passes q < {LEVEL}, not even what separates the groups all but completely."
     return ""
 
 
@@ -330,7 +334,7 @@ def _by_subject(counts: Array, case: Array, fixed: Array, subject: Array) -> tup
     members = (position.ravel() == np.arange(len(cells))[:, None]).astype(float)
     fixed = members @ fixed / members.sum(axis=1, keepdims=True)
     libraries = np.bincount(cells[:, 0])
-    paired = (libraries == 2).sum() >= (libraries > 0).sum() / 2
+    paired = is_mostly_paired(libraries)
     logger.info(
         "edgeR gets %d libraries, summed by subject and group%s.", len(cells), ", with a term per subject" * int(paired)
     )

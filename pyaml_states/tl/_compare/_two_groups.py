@@ -11,7 +11,7 @@ from anndata import AnnData
 
 from ..._clinical import obs
 from ..._core import provenance
-from ..._core.errors import InputError, format_names
+from ..._core.errors import InputError, format_names, warn
 from ..._core.types import Array
 from ..._scale import Expression
 from ...methods.compare import depth, design
@@ -40,8 +40,13 @@ class TwoGroups:
         subject: obs.Subject,
         rows: Array,
     ) -> "TwoGroups":
-        rows = covariates.complete_rows(adata, adjust, rows)
-        controls, cases = inputs.two_groups(adata, groupby, group, control, rows)
+        complete = covariates.complete_rows(adata, adjust, rows)
+        controls, cases = inputs.two_groups(adata, groupby, group, control, complete)
+        if (rows & ~complete).any():
+            lost = np.any(inputs.two_groups(adata, groupby, group, control, rows), axis=0) & ~complete
+            if lost.any():
+                names = format_names(adata.obs_names[lost])
+                warn(f"{lost.sum()} samples that lack a value of {format_names(adjust)} are not compared ({names}).")
         rows = controls | cases
         fixed = covariates.design(adata, adjust, rows)[0]
         return cls(rows, adata.obs_names[rows], cases[rows], fixed, *obs.subjects(adata, subject, rows))
@@ -72,6 +77,18 @@ class TwoGroups:
             texts.append(f"{sizes} {'pairs' if part.paired else 'subjects'}")
         return " and ".join(texts)
 
+    @property
+    def edger_text(self) -> str:
+        """A sentence on a partly paired study, of which edgeR can use only one part; else nothing."""
+        if self.cluster is None:
+            return ""
+        n_groups = pd.Series(self.case).groupby(self.cluster).nunique()
+        if n_groups.nunique() == 1:
+            return ""
+        if is_mostly_paired(n_groups.to_numpy()):
+            return "edgeR has a term for each subject, so only the pairs tell on the difference."
+        return "Under half of the subjects are pairs, so edgeR takes all the samples as independent."
+
     def log_values(
         self, source: Expression, columns: Any, *, filter_genes: bool, normalize: str
     ) -> tuple[Array, Array]:
@@ -99,6 +116,11 @@ class TwoGroups:
         counts *= (1e6 / library)[:, None]
         counts += 1
         return np.log2(counts, out=counts).T, keep
+
+
+def is_mostly_paired(n_groups: Array) -> bool:
+    """``n_groups`` says for each subject in how many of the two groups it is."""
+    return bool((n_groups == 2).sum() >= (n_groups > 0).sum() / 2)
 
 
 def _some(keep: Array) -> Array:

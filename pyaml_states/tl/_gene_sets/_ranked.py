@@ -25,12 +25,13 @@ TEST = "mean t against other genes, allowing for their correlation"
 def source_call(adata: AnnData, table: pd.DataFrame) -> tuple[str, Mapping[str, Any]]:
     """The stored call that made the table, which says what the samples, covariates and pairs were."""
     as_list = "To test a list of genes, pass their names, such as table.index."
-    if "p_value" not in table or not table.index.is_unique:
+    if not {"p_value", "log2_fc"} <= set(table) or not table.index.is_unique:
         raise InputError(f"genes must be a list of names, or the table that aml.tl.differential returned. {as_list}")
-    given = table["p_value"].dropna()
+    # The opposite contrast has the same p-values, and a table that has been in a text file has lost its last digits.
+    given = table.dropna(subset="p_value").filter(["p_value", "log2_fc", "statistic"])
     for key, call in reversed(store.results(adata, "differential").items()):
-        stored = call["table"]["p_value"].dropna()
-        if not is_of_genes(call) or not np.array_equal(stored.reindex(given.index), given):
+        stored = call["table"].dropna(subset="p_value")
+        if not is_of_genes(call) or not np.allclose(stored.reindex_like(given), given, 1e-6, 1e-12, equal_nan=True):
             continue
         if len(given) < len(stored):
             raise InputError(

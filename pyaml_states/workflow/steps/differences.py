@@ -34,6 +34,8 @@ def compare_genes(analysis: Analysis, contrast: Contrast) -> Section:
     passed = table[table["q_value"] < LEVEL]
     n_up = (passed["log2_fc"] > 0).sum()
     detail = contrast.design_text(groups)
+    if method == "edger":
+        detail = f"{detail} {groups.edger_text}".strip()
     if len(passed):
         detail = f"{_sides(contrast, *strongest(passed, N_NAMED))} {detail}"
     finding = Finding(
@@ -60,23 +62,29 @@ def _verdict(
     contrast: Contrast, table: pd.DataFrame, groups: TwoGroups, noun: str, *, by_ranks: bool = True
 ) -> dict[str, Any]:
     """Simes's test of whether any row differs, and what to say if it does not hold."""
-    between = f"between {contrast.level} and {contrast.control}"
+    between = f"between {contrast.sides[0]} and {contrast.sides[1]}"
     if by_ranks and too_few_subjects(table, groups):
         text = f"The groups are too small for a rank test to tell whether any {noun} differs {between}."
         return {"p_value": np.nan, "otherwise": text}
-    return {"p_value": table["q_value"].min(), "otherwise": f"No {noun} clearly differs {between}."}
+    text = f"No {noun} clearly differs {between}."
+    if n_passed := (table["q_value"] < LEVEL).sum():
+        text = (
+            f"It is not clear that any {noun} differs {between}: q < {LEVEL} in {n_passed:,} of "
+            f"{table['q_value'].count():,}, but no q is small enough to allow for the run’s other findings too."
+        )
+    return {"p_value": table["q_value"].min(), "otherwise": text}
 
 
 def _tally(contrast: Contrast, tested: str, n_up: int, n_down: int) -> str:
     verb = "is" if n_up == 1 else "are"
     return (
-        f"Of {tested}, {n_up:,} {verb} higher and {n_down:,} lower in {contrast.level} than in {contrast.control}, at "
-        f"q < {LEVEL}."
+        f"Of {tested}, {n_up:,} {verb} higher and {n_down:,} lower in {contrast.sides[0]} than in "
+        f"{contrast.sides[1]}, at q < {LEVEL}."
     )
 
 
 def _sides(contrast: Contrast, up: pd.DataFrame, down: pd.DataFrame) -> str:
-    sides = ((contrast.level, up), (contrast.control, down))
+    sides = zip(contrast.sides, (up, down), strict=True)
     texts = [f"{listed(rows.index)} in {level}" for level, rows in sides if len(rows)]
     return f"Among those with q < {LEVEL}, these stand out as higher: {'; '.join(texts)}."
 
@@ -87,18 +95,18 @@ def compare_sets(analysis: Analysis, contrast: Contrast) -> Section:
     if call is None:
         return Section(blocks=[f"{contrast.title}: its genes were not compared."])
     table = tl.enrich(adata, call["table"], analysis.gene_sets, key_added=contrast.key("enrich"))
+    groups = contrast.groups(analysis, "differential")
     up, down = (table[table["direction"] == side] for side in ("up", "down"))
     up_passed, down_passed = (side[side["q_value"] < LEVEL] for side in (up, down))
     finding = Finding(
         _tally(contrast, count(len(table), "gene set"), len(up_passed), len(down_passed)),
-        p_value=table["q_value"].min(),
-        otherwise=f"No gene set clearly differs between {contrast.level} and {contrast.control}.",
+        **_verdict(contrast, table, groups, "gene set", by_ranks=False),
         detail=_sides(contrast, up_passed[:N_NAMED], down_passed[:N_NAMED]) if table["q_value"].min() < LEVEL else "",
-        **contrast.about(contrast.groups(analysis, "differential")),
+        **contrast.about(groups),
     )
     shown = pd.concat([up[:N_SHOWN], down[:N_SHOWN]])
     shown = shown.assign(
-        higher_in=shown["direction"].map({"up": contrast.level, "down": contrast.control}),
+        higher_in=shown["direction"].map(dict(zip(("up", "down"), contrast.sides, strict=True))),
         leading_genes=[genes[:N_LEADING] for genes in shown["leading_genes"]],
     )
     columns = ["higher_in", "n_genes", "q_value", "leading_genes"]
@@ -180,7 +188,7 @@ def _add_measures(
             changes.append(f"{listed(passed.index[rows])} {one if rows.sum() == 1 else several}")
     opening = f"In {contrast.title}"
     if is_paired:
-        opening = f"Within subjects, from {contrast.control} to {contrast.level}"
+        opening = f"Within subjects, from {contrast.sides[1]} to {contrast.sides[0]}"
     verdict = _verdict(contrast, table, groups, noun)
     section.findings.append(Finding(f"{opening}, {'; '.join(changes)}.", **verdict, **contrast.about(groups)))
     shown = table.rename(columns={"log2_fc": "difference"})[["difference", *_TEST, "n"]]

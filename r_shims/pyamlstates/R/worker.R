@@ -46,6 +46,7 @@ start_first <- function(pythons) {
 }
 
 start <- function(python) {
+  tempdir(check = TRUE)  # processx needs it, and the system may have cleaned it away
   # -P keeps the user's working directory off Python's module path.
   process <- processx::process$new(
     python, c("-P", "-u", "-X", "utf8", "-m", "pyaml_states.r_package", "serve"),
