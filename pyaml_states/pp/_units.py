@@ -5,7 +5,7 @@ import numpy as np
 from .._core.errors import InputError
 from .._scale import Expression
 
-# The trend of short genes: −0.9 to −1.3 in 29 samples of UMIs, and above −0.85 in 340 of 341 samples of reads.
+# The trend of short genes: −0.9 to −1.3 in 18 samples of UMIs, and above −0.85 in 360 of 361 samples of reads.
 TAG_TREND = -0.85
 TAG_TREND_OF_COHORT = -0.6  # in which a degraded sample or two count for little
 COHORT = 5

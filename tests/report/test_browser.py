@@ -213,7 +213,7 @@ def test_any_card_prints_alone_on_one_page(open_page, path, samples, width, pape
     page = open_page(path, width, f"#card-{doubtful + 1}")
     (sheet,) = printed(page, paper)
     assert [name for name in samples.index[4:] if name in squeezed(sheet)] == [samples.index[doubtful]]
-    assert all(squeezed(text) in squeezed(sheet) for text in ("Unreliable.", "research use", "middle 90%"))
+    assert all(squeezed(text) in squeezed(sheet) for text in ("Unreliable.", "research use", "its extremes"))
     page.get_by_role("button", name="Close").click()
     page.locator("#viewer").wait_for(state="hidden")
     add_filter(page, "Reliability").get_by_label("unreliable").check()

@@ -78,7 +78,7 @@ def test_b_all_is_named_and_gets_no_aml_result(mixed):
     assert len(on_survival) and on_survival.str.contains("includes 2 samples that are B-lymphoid").all()
     *others, last = map(text, card_pages(analysis))
     assert sum("recorded as female" in card for card in others) == 1 and "LSC17" in others[0]
-    assert "90% of cohort: " in others[0]  # some patients lie outside the range
+    assert "Most of cohort: " in others[0]  # some patients lie outside the range
     assert "B-lymphoid" in last and not any(words in last for words in ("LSC17", "Leukaemic share", "Venetoclax"))
     # The report's own cards and table are filled from these.
     results = [line for line in analysis.cards.lines if line.row.part != "identity"]

@@ -13,7 +13,7 @@ from ..._core.types import Array
 from ...methods.privacy import NOISE, Noise
 
 Part = Literal["identity", "composition", "scores", "survival", "state", "drugs", "other"]
-NEAR_EDGE = 0.85  # of the distance at which a sample is out of range; about 1 in 20 like samples lies further
+NEAR_EDGE = 0.85  # of the distance at which a sample is out of range; about 1 in 50 like samples lies further
 
 
 def value_text(value: float) -> str:
