@@ -9,6 +9,7 @@ from anndata import AnnData
 from .. import get
 from .._core.errors import InputError, warn
 from ..reference import Reference
+from ..tl._shared import out_of_reach
 from ..tl._survival import SurvivalModel
 from ..tl._transition import PassageModel
 from . import cards, diagnosis, load, outputs, series_options, tables
@@ -44,14 +45,14 @@ def predict(reference_path: Path, expression: Path, out: Path, options: Options,
             reference.apply(adata, layer=options.layer, align=options.align, **series)
         cohort = cards.reference_name(reference, _short(reference_path))
         pages = validation.pages(analysis, tell, cohort) if options.time else None
-        _mark_chances(adata, reference)
+        _mark_withheld(adata, reference)
         with folder.staged(adata) as draft:
             if pages:
                 pages.write(adata, draft)
             tables.write_tsv(get.samples(adata), draft / "samples.tsv", adata)
             _write_cards(analysis, reference, draft, cohort, validated=bool(pages))
     unplaced = sum(map(bool, analysis.cards.unplaced)) if analysis.cards else 0
-    others = f", and {unplaced} not known to be like the cohort" if unplaced else ""
+    others = f", and {unplaced} without percentiles (not known to be like the cohort)" if unplaced else ""
     tell("done", f"{adata.n_obs} sample(s), of which {adata.obs['out_of_range'].sum()} out of range{others}")
     if pages:
         tell("done", f"The outside validation is {out / outputs.VALIDATION}")
@@ -110,11 +111,14 @@ def _written(reference: Reference) -> list[str]:
     return built_in + [f"{re.escape(name)}(_reliable|:.+)?" for name in reference.columns]
 
 
-def _mark_chances(adata: AnnData, reference: Reference) -> None:
-    """The tables keep the chances that the cards withhold, so they say which those are."""
+def _mark_withheld(adata: AnnData, reference: Reference) -> None:
+    """The tables keep the percentiles and chances that the cards withhold, so they say which those are."""
+    not_aml = diagnosis.not_aml(adata)
+    if "percentiles" in adata.obsm:
+        adata.obs["percentiles_reliable"] = ~(adata.obs["out_of_range"] | out_of_reach(adata) | not_aml)
     for model in reference.models.values():
         if isinstance(model, SurvivalModel) and model.name in adata.obsm:
-            adata.obs[f"{model.name}_reliable"] = ~(model.withheld(adata).any(axis=1) | diagnosis.not_aml(adata))
+            adata.obs[f"{model.name}_reliable"] = ~(model.withheld(adata).any(axis=1) | not_aml)
 
 
 def _write_cards(analysis: Analysis, reference: Reference, folder: Path, cohort: str, *, validated: bool) -> None:

@@ -176,5 +176,6 @@ def test_cards_withhold_a_place_from_another_laboratorys_adults(target, tcga, da
         chances = [value["data-given"] for value in card.select(".survival [data-given]")]
         places = [place["data-if"] for place in card.select(".place")]
         assert chances and places and all(bool(own) == (name == "child") for own in chances + places)
+        assert tsv(tmp_path / name / "samples.tsv")["percentiles_reliable"].tolist() == [name == "child"]
     assert "sequenced and counted as the cohort’s were" in text(tmp_path / "child/report.html")
     assert "less like the cohort" in text(tmp_path / "near/report.html")
