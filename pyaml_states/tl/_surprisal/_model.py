@@ -156,7 +156,7 @@ class SurprisalModel(Model, tools=("surprisal",)):
             ),
             Row(
                 part="other",
-                label="Free energy change (FEC)",
+                label="Free energy change (|FEC|)",
                 meaning="How far those programmes take the sample from the cohort’s common profile; 0 if none is.",
                 values=adata.obs[keys.fec].abs().to_numpy(),
                 column=keys.fec,
